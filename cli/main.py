@@ -1,0 +1,48 @@
+"""The command group. Each command lives in the module of its name and imports what is heavy only when it runs."""
+
+import logging
+import sys
+from importlib import import_module
+
+import click
+
+from popgate.construct.errors import CheckFailed, InputError
+
+COMMANDS = (
+    "demo",
+    "train",
+    "predict",
+    "info",
+    "export",
+    "verify",
+    "build",
+    "run",
+    "sweep",
+    "explain",
+    "reproduce",
+    "doctor",
+)
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"popgate.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except (InputError, CheckFailed) as error:
+            click.echo(f"popgate: {error}", err=True)
+            ctx.exit(1 if isinstance(error, CheckFailed) else 2)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="popgate")
+def main() -> None:
+    """Turn a table of labelled rows into a small FPGA circuit, and show that it answers as the model does."""
+    log = logging.getLogger("popgate")
+    log.handlers = [logging.StreamHandler(sys.stderr)]
+    log.setLevel(logging.INFO)

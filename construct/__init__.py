@@ -1,0 +1,5 @@
+"""Tables, the model and its file, the trainers, and the arithmetic of LUT costs."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,15 @@
+from .dataset import Dataset as Dataset
+from .errors import CheckFailed as CheckFailed
+from .errors import InputError as InputError
+from .evaluate import classify as classify
+from .evaluate import scores as scores
+from .logic.area import estimate_luts as estimate_luts
+from .model import Bit as Bit
+from .model import Encoder as Encoder
+from .model import Field as Field
+from .model import Model as Model
+from .model import Unit as Unit
+from .modelfile import load_model as load_model
+from .modelfile import save_model as save_model
+from .options import TrainOptions as TrainOptions
+from .training import train as train

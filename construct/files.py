@@ -1,0 +1,40 @@
+"""Writing outputs so that an interruption or a full disk leaves earlier ones whole."""
+
+import os
+import uuid
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from popgate.construct.errors import InputError
+
+StrPath = str | os.PathLike[str]
+
+
+def write_files(contents: Mapping[Path, str | bytes]) -> None:
+    """Write every file beside its destination, and move them into place only when all are complete."""
+    staged: dict[Path, Path] = {}
+    try:
+        for path, content in contents.items():
+            if path.exists() and not path.is_file():
+                raise InputError(f"cannot write {path}: it exists and is not a plain file")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            staged[path] = path.with_name(f".{uuid.uuid4().hex}.part")
+            with staged[path].open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+        for path, part in staged.items():
+            part.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        for part in staged.values():
+            part.unlink(missing_ok=True)
+
+
+def refuse_overwrite(outputs: Iterable[StrPath], inputs: Iterable[StrPath | None]) -> None:
+    """Stop if an output is one of the inputs, under any spelling or link."""
+    sources = [source for source in inputs if source is not None and os.path.exists(source)]
+    for output in outputs:
+        if os.path.exists(output) and any(os.path.samefile(output, source) for source in sources):
+            raise InputError(f"the output {output} is also an input; choose another output path")

@@ -1,0 +1,42 @@
+"""The encoder's tests on the port's fields."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from popgate.construct.logic.netlist import Netlist
+from popgate.construct.model import Encoder, Field
+
+
+@cache
+def _from_row(size: int, row: int) -> int:
+    """The table that is 1 from `row` on."""
+    return (1 << (1 << size)) - (1 << row)
+
+
+def _reaches(net: Netlist, word: Sequence[int], cut: int) -> int:
+    """``word >= cut``, unsigned. Bits below the cut's lowest 1 cannot matter, so round cuts are cheap."""
+    if cut == 0:
+        return 1
+    zeros = (cut & -cut).bit_length() - 1
+    word, cut = word[zeros:], cut >> zeros
+    if len(word) <= net.lut_size:
+        return net.gate(word, _from_row(len(word), cut))
+    split = len(word) - net.lut_size + 1
+    below = _reaches(net, word[:split], cut & (1 << split) - 1)
+    return net.gate([below, *word[split:]], _from_row(net.lut_size, 2 * (cut >> split) + 1))
+
+
+def compare(net: Netlist, field: Field, word: Sequence[int], test: str, value: int) -> int:
+    """The literal for one test on a field whose bits, lowest first, are `word`."""
+    if field.signed:
+        word = [*word[:-1], word[-1] ^ 1]
+    value -= field.low
+    if test == "==":
+        return net.all_of(literal ^ (~value >> k & 1) for k, literal in enumerate(word))
+    return _reaches(net, word, value)
+
+
+def encode(net: Netlist, encoder: Encoder, port: Sequence[int]) -> list[int]:
+    """One literal for each of the encoder's bits."""
+    words = [port[lsb : lsb + field.width] for field, lsb in encoder.layout()]
+    return [compare(net, encoder.fields[bit.field], words[bit.field], bit.test, bit.value) for bit in encoder.bits]

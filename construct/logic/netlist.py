@@ -1,0 +1,122 @@
+"""A network of lookup tables that folds constants and shares equal gates as it is built.
+
+A *literal* names a signal or its inverse: ``2 * node + inverted``. Node 0 is the constant 0, so the literals 0 and 1
+are the constants, and ``literal ^ 1`` inverts at no cost. The inputs are the next nodes, then the gates in order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Literal, NamedTuple
+
+Part = Literal["encoder", "units", "counting", "decision"]
+Term = tuple[int, int]
+"""A literal and the weight that it adds to a sum when it is 1."""
+
+
+class Gate(NamedTuple):
+    """One LUT. Bit ``i`` of `table` is its output when input node ``k`` carries bit ``k`` of ``i``."""
+
+    inputs: tuple[int, ...]
+    table: int
+    part: Part
+
+
+class Step(NamedTuple):
+    """One compressor: ``outputs[j]`` is bit ``j`` of ``constant`` plus the weights of the `terms` that are 1.
+
+    All of these count in multiples of ``2**column`` in the sum to which the step belongs.
+    """
+
+    column: int
+    terms: tuple[Term, ...]
+    constant: int
+    outputs: tuple[int, ...]
+
+
+class Sum(NamedTuple):
+    """How `bits`, lowest first, came to hold ``constant + terms``. A proof checks this account, step by step."""
+
+    terms: tuple[Term, ...]
+    constant: int
+    steps: tuple[Step, ...]
+    bits: tuple[int, ...]
+
+
+def truth_table(size: int, function: Callable[..., object]) -> int:
+    """The table of a function of `size` bits."""
+    return sum(bool(function(*(row >> k & 1 for k in range(size)))) << row for row in range(1 << size))
+
+
+@cache
+def _simplify(table: int, pattern: tuple[int, ...]) -> tuple[tuple[int, ...], int, int]:
+    """Rewrite a table whose inputs are literals over nodes 0, 1, 2, ... as one over the nodes that matter.
+
+    Returns those nodes, the new table, whose row 0 is always 0, and whether the output must be inverted.
+    """
+
+    def output(row: int) -> int:
+        return table >> sum((row >> (lit >> 1) & 1 ^ lit & 1) << k for k, lit in enumerate(pattern)) & 1
+
+    count = max(pattern, default=0) >> 1
+    rows = [output(2 * row) for row in range(1 << count)]
+    used = [k for k in range(count) if any(rows[row] != rows[row ^ 1 << k] for row in range(1 << count))]
+    reduced = truth_table(len(used), lambda *v: rows[sum(bit << k for bit, k in zip(v, used, strict=True))] ^ rows[0])
+    return tuple(k + 1 for k in used), reduced, rows[0]
+
+
+class Netlist:
+    """Gates of at most `lut_size` inputs. New gates are charged to the current `part`."""
+
+    def __init__(self, width: int, lut_size: int) -> None:
+        self.width = width
+        self.lut_size = lut_size
+        self.part: Part = "encoder"
+        self.gates: dict[int, Gate] = {}
+        self.levels: list[int] = [0] * (width + 1)
+        self._known: dict[tuple[tuple[int, ...], int], int] = {}
+
+    @property
+    def inputs(self) -> range:
+        """The input literals, lowest port bit first."""
+        return range(2, 2 * self.width + 2, 2)
+
+    def level(self, literal: int) -> int:
+        """The number of gates on the longest path to a signal."""
+        return self.levels[literal >> 1]
+
+    def gate(self, literals: Sequence[int], table: int) -> int:
+        """The literal that computes `table` of `literals`; a gate is added only if none does already."""
+        nodes = sorted({0, *[literal >> 1 for literal in literals]})
+        pattern = tuple([2 * nodes.index(literal >> 1) | literal & 1 for literal in literals])
+        used, table, inverted = _simplify(table, pattern)
+        if len(used) < 2:
+            return (2 * nodes[used[0]] if used else 0) | inverted
+        inputs = tuple([nodes[k] for k in used])
+        node = self._known.setdefault((inputs, table), len(self.levels))
+        if node == len(self.levels):
+            self.gates[node] = Gate(inputs, table, self.part)
+            self.levels.append(1 + max([self.levels[source] for source in inputs]))
+        return 2 * node | inverted
+
+    def all_of(self, literals: Iterable[int]) -> int:
+        """The AND of any number of literals."""
+        waiting = list(dict.fromkeys(literal for literal in literals if literal != 1))
+        while len(waiting) > 1:
+            waiting.sort(key=self.level)
+            size = (len(waiting) - 2) % (self.lut_size - 1) + 2
+            waiting = [*waiting[size:], self.gate(waiting[:size], 1 << (1 << size) - 1)]
+        return waiting[0] if waiting else 1
+
+    def any_of(self, literals: Iterable[int]) -> int:
+        """The OR of any number of literals."""
+        return self.all_of(literal ^ 1 for literal in literals) ^ 1
+
+    def cone(self, outputs: Iterable[int]) -> dict[int, Gate]:
+        """The gates on which some literals depend, by node, each after its inputs."""
+        needed = {literal >> 1 for literal in outputs}
+        for node in reversed(self.gates):
+            if node in needed:
+                needed.update(self.gates[node].inputs)
+        return {node: gate for node, gate in self.gates.items() if node in needed}

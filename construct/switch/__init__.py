@@ -1,0 +1,1 @@
+"""Target switching, after Campbell and Perez Vicente."""

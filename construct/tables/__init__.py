@@ -1,0 +1,1 @@
+"""Reading tables, and turning their cells into the integers that the port carries."""
