@@ -1,0 +1,15 @@
+from .core import Core as Core
+from .design import Design as Design
+from .exporting import export as export
+from .exporting import verilog as verilog
+from .manifest import Manifest as Manifest
+from .manifest import load_manifest as load_manifest
+from .names import Names as Names
+from .names import Wire as Wire
+from .options import HardwareOptions as HardwareOptions
+from .packing import pack_beats as pack_beats
+from .packing import pack_bytes as pack_bytes
+from .packing import pack_words as pack_words
+from .packing import unpack_scores as unpack_scores
+from .synthesis import count_luts as count_luts
+from .yosys import run_yosys as run_yosys

@@ -1,0 +1,29 @@
+"""popgate export"""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from popgate.cli.hardware_options import hardware_options
+
+if TYPE_CHECKING:
+    from popgate.hdl import HardwareOptions
+
+
+@click.command()
+@click.argument("model", type=click.Path(path_type=Path))
+@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), metavar="DIR", help="The folder.")
+@hardware_options
+def export(model: Path, output: Path, hardware: HardwareOptions) -> None:
+    """Write a model as Verilog, with its manifest, data sheet and test bench."""
+    from popgate import construct, hdl
+
+    manifest = hdl.export(construct.load_model(model), output, hardware)
+    stem = output / manifest.name
+    click.echo(f"Wrote {stem}.v, with its manifest, data sheet and test bench")
+    click.echo(f"Interface {hardware.interface}, {manifest.width} bits a row, latency {manifest.latency} clocks")
+    click.echo(f"Next: {shlex.join(['popgate', 'verify', str(model), '--design', f'{stem}.json'])}")

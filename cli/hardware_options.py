@@ -1,0 +1,53 @@
+"""The options of every command that makes a circuit."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+_OPTIONS = {
+    "name": click.option("--name", help="The top module, and the stem of each file.  [default: popgate_core]"),
+    "interface": click.option(
+        "--interface",
+        type=click.Choice(["plain", "stream", "axis"]),
+        help="Bare ports, valid/ready, or AXI4-Stream.  [default: plain; stream with --lanes]",
+    ),
+    "pipeline": click.option("--pipeline", type=int, metavar="N", help="Register stages, and so clocks of latency."),
+    "levels_per_stage": click.option(
+        "--levels-per-stage", type=int, metavar="N", help="Pipeline automatically, with at most N LUT levels a stage."
+    ),
+    "lanes": click.option(
+        "--lanes", type=int, metavar="N", help="Fold onto N XNOR-popcount lanes, with the weights in block RAM."
+    ),
+    "target": click.option(
+        "--target",
+        type=click.Choice(["generic", "xc7", "ice40", "ecp5", "gowin"]),
+        help="The FPGA family.  [default: generic]",
+    ),
+    "generic_lut_size": click.option(
+        "--lut-size", "generic_lut_size", type=click.Choice([4, 6]), help="For the generic target.  [default: 6]"
+    ),
+    "bus_width": click.option("--bus-width", type=int, metavar="BITS", help="Of an AXI beat.  [default: 32]"),
+    "reset": click.option(
+        "--reset", type=click.Choice(["high", "low"]), help="Reset on rst high or on rst_n low.  [default: high]"
+    ),
+    "scores": click.option("--scores", is_flag=True, default=None, help="Put out each class's score as well."),
+}
+
+
+def hardware_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the hardware options to a command, which receives them as one `HardwareOptions` named ``hardware``."""
+
+    @wraps(command)
+    def with_hardware(*args: Any, **values: Any) -> Any:
+        from popgate.hdl.options import HardwareOptions
+
+        given = {name: value for name in _OPTIONS if (value := values.pop(name)) is not None}
+        if given.get("lanes"):
+            given.setdefault("interface", "stream")
+        return command(*args, hardware=HardwareOptions(**given), **values)
+
+    for option in reversed(_OPTIONS.values()):
+        with_hardware = option(with_hardware)
+    return with_hardware

@@ -1,0 +1,113 @@
+"""Everything about a circuit that is not the model."""
+
+import re
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from popgate.construct.errors import InputError
+
+Interface = Literal["plain", "stream", "axis"]
+Target = Literal["generic", "xc7", "ice40", "ecp5", "gowin"]
+Reset = Literal["high", "low"]
+
+MAX_PIPELINE = 4096
+MAX_LANES = 1024
+MAX_BUS_WIDTH = 4096
+
+_NAME = re.compile(r"[A-Za-z](_?[A-Za-z0-9])*")
+_SIGNAL = re.compile(r"x\d*|y|scores|clk|en|load|rst(_n)?|[xy]_(valid|ready)|[sm]_axis_t\w+|(n|bit|unit)\d+(_\w+)?")
+_KEYWORDS = """
+    accept_on alias always always_comb always_ff always_latch and assert assign assume automatic before begin bind bins
+    binsof bit bool break buf bufif0 bufif1 byte case casex casez cell chandle checker class clocking cmos config const
+    constraint context continue cover covergroup coverpoint cross deassign default defparam design disable dist do edge
+    else end endcase endchecker endclass endclocking endconfig endfunction endgenerate endgroup endinterface endmodule
+    endpackage endprimitive endprogram endproperty endsequence endspecify endtable endtask enum event eventually expect
+    export extends extern final first_match for force foreach forever fork forkjoin function generate genvar global
+    highz0 highz1 if iff ifnone ignore_bins illegal_bins implements implies import incdir include initial inout input
+    inside instance int integer interconnect interface intersect join join_any join_none large let liblist library local
+    localparam logic longint macromodule mailbox matches medium modport module nand negedge nettype new nexttime nmos
+    nor noshowcancelled not notif0 notif1 null or output package packed parameter pmos posedge primitive priority
+    process program property protected pull0 pull1 pulldown pullup pulsestyle_ondetect pulsestyle_onevent pure rand
+    randc randcase randsequence rcmos real realtime ref reg reject_on release repeat restrict return rnmos rpmos rtran
+    rtranif0 rtranif1 s_always s_eventually s_nexttime s_until s_until_with scalared semaphore sequence shortint
+    shortreal showcancelled signed small soft solve specify specparam static std string strong strong0 strong1 struct
+    super supply0 supply1 sync_accept_on sync_reject_on table tagged task this throughout time timeprecision timeunit
+    tran tranif0 tranif1 tri tri0 tri1 triand trior trireg type typedef union unique unique0 unsigned until until_with
+    untyped use uwire var vectored virtual void wait wait_order wand weak weak0 weak1 while wildcard wire with within
+    wone wor wreal xnor xor
+"""
+
+
+def _check_name(name: str) -> None:
+    if not isinstance(name, str) or len(name) > 100 or not _NAME.fullmatch(name):
+        raise InputError(
+            f"{name!r} cannot name a Verilog module; use up to 100 ASCII letters and digits, "
+            "a letter first, with single underscores between them"
+        )
+    if name in _KEYWORDS.split() or _SIGNAL.fullmatch(name):
+        raise InputError(f"{name!r} is a Verilog keyword or one of the core's signals; try the name popgate_{name}")
+
+
+def _check_range(what: str, value: int, low: int, high: int) -> None:
+    if type(value) is not int or not low <= value <= high:
+        raise InputError(f"{what} must be a whole number from {low} to {high}, not {value!r}")
+
+
+class HardwareOptions(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """How to build a model.
+
+    Attributes:
+        name: The top module. Every other module's name starts with it and two underscores.
+        interface: Bare ports, a valid/ready stream, or AXI4-Stream.
+        pipeline: Register stages, and so clocks of latency.
+        levels_per_stage: In place of `pipeline`, as many stages as keep each within this many LUT levels.
+        target: The FPGA family, which sets the LUT size.
+        generic_lut_size: The LUT size when the target is generic.
+        bus_width: Bits in one AXI beat.
+        reset: The level at which the exported stream or AXI core is reset. Reset is synchronous.
+        lanes: Fold the network onto this many XNOR-popcount lanes; 0 unrolls it.
+        scores: Put out each class's score beside the answer.
+    """
+
+    name: str = "popgate_core"
+    interface: Interface = "plain"
+    pipeline: int = 0
+    levels_per_stage: int | None = None
+    target: Target = "generic"
+    generic_lut_size: int = 6
+    bus_width: int = 32
+    reset: Reset = "high"
+    lanes: int = 0
+    scores: bool = False
+
+    def __post_init__(self) -> None:
+        _check_name(self.name)
+        for what, value, allowed in (
+            ("the interface", self.interface, get_args(Interface)),
+            ("the target", self.target, get_args(Target)),
+            ("the reset level", self.reset, get_args(Reset)),
+            ("the LUT size", self.generic_lut_size, (4, 6)),
+        ):
+            if value not in allowed:
+                raise InputError(f"{what} must be one of {', '.join(map(str, allowed))}, not {value!r}")
+        _check_range("the number of pipeline stages", self.pipeline, 0, MAX_PIPELINE)
+        _check_range("the number of lanes", self.lanes, 0, MAX_LANES)
+        _check_range("the bus width", self.bus_width, 8, MAX_BUS_WIDTH)
+        if type(self.scores) is not bool:
+            raise InputError(f"scores must be True or False, not {self.scores!r}")
+        if self.bus_width % 8:
+            raise InputError(f"an AXI bus is a whole number of bytes wide, which {self.bus_width} bits is not")
+        if self.levels_per_stage is not None:
+            _check_range("the LUT levels per stage", self.levels_per_stage, 1, MAX_PIPELINE)
+            if self.pipeline:
+                raise InputError("give either --pipeline or --levels-per-stage, not both")
+        if self.lanes and self.interface == "plain":
+            raise InputError("a folded core takes many clocks a row; add --interface stream or --interface axis")
+        if self.lanes and (self.pipeline or self.levels_per_stage):
+            raise InputError("a folded core has its own fixed pipeline; give either --lanes or pipelining, not both")
+
+    @property
+    def lut_size(self) -> int:
+        """The most inputs that a planned gate has."""
+        return {"generic": self.generic_lut_size, "xc7": 6}.get(self.target, 4)
