@@ -1,3 +1,5 @@
+from .area import Area as Area
+from .area import estimate_area as estimate_area
 from .core import Core as Core
 from .design import Design as Design
 from .exporting import export as export

@@ -1,30 +1,15 @@
 """A whole model as one Amaranth component."""
 
-from typing import Any
-
-from amaranth import Cat, Module
-from amaranth.lib import data, stream, wiring
-from amaranth.lib.wiring import In, Out
+from amaranth import Module, Value
 
 from popgate.construct.model import Model
 from popgate.hdl.design import Design
 from popgate.hdl.lowering import lower
-from popgate.hdl.manifest import Manifest
 from popgate.hdl.options import HardwareOptions
+from popgate.hdl.shell import Shell
 
 
-def _members(manifest: Manifest) -> dict[str, wiring.Member]:
-    answer = {"y": manifest.y_width, **({"scores": manifest.scores_width} if manifest.score_width else {})}
-    if manifest.options.interface == "plain":
-        return {"x": In(manifest.width), **{name: Out(width) for name, width in answer.items()}}
-    row: Any = manifest.width
-    if manifest.options.interface == "axis":
-        row = data.StructLayout({"data": manifest.beat_width, "last": 1})
-        answer.update(last=1, short=1)
-    return {"rows": In(stream.Signature(row)), "answers": Out(stream.Signature(data.StructLayout(answer)))}
-
-
-class Core(wiring.Component):
+class Core(Shell):
     """A model's circuit, in the ``sync`` domain, with that domain's reset.
 
     A row is the fields side by side, the first in the lowest bits. ``y`` indexes the model's classes. ``scores``
@@ -41,12 +26,7 @@ class Core(wiring.Component):
     """
 
     def __init__(self, model: Model, options: HardwareOptions | None = None) -> None:
-        self.design = Design(model, options)
-        self.manifest = self.design.manifest
-        super().__init__(_members(self.manifest))
+        super().__init__(Design(model, options))
 
-    def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        outputs = [self.y, self.scores] if self.manifest.score_width else [self.y]
-        m.d.comb += Cat(outputs).eq(lower(m, self.design.schedule, self.x))
-        return m
+    def logic(self, m: Module, beat: Value, enable: Value, load: Value) -> Value:
+        return lower(m, self.design.schedule, beat, enable, load)

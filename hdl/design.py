@@ -1,14 +1,18 @@
 """A model and its hardware options, worked out once for every back end."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from popgate.construct.logic.comparators import encode
+from popgate.construct.logic.netlist import Netlist
 from popgate.construct.logic.plan import Plan, plan
-from popgate.construct.model import Model
+from popgate.construct.model import Bit, Encoder, Model
 from popgate.construct.modelfile import model_id
 from popgate.hdl.manifest import FORMAT, VERSION, Input, Manifest
 from popgate.hdl.names import Names
 from popgate.hdl.options import HardwareOptions
+from popgate.hdl.program import Program, fold
 from popgate.hdl.schedule import Schedule, gather, pipeline
 
 
@@ -17,8 +21,8 @@ class Design:
 
     The gates are in the module `logic_module`, whose ports are ``x`` (always the whole row), ``y``, ``scores`` if
     asked for, and, where it has registers, ``clk``, ``en`` (the pipeline moves; absent on the plain interface) and
-    ``load`` (bit K stores what is needed of AXI beat K). A folded design has no such plan: its module of gates is
-    only the encoder.
+    ``load`` (bit K stores what is needed of AXI beat K). A folded design follows `program` instead of `plan`: its
+    module of gates is only the encoder, and puts out ``bits``.
     """
 
     def __init__(self, model: Model, options: HardwareOptions | None = None) -> None:
@@ -34,33 +38,60 @@ class Design:
     def plan(self) -> Plan:
         return plan(self.model, self.options.lut_size, self.options.scores)
 
+    @cached_property
+    def program(self) -> Program:
+        """The tables of a folded design."""
+        return fold(self.model, self.options.lanes)
+
     @property
     def stages(self) -> int:
         levels = self.options.levels_per_stage
         return -(-self.plan.depth // levels) if levels else self.options.pipeline
 
+    @property
+    def bits(self) -> Sequence[Bit]:
+        """The encoder bits that the wires ``bitK`` stand for. A folded design has them in the order of its banks."""
+        return [bit for bank in self.program.banks for bit in bank] if self.options.lanes else self.model.encoder.bits
+
     @cached_property
     def schedule(self) -> Schedule:
-        schedule = pipeline(self.plan.net, self.plan.outputs, self.stages)
-        if self.manifest.beats == 1:
+        """An unrolled core reads a row's last beat as it passes; a folded one must store that too."""
+        beats = self.manifest.beats
+        if self.options.lanes:
+            net = Netlist(self.manifest.width, self.options.lut_size)
+            encoder = Encoder(self.model.encoder.fields, tuple(self.bits))
+            schedule = pipeline(net, encode(net, encoder, net.inputs) or [0])
+        else:
+            schedule, beats = pipeline(self.plan.net, self.plan.outputs, self.stages), beats - 1
+        if not beats:
             return schedule
-        held, early = gather(schedule, self.model.encoder, self.manifest.beat_width, self.manifest.beats - 1)
+        held, early = gather(schedule, self.model.encoder, self.manifest.beat_width, beats)
         return replace(schedule, held=held, early=early)
+
+    @property
+    def literals(self) -> tuple[Sequence[int], Sequence[int]]:
+        """Those of the `bits`, and those of the units that are made of gates."""
+        if self.options.lanes:
+            return self.schedule.outputs[: len(self.bits)], []
+        return self.plan.bits, self.plan.units.literals
 
     @cached_property
     def names(self) -> Names:
-        return Names(self.schedule, self.plan.bits, self.plan.units.literals)
+        return Names(self.schedule, *self.literals)
 
     @cached_property
     def manifest(self) -> Manifest:
+        model, options = self.model, self.options
         inputs = tuple(
             Input(f.name, lsb, f.width, f.signed, f.kind, f.fraction_bits, f.categories, f.missing)
-            for f, lsb in self.model.encoder.layout()
+            for f, lsb in model.encoder.layout()
         )
-        beats = -(-self.model.encoder.width // self.options.bus_width) if self.options.interface == "axis" else 1
-        decision = self.plan.decision
-        scoring = (len(decision.scores[0]), decision.offset) if self.options.scores else (0, 0)
-        identity = model_id(self.model)
-        return Manifest(
-            FORMAT, VERSION, identity, self.options, self.stages, beats, *scoring, self.model.classes, inputs
-        )
+        beats = -(-model.encoder.width // options.bus_width) if options.interface == "axis" else 1
+        if options.lanes:
+            timing = self.program.latency, self.program.latency + beats
+            scoring = self.program.score_width, self.program.offset
+        else:
+            timing = self.stages, beats
+            scoring = max(map(len, self.plan.decision.scores), default=0), self.plan.decision.offset
+        scoring = scoring if options.scores else (0, 0)
+        return Manifest(FORMAT, VERSION, model_id(model), options, *timing, *scoring, model.classes, inputs)

@@ -1,17 +1,54 @@
 """A design as Verilog, and the folder that stands without popgate."""
 
+import re
+from functools import cache
 from pathlib import Path
+from typing import Any
 
+import jinja2
+
+from popgate.construct.errors import InputError
 from popgate.construct.files import StrPath, write_files
 from popgate.construct.model import Model
+from popgate.hdl.area import design_area
 from popgate.hdl.design import Design
-from popgate.hdl.manifest import Manifest, manifest_bytes
+from popgate.hdl.manifest import FORMAT, Manifest, manifest_bytes
 from popgate.hdl.options import HardwareOptions
-from popgate.hdl.printer import logic_module
+from popgate.hdl.printer import printed_modules
+
+SUFFIXES = (".v", ".json", ".md", ".tb.v", ".vectors.hex")
+_MARKED = re.compile(rb'(// |<!-- |\{\s*"format":\s*")' + FORMAT.encode())
+_LISTED = 48  # fields and categories on a data sheet
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[^\w ,=+-]|_", lambda match: f"&#{ord(match[0])};", text)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters["markdown"] = _markdown
+    return environment
+
+
+def _render(template: str, design: Design, **values: Any) -> str:
+    facts = {"design": design, "model": design.model, "options": design.options, "manifest": design.manifest}
+    return _templates().get_template(template).render(marker=FORMAT, name=design.options.name, **facts, **values)
 
 
 def design_verilog(design: Design) -> str:
-    return logic_module(design)
+    converted = None
+    if design.options.interface != "plain":
+        from popgate.hdl.toplevel import top_module  # the plain core needs neither Amaranth nor Yosys
+
+        converted = top_module(design)
+    return _render("core.v", design, printed=printed_modules(design), converted=converted)
 
 
 def verilog(model: Model, options: HardwareOptions | None = None) -> str:
@@ -19,14 +56,37 @@ def verilog(model: Model, options: HardwareOptions | None = None) -> str:
     return design_verilog(Design(model, options))
 
 
+def _refuse_foreign(path: Path) -> None:
+    """Every exported file begins with a mark, and only such a file may be replaced."""
+    try:
+        if not path.is_file():
+            return
+        with path.open("rb") as file:
+            start = file.read(64)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    if not _MARKED.match(start):
+        raise InputError(f"{path} exists and is not from an earlier export; choose another --name or folder")
+
+
 def export(model: Model, folder: StrPath, options: HardwareOptions | None = None) -> Manifest:
-    """Write NAME.v and its manifest NAME.json."""
+    """Write NAME.v, the manifest NAME.json, the data sheet NAME.md, and the bench NAME.tb.v with NAME.vectors.hex.
+
+    An earlier export of that name is replaced. Any other file in the way is an error, and nothing is written.
+    """
+    from popgate.hdl.vectors import answer_bits, bench_vectors  # brings in the compiled evaluator
+
     design = Design(model, options)
-    name = design.options.name
-    write_files(
-        {
-            Path(folder, f"{name}.v"): design_verilog(design),
-            Path(folder, f"{name}.json"): manifest_bytes(design.manifest),
-        }
-    )
+    paths = [Path(folder, design.options.name + suffix) for suffix in SUFFIXES]
+    for path in paths:
+        _refuse_foreign(path)
+    vectors = bench_vectors(design)
+    contents: list[str | bytes] = [
+        design_verilog(design),
+        manifest_bytes(design.manifest),
+        _render("sheet.md", design, area=design_area(design), rows=len(vectors), listed=_LISTED),
+        _render("bench.v", design, rows=len(vectors), answer_bits=answer_bits(design.manifest)),
+        "\n".join([f"// {FORMAT}: the expected answer above each row", *vectors, ""]),
+    ]
+    write_files(dict(zip(paths, contents, strict=True)))
     return design.manifest

@@ -1,14 +1,14 @@
 """Planned gates as Amaranth."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from typing import Any
 
 from amaranth import Cat, Const, Module, Signal, Value
 
 from popgate.hdl.schedule import Schedule
 
 
-def lower(m: Module, schedule: Schedule, port: Value, enable: Value | int = 1, load: Sequence[Value] = ()) -> Value:
+def lower(m: Module, schedule: Schedule, port: Value, enable: Value | int = 1, load: Any = None) -> Value:
     """Add a schedule's gates and registers to a module, and return its outputs side by side.
 
     A port narrower than the row is a bus that carries each beat in turn. Each level of gates is its own submodule,

@@ -28,7 +28,7 @@ def comment_text(text: str) -> str:
     return _UNSAFE.sub(lambda match: f"<U+{ord(match[0]):04X}>", text)
 
 
-def declaration(direction: str, name: str, width: int) -> str:
+def _declaration(direction: str, name: str, width: int) -> str:
     vector = width > 1 or name in ("x", "y", "load", "bits")
     return f"{direction} wire {f'[{width - 1}:0] ' * vector}{name}"
 
@@ -46,10 +46,10 @@ def _read(design: Design, literal: int, stage: int) -> str:
 
 def _meanings(design: Design) -> dict[int, list[tuple[str, int, str]]]:
     """The bits and units that each node is, as wire name, literal and rule."""
-    model, meanings = design.model, defaultdict(list)
-    for index, (bit, literal) in enumerate(zip(model.encoder.bits, design.plan.bits, strict=True)):
+    model, (bits, units), meanings = design.model, design.literals, defaultdict(list)
+    for index, (bit, literal) in enumerate(zip(design.bits, bits, strict=True)):
         meanings[literal >> 1].append((f"bit{index}", literal, describe_bit(model.encoder, bit)))
-    for index, (unit, literal) in enumerate(zip(model.units, design.plan.units.literals, strict=True)):
+    for index, (unit, literal) in enumerate(zip(model.units, units, strict=False)):
         meanings[literal >> 1].append((f"unit{index}", literal, describe_unit(model.encoder, unit, _RULE_INPUTS)))
     return meanings
 
@@ -83,7 +83,7 @@ def _wires(design: Design) -> Iterator[str]:
         for alias, literal, _ in meanings.get(node, ())[1:]:
             yield f"  wire {alias} = {'~' * (literal & 1 != inverted)}{name};"
         for copy in range(stage + (node not in schedule.held), schedule.last[node] + 1):
-            yield f"  reg {names.copy(node, copy)} = 1'b0;"
+            yield "  reg {0}; initial {0} = 1'b0;".format(names.copy(node, copy))
 
 
 def _registers(design: Design) -> Iterator[str]:
@@ -113,13 +113,15 @@ def logic_ports(design: Design) -> tuple[dict[str, int], dict[str, int]]:
         "x": schedule.width,
     }
     outputs = {"y": manifest.y_width, "scores": manifest.scores_width}
+    if design.options.lanes:
+        outputs = {"bits": len(schedule.outputs)}
     return {k: v for k, v in inputs.items() if v}, {k: v for k, v in outputs.items() if v}
 
 
-def logic_module(design: Design) -> str:
+def _logic_module(design: Design) -> str:
     inputs, outputs = logic_ports(design)
-    ports = [declaration("input", *port) for port in inputs.items()]
-    ports += [declaration("output", *port) for port in outputs.items()]
+    ports = [_declaration("input", *port) for port in inputs.items()]
+    ports += [_declaration("output", *port) for port in outputs.items()]
     lines = [f"module {design.logic_module} (", ",\n".join(f"  {port}" for port in ports), ");"]
     lines += [*_wires(design), *_registers(design), ""]
     signals = [_read(design, literal, design.schedule.stages) for literal in design.schedule.outputs]
@@ -128,3 +130,17 @@ def logic_module(design: Design) -> str:
         rows = (", ".join(word[start : start + 8]) for start in range(0, width, 8))
         lines.append(f"  assign {name} = {{" + ",\n    ".join(rows) + "};")
     return "\n".join([*lines, "endmodule", ""])
+
+
+def _spread_module(design: Design) -> str:
+    """Shows the bus at every beat's place in the row. As one replication it is far quicker to simulate."""
+    bus, width = design.manifest.beat_width, design.manifest.width
+    rest = f"beat[{width % bus - 1}:0], " if width % bus else ""
+    return (
+        f"module {design.options.name}__spread ({_declaration('input', 'beat', bus)}, "
+        f"{_declaration('output', 'row', width)});\n  assign row = {{{rest}{{{width // bus}{{beat}}}}}};\nendmodule\n"
+    )
+
+
+def printed_modules(design: Design) -> list[str]:
+    return [_logic_module(design), *([_spread_module(design)] if design.manifest.beats > 1 else [])]
