@@ -12,4 +12,12 @@ from .model import Unit as Unit
 from .modelfile import load_model as load_model
 from .modelfile import save_model as save_model
 from .options import TrainOptions as TrainOptions
+from .tables.fitting import load_dataset as load_dataset
+from .tables.fitting import make_dataset as make_dataset
+from .tables.formats import read_table as read_table
+from .tables.matching import load_labelled as load_labelled
+from .tables.matching import load_ports as load_ports
+from .tables.matching import predict as predict
+from .tables.matching import to_ports as to_ports
+from .tables.options import TableOptions as TableOptions
 from .training import train as train

@@ -1,0 +1,64 @@
+"""The options of every command that reads a table."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from typing import Any
+
+import click
+
+from popgate.construct.tables.options import TableOptions
+
+Command = Callable[..., Any]
+
+_READING = (
+    click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
+    click.option("--delimiter", metavar="CHAR", help="What separates cells: a character, 'tab' or 'space'."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--skip-rows", type=click.IntRange(0), metavar="N", help="Lines above the table."),
+    click.option("--missing", metavar="TEXT", multiple=True, help="A further spelling of a missing value."),
+    click.option("--encoding", metavar="NAME", help="The text encoding, such as cp1251."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+)
+
+
+def _declarations(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in value for value in values):
+        raise click.BadParameter("write COLUMN=TYPE, such as age=u8")
+    return {name: kind for name, _, kind in (value.rpartition("=") for value in values)}
+
+
+_COLUMNS = (
+    click.option("--label", metavar="COLUMN", help="The label's name or position. [default: label, class... or last]"),
+    click.option("--weight", metavar="COLUMN", help="The column that holds each row's weight."),
+    click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave a column out."),
+    click.option(
+        "--field",
+        "fields",
+        metavar="COLUMN=TYPE",
+        multiple=True,
+        callback=_declarations,
+        help="Declare a field: u8, s12, s12.4 (4 of 12 bits are fraction) or category. '*' is every numeric column.",
+    ),
+)
+
+
+def table_options(command: Command) -> Command:
+    """Add the options for reading a file, and hand them to the command as ``table: TableOptions``."""
+
+    @wraps(command)
+    def with_table(**arguments: Any) -> Any:
+        table = TableOptions(**{field.name: arguments.pop(field.name) for field in fields(TableOptions)})
+        return command(table=table, **arguments)
+
+    decorated: Command = with_table
+    for option in reversed(_READING):
+        decorated = option(decorated)
+    return decorated
+
+
+def column_options(command: Command) -> Command:
+    """Add ``label``, ``weight``, ``ignore`` and ``fields``, as `load_dataset` takes them."""
+    for option in reversed(_COLUMNS):
+        command = option(command)
+    return command

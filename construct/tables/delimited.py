@@ -1,0 +1,134 @@
+"""Text files of separated cells."""
+
+import csv
+import io
+import re
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from popgate.construct.errors import InputError
+from popgate.construct.tables.layout import TOP_ROWS, Known, Row, decimal_mark, find_layout, lay_out
+from popgate.construct.tables.options import TableOptions, check_size
+from popgate.construct.tables.table import Table, listed
+
+_SEPARATORS = "\t;|, "  # a comma may be a decimal mark and a space may be padding, so they come last
+_TOP_CHARACTERS = 1 << 20
+_BLOCK = 16 << 20
+
+
+def _top_lines(content: bytes, encoding: str, skip: int) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    for line in islice(io.TextIOWrapper(io.BytesIO(content), encoding, newline=""), skip, skip + TOP_ROWS):
+        lines.append(line.removeprefix("\ufeff"))
+        size += len(line)
+        if size > _TOP_CHARACTERS and len(lines) > 30:
+            break
+    return lines
+
+
+def _sniff(lines: list[str]) -> str:
+    """The separator that comes equally often in each line, outside quotes and below any title."""
+    text = re.sub(f"[^{_SEPARATORS}\r\n]+", "x", re.sub(r'"[^"]*"', "x", "".join(lines)))
+    shapes = [re.sub(" +", " ", line.strip(" ")) for line in text.splitlines() if line.strip()]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    for start in range(min(len(shapes), 40)):
+        with suppress(csv.Error):
+            found = sniffer.sniff("\n".join(shapes[start : start + 40]), _SEPARATORS).delimiter
+            if start == 0 or start < len(shapes) - 1:
+                return found
+    return " " if all(re.fullmatch("[x \t]+", shape) for shape in shapes) and "\t" in text else ","
+
+
+def _top_rows(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
+    """The rows, and how many lines come before each row and before the end."""
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, before = [], [0]
+    for row in reader:
+        rows.append([cell.strip() for cell in row])
+        before.append(reader.line_num)
+    return rows, before
+
+
+def _ragged(row: str, cells: int, width: int) -> InputError:
+    return InputError(
+        f"the row {listed([row])} has {cells} cell(s) and the others have {width}; correct it, or give --delimiter"
+    )
+
+
+def _read_exact(content: bytes, encoding: str, separator: str, skip: int, width: int) -> list[Any]:
+    faults = []
+
+    def on_ragged(row: Any) -> str:
+        if not row.text.strip(f" \t\x1a{separator}") or (row.text.startswith("#") and row.actual_columns < width - 1):
+            return "skip"
+        faults.append(row)
+        return "error"
+
+    names = [str(index) for index in range(width)]
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, encoding=encoding, block_size=_BLOCK),
+            pyarrow.csv.ParseOptions(separator, newlines_in_values=b'"' in content, invalid_row_handler=on_ragged),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        ).columns
+    except pa.ArrowInvalid:
+        if faults:
+            raise _ragged(faults[0].text, faults[0].actual_columns, width) from None
+        raise
+
+
+def _read_padded(content: bytes, encoding: str, separator: str, skip: int, width: int) -> list[Any]:
+    """Arrow reads neither runs of blanks as one separator nor a quote that follows a space; pandas does."""
+    import pandas as pd
+
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig" if encoding == "utf_8" else encoding)
+    for _ in range(skip):
+        text.readline()
+    spaced = separator == " "
+    chunks = pd.read_csv(
+        text,
+        sep=r"\s+" if spaced else separator,
+        header=None,
+        skipinitialspace=True,
+        dtype=object,
+        na_filter=False,
+        chunksize=max(1000, 2_000_000 // width),
+    )
+    parts = []
+    for chunk in chunks:
+        if chunk.shape[1] != width or (spaced and (chunk[width - 1] == "").any()):
+            row = [cell for cell in chunk.iloc[int((chunk.iloc[:, -1] == "").argmax())] if cell]
+            raise _ragged(separator.join(row), len(row), width)
+        parts.append([pa.array(chunk[index], pa.string()) for index in range(width)])
+    return [pa.chunked_array(cells) for cells in zip(*parts, strict=True)]
+
+
+def read_delimited(content: bytes, encoding: str, options: TableOptions, known: Known) -> Table:
+    skip = options.skip_rows or 0
+    lines = _top_lines(content, encoding, skip)
+    separator = options.separator
+    if lines and (declared := re.fullmatch(r'"?sep=([ -~\t])"?\s*', lines[0])):
+        separator, skip, lines = separator or declared[1], skip + 1, lines[1:]
+    separator = separator or _sniff(lines)
+    rows, before = _top_rows(lines, separator)
+    layout = find_layout(rows, options, known)
+    body = [row for row in rows[layout.start :] if any(row)]
+    if not body:
+        raise InputError("the file holds a header but no rows")
+    check_size(content.count(b"\n") - skip - before[layout.start], layout.width)
+    decimal = options.decimal or decimal_mark(body, separator == ";")
+    padded = separator == " " or any(f'{separator} "' in line for line in lines[before[layout.start] :])
+    read = _read_padded if padded else _read_exact
+    columns = read(content, encoding, separator, skip + before[layout.start], layout.width)
+    if "\n" in columns[-1][-1].as_py() and content.count(b'"') % 2:
+        raise InputError(f"a quote in data row {len(columns[-1])} is never closed; correct it")
+    return lay_out(layout, columns, decimal)

@@ -1,0 +1,184 @@
+"""Fitting a field to a column, and the one place where values become port integers."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from popgate.construct.errors import InputError
+from popgate.construct.model import MAX_FIELD_WIDTH, Field
+from popgate.construct.tables.cells import Numbers, Words, is_missing, numbers, words
+from popgate.construct.tables.options import MAX_CATEGORIES
+from popgate.construct.tables.table import Column, Spellings
+
+CATEGORY = "category"
+_QUANTILES = 1024
+_USUAL_REAL_WIDTH = 32
+_WIDEST_REAL = MAX_FIELD_WIDTH - 2
+
+
+class Carried(NamedTuple):
+    """A column as port integers, and how many of its values the field could not carry as they were."""
+
+    values: NDArray[np.integer]
+    missing: int = 0
+    saturated: int = 0
+    unseen: int = 0
+
+
+def narrowest_type(fields: Sequence[Field]) -> np.dtype[Any]:
+    low, high = min(field.low for field in fields), max(field.high for field in fields)
+    kinds = (np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int32, np.int64)
+    return next(np.dtype(kind) for kind in kinds if np.iinfo(kind).min <= low and high <= np.iinfo(kind).max)
+
+
+def _width(low: int, high: int) -> int:
+    return max(1, high.bit_length()) if low >= 0 else 1 + max((~low).bit_length(), max(high, 0).bit_length())
+
+
+def _fixed(value: float, fraction_bits: int) -> int:
+    numerator, denominator = value.as_integer_ratio()
+    numerator, denominator = numerator << max(fraction_bits, 0), denominator << max(-fraction_bits, 0)
+    return (2 * numerator + denominator) // (2 * denominator)
+
+
+def _real_field(name: str, values: NDArray[np.float64]) -> Field:
+    """Steps fine enough to part the column's quantiles, so that neither outliers nor a heavy tail set the scale."""
+    distinct = np.unique(values)
+    marks = distinct[np.linspace(0, len(distinct) - 1, min(len(distinct), _QUANTILES)).round().astype(np.intp)]
+    halves = np.diff(marks / 2)
+    halves = halves[halves > np.abs(marks[1:]) * 2.0**-48]  # closer values differ by rounding noise
+    step = np.quantile(halves, 0.02, method="lower") if len(halves) else abs(marks[0]) / 16
+    fraction_bits = 1 - math.frexp(step)[1]
+
+    def width(ends: NDArray[np.float64]) -> int:
+        return _width(*(_fixed(float(end), fraction_bits) for end in ends))
+
+    bulk = marks[[len(marks) // 100, -1 - len(marks) // 100]]
+    if width(bulk) > _WIDEST_REAL:  # the few largest values saturate before the many small ones merge
+        bulk = np.quantile(marks, [0.25, 0.75], method="nearest")
+        fraction_bits -= max(0, width(bulk) - _WIDEST_REAL)
+        most = _WIDEST_REAL
+    else:
+        most = max(_USUAL_REAL_WIDTH, width(bulk) + 1)
+    return Field(name, "real", min(width(marks[[0, -1]]), most), bool(marks[0] < 0), fraction_bits)
+
+
+def is_whole(values: NDArray[Any]) -> bool:
+    return values.dtype.kind != "f" or all((part == np.rint(part)).all() for part in (values[:64], values))
+
+
+def finite(found: Numbers) -> NDArray[Any]:
+    values = found.values
+    return values if values.dtype.kind != "f" else values[np.isfinite(values)].astype(np.float64, copy=False)
+
+
+def _natural_field(name: str, found: Numbers) -> Field:
+    values = finite(found)
+    if not len(values):
+        return Field(name, "integer", 1)
+    if not is_whole(values):
+        return _real_field(name, values)
+    if found.exact:
+        rest = finite(Numbers(np.delete(found.values, list(found.exact)), {}))
+        ends = [*found.exact.values(), *(map(int, (rest.min(), rest.max())) if len(rest) else ())]
+        low, high = min(ends), max(ends)
+    else:
+        low, high = int(values.min()), int(values.max())
+    if (low, high) == (-1, 1) and values.all():
+        return Field(name, "sign", 1)
+    if low >= -(2**63) and high < 2**63:
+        return Field(name, "integer", _width(low, high), low < 0)
+    if values.dtype.kind == "f" and not found.exact:
+        return _real_field(name, values)
+    raise InputError(
+        f"column {name!r} holds {max(low, high, key=abs)}, past the limit of 64 signed bits; "
+        "rescale it, declare its --field, or leave it out with --ignore"
+    )
+
+
+def declared_field(name: str, declaration: str) -> Field:
+    """The field for ``u8``, ``s12`` or ``s12.4``: unsigned or signed, the width, and the fraction bits within it."""
+    match = re.fullmatch(r"([us])(\d{1,3})(?:\.(-?\d{1,3}))?", declaration)
+    if not match:
+        raise InputError(f"declare column {name!r} like u8, s12, s12.4 or category, not {declaration!r}")
+    fraction_bits = int(match[3] or 0)
+    return Field(name, "real" if fraction_bits else "integer", int(match[2]), match[1] == "s", fraction_bits)
+
+
+def fit_numbers(name: str, found: Numbers, declaration: str | None = None) -> tuple[Field, Carried]:
+    """The field for a numeric column, whose missing value is its median, and the column in that field."""
+    field = declared_field(name, declaration) if declaration else _natural_field(name, found)
+    carried = _carry_numbers(field, found)
+    absent = np.isnan(found.values) if carried.missing else None
+    present = carried.values if absent is None else carried.values[~absent]
+    if len(present):
+        middle = (len(present) - 1) // 2
+        ordered = np.sort(present, kind="stable") if present.itemsize == 1 else np.partition(present, middle)
+        field = replace(field, missing=int(ordered[middle]))
+    if absent is not None:
+        carried.values[absent] = field.missing
+    return field, carried
+
+
+def fit_categories(column: Column, found: Words) -> tuple[Field, Carried]:
+    """Categories in sorted order, and one code after them for a missing value or an unseen category."""
+    categories = tuple(sorted(word for word in found.words if not is_missing(word, column)))
+    if len(categories) > MAX_CATEGORIES:
+        raise InputError(
+            f"column {column.name!r} has {len(categories):,} categories, and the limit is {MAX_CATEGORIES:,}; "
+            "group them, or leave it out with --ignore"
+        )
+    field = Field(column.name, "category", _width(0, len(categories)), categories=categories, missing=len(categories))
+    return field, _carry_words(field, column, found)
+
+
+def _carry_words(field: Field, column: Column, found: Words) -> Carried:
+    spellings = Spellings(field.categories)
+    codes = [spellings.find(word) for word in found.words]
+    absent = np.array([is_missing(word, column) for word in found.words], np.bool_)
+    unseen = np.array([code is None for code in codes], np.bool_) & ~absent
+    table = np.array([field.missing if code is None else code for code in codes], narrowest_type([field]))
+    counts = found.counts
+    return Carried(table[found.codes], int(counts[absent].sum()), 0, int(counts[unseen].sum()))
+
+
+def _carry_numbers(field: Field, found: Numbers) -> Carried:
+    values, kind = np.ascontiguousarray(found.values), narrowest_type([field])
+    if not len(values):
+        return Carried(np.empty(0, kind))
+    absent = np.isnan(values) if values.dtype.kind == "f" else np.zeros(0, np.bool_)
+    missing = np.count_nonzero(absent)
+    if field.kind == "sign":
+        values = (values > 0).view(np.uint8)
+    elif field.fraction_bits or values.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            values = np.ldexp(values, field.fraction_bits, dtype=np.float64)
+        np.rint(values, out=values)
+        if missing:
+            values[absent] = field.low
+    saturated = 0
+    if values.min().item() < field.low or values.max().item() > field.high:
+        below, above = values < field.low, values >= field.high + 1  # both bounds are exact as floats
+        saturated = np.count_nonzero(below | above)
+        carried = np.where(below | above, 0, values).astype(kind)
+        carried[below], carried[above] = field.low, field.high
+    else:
+        carried = values.astype(kind)
+    if missing:
+        carried[absent] = field.missing
+    if field.kind == "integer":
+        for row, value in found.exact.items():
+            carried[row] = min(max(value, field.low), field.high)
+    return Carried(carried, int(missing), int(saturated))
+
+
+def carry(field: Field, column: Column) -> Carried:
+    """Round to the nearest step, with ties to even, and saturate. What is missing or unseen gets `field.missing`."""
+    if field.kind == "category":
+        return _carry_words(field, column, words(column))
+    return _carry_numbers(field, numbers(column))

@@ -1,0 +1,178 @@
+"""From a training table to a dataset, with fields fitted to its rows."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from popgate.construct.dataset import Dataset, Ports
+from popgate.construct.errors import InputError
+from popgate.construct.files import StrPath
+from popgate.construct.model import Field
+from popgate.construct.runtime import in_parallel
+from popgate.construct.tables import roles
+from popgate.construct.tables.cells import Words, numbers, words
+from popgate.construct.tables.fields import (
+    CATEGORY,
+    Carried,
+    finite,
+    fit_categories,
+    fit_numbers,
+    is_whole,
+    narrowest_type,
+)
+from popgate.construct.tables.formats import read_table
+from popgate.construct.tables.options import TableOptions
+from popgate.construct.tables.table import Column, Spellings, Table, as_cells, as_table, listed, place_name
+
+log = logging.getLogger("popgate")
+
+Name = str | int
+Declarations = Mapping[Any, str]
+"""By column name or position, or ``*`` for every numeric column: ``u8``, ``s12``, ``s12.4`` or ``category``."""
+
+
+def join_ports(fields: Sequence[Field], carried: Sequence[Carried]) -> Ports:
+    """The columns side by side, telling the user about values that did not reach the port as they were."""
+    notices = (
+        (logging.INFO, "missing", "%s missing value(s) in %s: numbers take the training median, categories 'other'."),
+        (logging.WARNING, "saturated", "%s value(s) in %s lie outside their field, and take its nearest end."),
+        (logging.WARNING, "unseen", "%s value(s) in %s are categories not seen in training, and count as 'other'."),
+    )
+    for level, kind, message in notices:
+        counts = {field.name: count for field, c in zip(fields, carried, strict=True) if (count := getattr(c, kind))}
+        if counts:
+            log.log(level, message, f"{sum(counts.values()):,}", listed(counts, 4))
+    return np.stack([c.values for c in carried], dtype=narrowest_type(fields), casting="unsafe").T
+
+
+def _fit_columns(
+    columns: list[Column], declared: dict[str, str], nameless: Column | None
+) -> list[tuple[Field, Carried]]:
+    """Each column's field and port integers, less the identifiers. `nameless` leads a file and has no name."""
+
+    def fit(column: Column) -> tuple[Field, Carried] | None:
+        own = declared.get(column.name)
+        found = words(column) if own == CATEGORY else numbers(column) if own else roles.interpret(column)
+        if not own and len(columns) > 1 and roles.is_identifier(column, found, column is nameless):
+            return None
+        declaration = own or declared.get("*")
+        if isinstance(found, Words) or declaration == CATEGORY:
+            field, carried = fit_categories(column, found if isinstance(found, Words) else words(column))
+            if alike := Spellings(field.categories).alike:
+                log.warning("In %r, %s are spelled alike, and are kept apart.", column.name, listed(alike, 4))
+            return field, carried
+        if not own and column is columns[0] and len(columns) > 1 and roles.may_be_identifier(found):
+            if column is nameless and not any(roles.may_be_identifier(roles.interpret(c)) for c in columns[1:4]):
+                return None
+            log.info("Column %r never repeats; if it only names the rows, leave it out with --ignore.", column.name)
+        field, carried = fit_numbers(column.name, found, declaration)
+        if declaration and field.kind == "integer" and not is_whole(finite(found)):
+            log.warning("Column %r is rounded to whole numbers; %s.4 keeps 4 fraction bits.", column.name, declaration)
+        return field, carried
+
+    fitted = in_parallel(fit, columns)
+    if left_out := [column.name for column, result in zip(columns, fitted, strict=True) if result is None]:
+        log.warning("Left out as identifier column(s): %s. Declaring a --field keeps one.", listed(left_out))
+    return [result for result in fitted if result]
+
+
+def _dataset(
+    table: Table, columns: list[Column], label: Column, weights: Any, fields: Declarations | None, from_file: bool
+) -> Dataset:
+    declared = {name if name == "*" else table.column(name).name: kind for name, kind in (fields or {}).items()}
+    classes, targets = roles.labels(label)
+    roles.check_classes(label, classes, targets, declared.get(label.name) == CATEGORY or not from_file)
+    kept = targets >= 0
+    if not kept.all():
+        log.warning("Left out %d row(s) with no label, from data row %d.", (~kept).sum(), kept.argmin() + 1)
+    if weights is not None:
+        weights = roles.check_weights(weights, len(targets))
+        kept &= weights > 0
+    first = table.columns[0]
+    leads = from_file and first in columns and (not table.named or first.name == place_name(0))
+    if not kept.all():
+        rows = np.flatnonzero(kept)
+        try:
+            return _fit_rows(
+                [replace(c, cells=c.cells.take(rows)) for c in columns],
+                declared,
+                leads,
+                label,
+                classes,
+                targets[rows],
+                None if weights is None else weights[rows],
+            )
+        except InputError:
+            _fit_columns(columns, declared, None)  # raises the same fault with the row counted as in the file
+            raise
+    return _fit_rows(columns, declared, leads, label, classes, targets, weights)
+
+
+def _fit_rows(
+    columns: list[Column],
+    declared: dict[str, str],
+    leads: bool,
+    label: Column,
+    classes: list[str],
+    targets: Any,
+    weights: Any,
+) -> Dataset:
+    fitted = _fit_columns(columns, declared, columns[0] if leads else None)
+    if not fitted:
+        raise InputError(f"there is no column to learn from beside the label {label.name!r}; check the --delimiter")
+    fields = tuple(field for field, _ in fitted)
+    return Dataset(fields, join_ports(fields, [c for _, c in fitted]), tuple(classes), targets, label.name, weights)
+
+
+def open_table(source: Any, options: TableOptions | None, known: Any = None) -> Table:
+    """The table in a file, or in anything that `as_table` takes."""
+    if isinstance(source, str | os.PathLike):
+        return read_table(source, options, known)
+    return as_table(source).reading(options)
+
+
+def load_dataset(
+    source: StrPath | Any,
+    label: Name | None = None,
+    options: TableOptions | None = None,
+    *,
+    weight: Name | None = None,
+    ignore: Iterable[Name] = (),
+    fields: Declarations | None = None,
+) -> Dataset:
+    """The training rows in a file or a data frame. Columns are given by name, or by position from 1."""
+    table = open_table(source, options)
+    aside = [table.column(name) for name in ([ignore] if isinstance(ignore, str) else ignore)]
+    weights = None
+    if weight is not None:
+        aside.append(table.column(weight))
+        weights = numbers(aside[-1]).values
+    columns = [column for column in table.columns if column not in aside]
+    if len(columns) < 2:
+        raise InputError(
+            f"training needs a label and another column, but there is only {listed(c.name for c in columns) or 'none'}"
+            "; if the file has more, give its --delimiter"
+        )
+    chosen = roles.choose_label(table, columns) if label is None else table.column(label)
+    if chosen in aside:
+        raise InputError(f"column {chosen.name!r} cannot be the label and also a weight or ignored")
+    return _dataset(table, [column for column in columns if column is not chosen], chosen, weights, fields, True)
+
+
+def make_dataset(
+    X: Any, y: Any, *, weights: Any = None, fields: Declarations | None = None, label: str | None = None
+) -> Dataset:
+    """The training rows in an array or a data frame, with one label and perhaps one weight for each."""
+    table = as_table(X)
+    name = label or getattr(y, "name", None)
+    name = name if isinstance(name, str) and name else "label"
+    while table.find(name):
+        name += "'"
+    chosen = Column(name, as_cells(y))
+    if len(chosen.cells) != len(table):
+        raise InputError(f"there are {len(table)} rows but {len(chosen.cells)} labels")
+    return _dataset(table, list(table.columns), chosen, weights, fields, False)

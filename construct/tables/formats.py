@@ -1,0 +1,166 @@
+"""Reading a file of any supported format, told by its content rather than by its name."""
+
+import bz2
+import csv
+import gzip
+import io
+import logging
+import lzma
+import re
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from popgate.construct.errors import InputError
+from popgate.construct.files import StrPath
+from popgate.construct.tables.delimited import read_delimited
+from popgate.construct.tables.layout import TOP_ROWS, Known, decimal_mark, find_layout, lay_out
+from popgate.construct.tables.options import MAX_BYTES, TableOptions, check_size
+from popgate.construct.tables.table import Table, as_cells, as_table, listed, make_table
+
+log = logging.getLogger("popgate")
+
+_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_DAMAGED = (ValueError, EOFError, csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
+
+
+def _bounded(file: Any) -> bytes:
+    content = io.BytesIO()
+    while block := file.read(1 << 24):
+        content.write(block)
+        _check_bytes(content.tell())
+    return content.getvalue()
+
+
+def _check_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"the file holds more than the limit of {MAX_BYTES >> 30} GiB; use a part of it")
+
+
+def _content(path: StrPath) -> bytes:
+    _check_bytes(Path(path).stat().st_size)
+    with open(path, "rb") as file:
+        start = file.peek(8)
+        opener = next((opener for magic, opener in _COMPRESSED.items() if start.startswith(magic)), None)
+        return _bounded(opener(file) if opener else file)
+
+
+def _parquet(content: bytes) -> Table:
+    import pyarrow.parquet
+
+    file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
+    check_size(file.metadata.num_rows, file.metadata.num_columns)
+    return as_table(file.read(columns=[n for n in file.schema_arrow.names if not n.startswith("__index_level_")]))
+
+
+def _arrays(content: bytes) -> Table:
+    """An archive of one table, of rows and their labels, or of one array for each column."""
+    with np.load(io.BytesIO(content), allow_pickle=False) as file:
+        arrays = dict(file)
+    tables = [name for name, array in arrays.items() if array.ndim != 1 or array.dtype.names]
+    if not tables:
+        return as_table(arrays)
+    rows = as_table(arrays.pop(tables[0]))
+    if len(arrays) > 1 or any(array.shape != (len(rows),) for array in arrays.values()):
+        raise InputError(f"it holds the arrays {listed([tables[0], *arrays])}; save one of rows and one of labels")
+    names = [*rows.names, *arrays] if rows.named else None
+    return make_table(names, [column.cells for column in rows.columns] + [as_cells(a) for a in arrays.values()])
+
+
+def _sheet_cell(value: object, decimal: str | None) -> str:
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else repr(value).replace(".", decimal or ".")
+    return str(value).strip()
+
+
+def _workbook(content: bytes, options: TableOptions, known: Known) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        if options.sheet not in (None, *book.sheet_names):
+            raise InputError(f"there is no sheet {options.sheet!r}; the sheets are {listed(book.sheet_names)}")
+        sheets = [book.get_sheet_by_name(name) for name in ([options.sheet] if options.sheet else book.sheet_names)]
+    except CalamineError as error:
+        raise InputError(f"it is not a whole workbook: {error}") from None
+    tables = [sheet for sheet in sheets if sheet.height > 2 and sheet.width > 1] or [s for s in sheets if s.height]
+    if len(tables) != 1:
+        raise InputError(f"{len(tables)} of the sheets {listed(book.sheet_names)} hold a table; name one with --sheet")
+    check_size(tables[0].height, tables[0].width)
+    values = tables[0].to_python(skip_empty_area=options.skip_rows is None)[options.skip_rows :]
+    typed = [[cell.strip() for cell in row if isinstance(cell, str)] for row in values[:TOP_ROWS]]
+    decimal = options.decimal or decimal_mark(typed, semicolons=False)
+    rows = [[_sheet_cell(cell, decimal) for cell in row] for row in values]
+    layout = find_layout(rows[:TOP_ROWS], options, known)
+    columns = [pa.array([row[index] for row in rows[layout.start :]], pa.string()) for index in range(layout.width)]
+    return lay_out(layout, columns, decimal)
+
+
+def _arff(text: str) -> Table:
+    import arff
+
+    try:
+        file = arff.loads(text.removeprefix("\ufeff"))
+    except arff.ArffException as error:
+        error.message = error.message.replace("%", "%%").replace("%%d", "%d")
+        raise InputError(f"it is not a whole ARFF file: {error}") from None
+    names = [name for name, _ in file["attributes"]]
+    return make_table(names, [as_cells([row[index] for row in file["data"]]) for index in range(len(names))])
+
+
+def _text(content: bytes, options: TableOptions, known: Known) -> Table:
+    from charset_normalizer import from_bytes
+
+    allowed = [options.encoding] if options.encoding else _ENCODINGS
+    match = from_bytes(content, cp_isolation=allowed, threshold=100, preemptive_behaviour=False).best()
+    if match is None:
+        raise InputError(f"it is not text in {' or '.join(allowed)}; give its --encoding")
+    encoding = match.encoding
+    del match  # it holds a decoded copy
+    top = content[: 1 << 18].decode(encoding, "ignore").removeprefix("\ufeff")
+    if "\0" in top:
+        raise InputError("it holds NUL bytes, so it is not a table of text; if it is UTF-16, give --encoding utf-16-le")
+    if re.match(r'\s*(\[\s*)?\{\s*"|\s*<[?!a-z]+[ >]', top):
+        raise InputError("it holds JSON or markup; save the table as CSV, Parquet, xlsx, ARFF or NumPy")
+    if encoding == "cp1252" and not options.encoding:
+        log.info("Read as Windows-1252; give --encoding if names look wrong.")
+    if re.search(r"^[ \t]*@relation\s", top, re.IGNORECASE | re.MULTILINE):
+        return _arff(content.decode(encoding))
+    return read_delimited(content, encoding, options, known)
+
+
+def _parse(content: bytes, options: TableOptions, known: Known) -> Table:
+    if content.startswith(b"PK\x03\x04"):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        _check_bytes(sum(member.file_size for member in archive.infolist()))
+        names = archive.namelist()
+        if all(name.endswith(".npy") for name in names):
+            return _arrays(content)
+        if len(names) > 1:
+            return _workbook(content, options, known)
+        content = archive.read(names[0])
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        return _workbook(content, options, known)
+    if content.startswith(b"PAR1"):
+        return _parquet(content)
+    if content.startswith(b"\x93NUMPY"):
+        return as_table(np.load(io.BytesIO(content), allow_pickle=False))
+    return _text(content, options, known)
+
+
+def read_table(path: StrPath, options: TableOptions | None = None, known: Known | None = None) -> Table:
+    """The table in a text, Parquet, Excel, ARFF or NumPy file, which may be compressed."""
+    options = options or TableOptions()
+    try:
+        table = _parse(_content(path), options, known or Known())
+    except (OSError, *_DAMAGED) as error:
+        reason = getattr(error, "strerror", None) or " ".join(str(error).split())
+        raise InputError(f"cannot read {path}: {reason}") from error
+    if not len(table):
+        raise InputError(f"cannot read {path}: the file holds no rows")
+    return table.reading(options)

@@ -1,0 +1,144 @@
+"""Bringing new rows to a model: finding its columns, and carrying them in its fields."""
+
+import logging
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from popgate.construct.dataset import Dataset, Ports
+from popgate.construct.errors import InputError
+from popgate.construct.files import StrPath
+from popgate.construct.model import Field, Model
+from popgate.construct.runtime import in_parallel
+from popgate.construct.tables import roles
+from popgate.construct.tables.fields import Carried, carry
+from popgate.construct.tables.fitting import join_ports, open_table
+from popgate.construct.tables.layout import Known
+from popgate.construct.tables.options import TableOptions
+from popgate.construct.tables.table import Column, Spellings, Table, fold, listed
+
+log = logging.getLogger("popgate")
+
+
+class _Schema(NamedTuple):
+    fields: tuple[Field, ...]
+    classes: tuple[str, ...]
+    label: str
+
+
+def _schema(model: Model | Dataset) -> _Schema:
+    return _Schema(model.fields if isinstance(model, Dataset) else model.encoder.fields, model.classes, model.label)
+
+
+def _holds_classes(column: Column, classes: Sequence[str]) -> bool:
+    found, targets = roles.labels(Column(column.name, column.cells[:1000]))
+    spellings = Spellings(classes)
+    known = np.array([spellings.find(word) is not None for word in found] + [True])
+    return bool(known[targets].mean() >= 0.9)
+
+
+def _by_position(table: Table, schema: _Schema, numbered: bool) -> tuple[list[Column], Column | None]:
+    """With no names, the columns are the fields alone, or the training file's, or the fields and a label at one end."""
+    columns, count = list(table.columns), len(schema.fields)
+    if len(columns) == count:
+        return columns, None
+    if numbered:
+        names = [field.name for field in schema.fields] + [schema.label]
+        places = [int(match[0]) for name in names if (match := re.search(r"\d+$", name))]
+        places = [place - (0 not in places) for place in places]
+        if len(places) > count and max(places) < len(columns) and _holds_classes(columns[places[-1]], schema.classes):
+            return [columns[place] for place in places[:-1]], columns[places[-1]]
+    if len(columns) == count + 1:
+        last, first = (_holds_classes(columns[end], schema.classes) for end in (-1, 0))
+        if last and (not first or (numbered and schema.label == "label")):
+            return columns[:-1], columns[-1]
+        if first and not last:
+            return columns[1:], columns[0]
+    raise InputError(
+        f"cannot tell which of the table's {len(columns)} columns are the model's {count}; "
+        f"add a header that names {listed(field.name for field in schema.fields)}, or keep only those columns"
+    )
+
+
+def _match(source: Any, schema: _Schema, options: TableOptions | None) -> tuple[list[Column], Column | None]:
+    """The column of each field, and the label column if there is one."""
+    names = [field.name for field in schema.fields]
+    values = [*schema.classes, *(category for field in schema.fields for category in field.categories)]
+    table = open_table(source, options, Known({*map(fold, [*names, schema.label])}, {*map(fold, values)}))
+    numbered = all(re.fullmatch(r"(column)?\d+", name) for name in names)
+    found = [table.find(name) for name in names]
+    same_header = all(found) and not names[0].startswith("column") and len(table.columns) > len(names)
+    if (not table.named and not same_header) or (numbered and not any(found)):
+        if not numbered:
+            log.info("The table has no column names, so its columns are taken in the model's order.")
+        return _by_position(table, schema, numbered)
+    if absent := [name for name, column in zip(names, found, strict=True) if column is None]:
+        raise InputError(f"the table lacks the model's column(s) {listed(absent)}; it has {listed(table.names)}")
+    columns = [column for column in found if column]
+    if len(set(columns)) < len(columns):
+        raise InputError(f"the table has one column for two of {listed(Spellings(names).alike)}; spell each exactly")
+    label = table.find(schema.label)
+    return columns, None if label in columns else label
+
+
+def _carry_all(fields: Sequence[Field], columns: Sequence[Column], used: set[int] | None = None) -> Ports:
+    blank = Carried(np.zeros(len(columns[0].cells), np.uint8))
+
+    def one(index: int) -> Carried:
+        return carry(fields[index], columns[index]) if used is None or index in used else blank
+
+    return join_ports(fields, in_parallel(one, range(len(fields))))
+
+
+def to_ports(model: Model | Dataset, X: Any, options: TableOptions | None = None) -> Ports:
+    """The port integers for the rows of an array, a data frame or a file. Columns are matched by name, if any."""
+    schema = _schema(model)
+    return _carry_all(schema.fields, _match(X, schema, options)[0])
+
+
+def load_ports(model: Model | Dataset, path: StrPath, options: TableOptions | None = None) -> Ports:
+    """The port integers for the rows of a file, which need not have a label column."""
+    return to_ports(model, path, options)
+
+
+def load_labelled(
+    model: Model | Dataset, source: StrPath | Any, options: TableOptions | None = None, *, new_classes: bool = False
+) -> Dataset:
+    """Labelled rows in the fields and classes of a model, or of its training rows.
+
+    A class that the model lacks is refused, or with `new_classes` follows the model's own.
+    """
+    schema = _schema(model)
+    columns, label = _match(source, schema, options)
+    if label is None:
+        raise InputError(f"the table has no label column {schema.label!r}")
+    found, targets = roles.labels(label)
+    spellings = Spellings(schema.classes)
+    new = [word for word in found if spellings.find(word) is None]
+    if len(new) == len(found) or (new and not new_classes):
+        raise InputError(f"the table has the label(s) {listed(new)}, and the classes are {listed(schema.classes)}")
+    spellings = Spellings(classes := (*schema.classes, *new))
+    own = Spellings(schema.classes)
+    places = [place if (place := own.find(word)) is not None else spellings.find(word) for word in found]
+    targets = np.array([*places, -1], np.intp)[targets]
+    data = Dataset(schema.fields, _carry_all(schema.fields, columns), classes, targets, schema.label)
+    if (targets >= 0).all():
+        return data
+    log.warning("Left out %d row(s) with no label.", (targets < 0).sum())
+    return data.take(np.flatnonzero(targets >= 0))
+
+
+def used_ports(model: Model, X: Any, options: TableOptions | None = None) -> Ports:
+    """As `to_ports`, but quicker: the fields that the model never reads are left at zero."""
+    schema = _schema(model)
+    return _carry_all(schema.fields, _match(X, schema, options)[0], {bit.field for bit in model.encoder.bits})
+
+
+def predict(model: Model, X: Any, options: TableOptions | None = None) -> NDArray[np.object_]:
+    """The label of each row of an array, a data frame or a file, spelled as in training."""
+    from popgate.construct.evaluate import classify
+
+    return np.array(model.classes, object)[classify(model, used_ports(model, X, options))]

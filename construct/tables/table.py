@@ -1,0 +1,176 @@
+"""Named columns whose cells have not been interpreted yet."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from popgate.construct.errors import InputError
+from popgate.construct.tables.options import TableOptions, check_size
+
+Cells = Any
+"""A NumPy array of numbers, or an Arrow array of any flat type."""
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    cells: Cells
+    decimal: str | None = None
+    """The file's decimal mark, if it is known."""
+    missing: tuple[str, ...] = ()
+    """The user's further spellings of a missing value."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: tuple[Column, ...]
+    named: bool = True
+    """False if the names only number the columns."""
+
+    def __post_init__(self) -> None:
+        if not self.columns:
+            raise InputError("the table has no columns")
+        check_size(len(self), len(self.columns))
+
+    def __len__(self) -> int:
+        return len(self.columns[0].cells)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def _index(self) -> Spellings:
+        return Spellings(self.names)
+
+    def find(self, name: str) -> Column | None:
+        place = self._index.find(name)
+        return None if place is None else self.columns[place]
+
+    def column(self, name: str | int) -> Column:
+        """The column of this name, in any letter case, or else at this position: 1 is the first and -1 the last."""
+        name = str(name)
+        if found := self.find(name):
+            return found
+        if name.removeprefix("-").isdecimal() and 1 <= abs(int(name)) <= len(self.columns):
+            return self.columns[int(name) - (int(name) > 0)]
+        raise InputError(f"there is no column {name!r}; the columns are {listed(self.names)}")
+
+    def reading(self, options: TableOptions | None) -> Table:
+        """The same cells, with the user's decimal mark and missing values."""
+        if options is None:
+            return self
+        columns = (replace(c, decimal=options.decimal or c.decimal, missing=options.missing) for c in self.columns)
+        return replace(self, columns=tuple(columns))
+
+    def take(self, rows: Any) -> Table:
+        return replace(self, columns=tuple(replace(c, cells=c.cells.take(rows)) for c in self.columns))
+
+
+def fold(text: str) -> str:
+    """What is left of a name once letter case, spacing and the Unicode form are set aside."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
+
+
+class Spellings:
+    """Finds a word in a list: as it is spelled, or else loosely if only one entry fits."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self._exact = {word: place for place, word in enumerate(words)}
+        keys = [self._key(word) for word in words]
+        counts = Counter(keys)
+        self._loose = {key: place for place, key in enumerate(keys) if counts[key] == 1}
+        self.alike = [word for word, key in zip(words, keys, strict=True) if counts[key] > 1]
+
+    @staticmethod
+    def _key(word: str) -> str:
+        whole, _, fraction = word.partition(".")
+        if whole.removeprefix("-").isdecimal() and not fraction.strip("0") and len(whole) < 100:
+            return str(int(whole))
+        return fold(word)
+
+    def find(self, word: str) -> int | None:
+        return self._exact[word] if word in self._exact else self._loose.get(self._key(word))
+
+
+def listed(words: Iterable[str], most: int = 8) -> str:
+    """Users' words, quoted and cut short so that a message stays one line."""
+    words = list(words)
+    shown = ", ".join(repr(word if len(word) <= 40 else word[:37] + "...") for word in words[:most])
+    return shown + (f" and {len(words) - most:,} more" if len(words) > most else "")
+
+
+def place_name(index: int) -> str:
+    return f"column{index + 1}"
+
+
+def counts_up(names: Sequence[str]) -> bool:
+    """Whether names are 0, 1, 2... or 1, 2, 3..."""
+    return any(list(names) == [str(n) for n in range(first, first + len(names))] for first in (0, 1))
+
+
+def make_table(names: Sequence[object] | None, cells: Sequence[Cells], decimal: str | None = None) -> Table:
+    """A table with tidy, distinct names. A column with no name is called after its position."""
+    given = [unicodedata.normalize("NFC", str(name)).strip() for name in names or [""] * len(cells)]
+    taken, repeats, columns = set(given), Counter[str](), []
+    for index, (name, column) in enumerate(zip(given, cells, strict=True)):
+        unique = name or place_name(index)
+        while (repeats[name] or not name) and unique in taken:
+            repeats[name] += 1
+            unique = f"{name or place_name(index)}_{repeats[name]}"
+        repeats[name] = repeats[name] or 1
+        taken.add(unique)
+        columns.append(Column(unique, column, decimal))
+    return Table(tuple(columns), named=any(given) and not counts_up(given))
+
+
+def as_cells(values: Any) -> Cells:
+    """One column from a list, an array or a series."""
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    if not hasattr(values, "dtype"):
+        values = np.array(values, dtype=object)
+    if values.ndim != 1:
+        raise InputError(f"expected one value a row, not an array of shape {values.shape}")
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iufb" and not np.ma.is_masked(values):
+        return np.asarray(values, values.dtype.newbyteorder("="))
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        import pandas as pd
+
+        return pa.array([None if pd.isna(value) is True else str(value) for value in values], pa.string())
+
+
+def as_table(data: Any) -> Table:
+    """A table from a data frame, an Arrow table, a dictionary of columns, an array or a list of rows."""
+    if isinstance(data, Table):
+        return data
+    if hasattr(data, "items"):
+        pairs = [(name, as_cells(values)) for name, values in data.items()]
+        if len({len(cells) for _, cells in pairs}) > 1:
+            raise InputError("the columns differ in length")
+        return make_table([name for name, _ in pairs], [cells for _, cells in pairs])
+    if hasattr(data, "__arrow_c_stream__"):
+        data = pa.table(data)
+        return make_table(data.column_names, data.columns)
+    if hasattr(data, "toarray"):
+        check_size(*data.shape)
+        data = data.toarray()
+    array = np.asarray(data) if isinstance(data, np.matrix) else data
+    if not isinstance(array, np.ndarray):
+        array = np.array(data, dtype=object)
+    if array.dtype.names:
+        return as_table({name: array[name] for name in array.dtype.names})
+    if array.ndim != 2:
+        raise InputError(f"expected rows of equal length, not an array of shape {array.shape}")
+    check_size(*array.shape)
+    return make_table(None, [as_cells(column) for column in array.T])
