@@ -77,7 +77,9 @@ def _read_exact(content: bytes, encoding: str, separator: str, skip: int, width:
         return pyarrow.csv.read_csv(
             pa.BufferReader(content),
             pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, encoding=encoding, block_size=_BLOCK),
-            pyarrow.csv.ParseOptions(separator, newlines_in_values=b'"' in content, invalid_row_handler=on_ragged),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=b'"' in content, invalid_row_handler=on_ragged
+            ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         ).columns
     except pa.ArrowInvalid:
