@@ -1,0 +1,49 @@
+"""Whether a network is too large for its rows, by the guidance of Kemp, MacAulay and Palcic (1997, section 5)."""
+
+from bisect import bisect_left
+
+import numpy as np
+
+from popgate.construct.dataset import Dataset
+from popgate.construct.evaluate import scores
+from popgate.construct.model import Model
+
+ADVISED_ROWS_PER_WEIGHT = 10
+"""Their rule of thumb, for real weights. A weight of ±1 holds less, so it is a cautious rule here."""
+
+_SCALES = np.geomspace(1 / 32, 32, 61)
+
+
+def shrinkage(training_accuracy: float, held_out_accuracy: float) -> float:
+    """The accuracy that is lost on unseen rows: the mark of overfitting."""
+    return training_accuracy - held_out_accuracy
+
+
+def parameter_count(model: Model) -> int:
+    """The numbers that training chose: each connection's weight, each threshold, and all classes' biases but one."""
+    return model.weight_count + sum(bool(unit.inputs) for unit in model.units) + len(model.outputs) - 1
+
+
+def rows_per_weight(model: Model, rows: int) -> float:
+    """Training rows for each weight, with thresholds and biases counted as weights, as the paper counts them."""
+    return rows / parameter_count(model)
+
+
+def log_likelihood(model: Model, data: Dataset) -> float:
+    """The log-likelihood of the labels if class scores, times the one scale that suits them best, are log-odds."""
+    table = scores(model, data.ports).astype(np.float64)
+    table -= np.arange(table.shape[1]) / (2 * table.shape[1] - 2)  # a tie goes to the first class
+    table -= table.max(axis=1, keepdims=True)
+    own = table[np.arange(len(data)), data.targets]
+
+    def at(step: int) -> float:
+        scale = _SCALES[step]
+        return float(np.average(scale * own - np.log(np.exp(scale * table).sum(axis=1)), weights=data.weights))
+
+    # It is concave in the scale, so the best is where it stops rising.
+    return len(data) * at(bisect_left(range(len(_SCALES) - 1), True, key=lambda step: at(step + 1) <= at(step)))
+
+
+def aic(model: Model, data: Dataset) -> float:
+    """Akaike's criterion on the rows that the model was fitted to, `2 k - 2 log L`. Lower is better."""
+    return 2 * (parameter_count(model) + 1) - 2 * log_likelihood(model, data)
