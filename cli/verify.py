@@ -1,0 +1,45 @@
+"""popgate verify"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from popgate.cli.hardware_options import hardware_options
+from popgate.cli.table_options import table_options
+
+if TYPE_CHECKING:
+    from popgate.construct.tables.options import TableOptions
+    from popgate.hdl import HardwareOptions
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("model", type=_PATH)
+@click.argument("data", type=_PATH, required=False)
+@click.option(
+    "--sim",
+    type=click.Choice(["amaranth", "cocotb", "netlist"]),
+    help="The simulator; cocotb needs Icarus.  [default: amaranth for a small job, else netlist]",
+)
+@click.option("--prove", is_flag=True, help="Also prove the Verilog equal to the model for all inputs.")
+@click.option("--design", type=_PATH, metavar="DIR/NAME.json", help="Check this export's Verilog as it is on disk.")
+@click.option("--rows", type=click.IntRange(0), metavar="N", help="Rows to make, beside DATA.  [default: by size]")
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For the rows that are made.")
+@click.option(
+    "--waveform", type=_PATH, default="popgate-mismatch.vcd", show_default=True, help="Written after a mismatch."
+)
+@hardware_options
+@table_options
+def verify(model: Path, data: Path | None, hardware: HardwareOptions, table: TableOptions, **checks: Any) -> None:
+    """Check that a model's circuit gives the model's answers."""
+    from popgate import construct, sim
+    from popgate.construct.files import refuse_overwrite
+
+    refuse_overwrite([checks["waveform"]], [model, data])
+    loaded = construct.load_model(model)
+    ports = None if data is None else construct.load_ports(loaded, data, table)
+    click.echo(sim.verify(loaded, ports, hardware, **checks))
