@@ -1,6 +1,8 @@
+from .answers import predict as predict
 from .dataset import Dataset as Dataset
 from .errors import CheckFailed as CheckFailed
 from .errors import InputError as InputError
+from .estimator import PopgateClassifier as PopgateClassifier
 from .evaluate import classify as classify
 from .evaluate import scores as scores
 from .logic.area import estimate_luts as estimate_luts
@@ -12,12 +14,13 @@ from .model import Unit as Unit
 from .modelfile import load_model as load_model
 from .modelfile import save_model as save_model
 from .options import TrainOptions as TrainOptions
+from .summary import describe as describe
 from .tables.fitting import load_dataset as load_dataset
 from .tables.fitting import make_dataset as make_dataset
 from .tables.formats import read_table as read_table
 from .tables.matching import load_labelled as load_labelled
 from .tables.matching import load_ports as load_ports
-from .tables.matching import predict as predict
 from .tables.matching import to_ports as to_ports
 from .tables.options import TableOptions as TableOptions
+from .training import Training as Training
 from .training import train as train

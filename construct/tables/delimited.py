@@ -13,7 +13,8 @@ import pyarrow.csv
 from popgate.construct.errors import InputError
 from popgate.construct.tables.layout import TOP_ROWS, Known, Row, decimal_mark, find_layout, lay_out
 from popgate.construct.tables.options import TableOptions, check_size
-from popgate.construct.tables.table import Table, listed
+from popgate.construct.tables.table import Table
+from popgate.construct.wording import listed
 
 _SEPARATORS = "\t;|, "  # a comma may be a decimal mark and a space may be padding, so they come last
 _TOP_CHARACTERS = 1 << 20

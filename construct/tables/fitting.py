@@ -26,7 +26,8 @@ from popgate.construct.tables.fields import (
 )
 from popgate.construct.tables.formats import read_table
 from popgate.construct.tables.options import TableOptions
-from popgate.construct.tables.table import Column, Spellings, Table, as_cells, as_table, listed, place_name
+from popgate.construct.tables.table import Column, Spellings, Table, as_cells, as_table, place_name
+from popgate.construct.wording import listed
 
 log = logging.getLogger("popgate")
 

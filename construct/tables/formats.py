@@ -20,7 +20,8 @@ from popgate.construct.files import StrPath
 from popgate.construct.tables.delimited import read_delimited
 from popgate.construct.tables.layout import TOP_ROWS, Known, decimal_mark, find_layout, lay_out
 from popgate.construct.tables.options import MAX_BYTES, TableOptions, check_size
-from popgate.construct.tables.table import Table, as_cells, as_table, listed, make_table
+from popgate.construct.tables.table import Table, as_cells, as_table, make_table
+from popgate.construct.wording import listed
 
 log = logging.getLogger("popgate")
 

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from popgate.construct.errors import InputError
 from popgate.construct.tables.cells import MISSING_NUMBER, is_word, looks_numeric
 from popgate.construct.tables.options import TableOptions, check_size
-from popgate.construct.tables.table import Table, counts_up, fold, listed, make_table
+from popgate.construct.tables.table import Table, counts_up, fold, make_table
+from popgate.construct.wording import listed
 
 log = logging.getLogger("popgate")
 

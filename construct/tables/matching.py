@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from popgate.construct.dataset import Dataset, Ports
 from popgate.construct.errors import InputError
@@ -18,7 +17,8 @@ from popgate.construct.tables.fields import Carried, carry
 from popgate.construct.tables.fitting import join_ports, open_table
 from popgate.construct.tables.layout import Known
 from popgate.construct.tables.options import TableOptions
-from popgate.construct.tables.table import Column, Spellings, Table, fold, listed
+from popgate.construct.tables.table import Column, Spellings, Table, fold
+from popgate.construct.wording import listed
 
 log = logging.getLogger("popgate")
 
@@ -135,10 +135,3 @@ def used_ports(model: Model, X: Any, options: TableOptions | None = None) -> Por
     """As `to_ports`, but quicker: the fields that the model never reads are left at zero."""
     schema = _schema(model)
     return _carry_all(schema.fields, _match(X, schema, options)[0], {bit.field for bit in model.encoder.bits})
-
-
-def predict(model: Model, X: Any, options: TableOptions | None = None) -> NDArray[np.object_]:
-    """The label of each row of an array, a data frame or a file, spelled as in training."""
-    from popgate.construct.evaluate import classify
-
-    return np.array(model.classes, object)[classify(model, used_ports(model, X, options))]

@@ -20,7 +20,8 @@ from popgate.construct.tables.cells import (
 from popgate.construct.tables.fields import finite, is_whole
 from popgate.construct.tables.layout import LABEL_NAMES
 from popgate.construct.tables.options import MAX_CLASSES
-from popgate.construct.tables.table import Column, Spellings, Table, fold, listed, place_name
+from popgate.construct.tables.table import Column, Spellings, Table, fold, place_name
+from popgate.construct.wording import listed
 
 log = logging.getLogger("popgate")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from popgate.construct.errors import InputError
 from popgate.construct.tables.options import TableOptions, check_size
+from popgate.construct.wording import listed
 
 Cells = Any
 """A NumPy array of numbers, or an Arrow array of any flat type."""
@@ -99,13 +100,6 @@ class Spellings:
 
     def find(self, word: str) -> int | None:
         return self._exact[word] if word in self._exact else self._loose.get(self._key(word))
-
-
-def listed(words: Iterable[str], most: int = 8) -> str:
-    """Users' words, quoted and cut short so that a message stays one line."""
-    words = list(words)
-    shown = ", ".join(repr(word if len(word) <= 40 else word[:37] + "...") for word in words[:most])
-    return shown + (f" and {len(words) - most:,} more" if len(words) > most else "")
 
 
 def place_name(index: int) -> str:

@@ -1,0 +1,43 @@
+"""popgate demo"""
+
+from pathlib import Path
+
+import click
+
+from popgate.cli.train import command_line
+
+
+@click.command()
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    default="popgate-demo",
+    show_default=True,
+    metavar="DIR",
+    help="The folder.",
+)
+@click.pass_context
+def demo(ctx: click.Context, output: Path) -> None:
+    """Train, export and verify on real data.
+
+    The table is scikit-learn's breast cancer set. No system tool is needed.
+    """
+    from popgate.cli.export import export
+    from popgate.cli.train import train
+    from popgate.cli.verify import verify
+    from popgate.construct.demo_data import write_demo_tables
+
+    click.echo("The first run compiles the trainer, which takes some seconds.", err=True)
+    training, test = write_demo_tables(output.absolute() if str(output).startswith("-") else output)
+    model = training.with_name("model.json")
+    steps = {
+        train: (training, "-o", model, "--test", test),
+        export: (model, "-o", model.parent),
+        verify: (model, test, "--sim", "amaranth"),
+    }
+    for command, words in steps.items():
+        click.secho(f"\n$ {command_line(command.name, *words)}", bold=True)
+        with command.make_context(command.name, list(map(str, words)), ctx) as step:
+            command.invoke(step)
+    click.echo(f"\nNow with your own table: {command_line('train', 'DATA.csv', '-o', 'model.json')}")

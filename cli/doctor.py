@@ -1,0 +1,16 @@
+"""popgate doctor"""
+
+import click
+
+
+@click.command()
+def doctor() -> None:
+    """Show what is installed, and how to get the rest.
+
+    Exits 2 only if something is missing that a plain install should have brought.
+    """
+    from popgate.construct.installation import check_installation, require_whole
+
+    checks = check_installation()
+    click.echo("\n".join(map(str, checks)))
+    require_whole(checks)

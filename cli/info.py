@@ -1,0 +1,23 @@
+"""popgate info"""
+
+import json
+from pathlib import Path
+
+import click
+
+from popgate.cli.train import lut_size_option
+
+
+@click.command()
+@click.argument("model", type=click.Path(path_type=Path))
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@lut_size_option
+def info(model: Path, as_json: bool, lut_size: int) -> None:
+    """Show a model's size, estimated area and port."""
+    from popgate.construct.modelfile import load_model
+    from popgate.construct.summary import describe, model_lines
+
+    loaded = load_model(model)
+    click.echo(
+        json.dumps(describe(loaded, lut_size), indent=2) if as_json else "\n".join(model_lines(loaded, lut_size))
+    )

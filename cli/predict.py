@@ -1,0 +1,29 @@
+"""popgate predict"""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from popgate.cli.table_options import TableOptions, table_options
+
+
+@click.command()
+@click.argument("model", type=click.Path(path_type=Path))
+@click.argument("data", type=click.Path(path_type=Path))
+@click.option("--scores", is_flag=True, help="Print a CSV table of each row's label and its score for each class.")
+@table_options
+def predict(model: Path, data: Path, scores: bool, table: TableOptions) -> None:
+    """Print the model's label for each row, one a line.
+
+    Columns are matched by name, in any order and letter case. The label column may be absent.
+    """
+    from popgate.construct.answers import answer_lines
+    from popgate.construct.modelfile import load_model
+
+    try:
+        for text in answer_lines(load_model(model), data, table, scores):
+            click.echo(text.encode(), nl=False)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too

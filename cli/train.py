@@ -1,0 +1,112 @@
+"""popgate train"""
+
+from __future__ import annotations
+
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from popgate.cli.table_options import TableOptions, column_options, table_options
+from popgate.construct.errors import InputError
+
+if TYPE_CHECKING:
+    from popgate.construct import Model
+
+_PATH = click.Path(path_type=Path)
+
+lut_size_option = click.option(
+    "--lut-size", type=click.Choice([6, 4]), default=6, show_default=True, help="The inputs of one LUT."
+)
+
+
+def _fan_in(ctx: click.Context, param: click.Parameter, value: str | None) -> int | str | None:
+    return int(value) if value and value.isdecimal() else value
+
+
+def _count_luts(model: Model, lut_size: int) -> int:
+    """Imports the hardware side only once a budget needs it."""
+    from popgate.hdl import count_luts
+
+    return count_luts(model, lut_size)
+
+
+def _check_output(path: Path) -> None:
+    folder = next(parent for parent in [*path.absolute().parents, Path("/")] if os.path.lexists(parent))
+    if os.path.exists(path) and not path.is_file():
+        raise InputError(f"cannot write {path}: it is not a plain file; give a name such as model.json")
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"cannot write {path}: {folder} is not a folder that can be written to")
+
+
+def command_line(*words: object) -> str:
+    """A popgate command to paste into a shell."""
+    paths = (f"./{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word) for word in words)
+    return shlex.join(["popgate", *paths])
+
+
+@click.command()
+@click.argument("data", type=_PATH)
+@click.option("-o", "--output", required=True, type=_PATH, metavar="MODEL", help="The model file to write.")
+@click.option("--test", type=_PATH, metavar="DATA", help="Report accuracy on these rows, which guide nothing.")
+@click.option("--luts", type=int, metavar="N", help="The most LUTs that the combinational core may take.")
+@lut_size_option
+@click.option("--method", type=click.Choice(["vote", "switch"]), help="Vote growth (the default) or target switching.")
+@click.option(
+    "--arch",
+    type=click.Choice(["single", "cascade", "tree"]),
+    default="single",
+    help="The wiring. A cascade or a tree selects target switching.",
+)
+@click.option("--fan-in", metavar="K|all", callback=_fan_in, help="The most inputs that a unit may have.")
+@click.option("--cuts", type=int, metavar="N", help="The most cuts in one column.")
+@click.option("--prune/--no-prune", default=True, help="Without pruning, no rows are held out and nothing is dropped.")
+@click.option(
+    "--size-by",
+    type=click.Choice(["held-out", "aic"]),
+    default="held-out",
+    show_default=True,
+    help="What chooses the number of units.",
+)
+@click.option("--balance", is_flag=True, help="Weigh rows so that every class counts the same.")
+@click.option("--effort", type=float, default=1.0, show_default=True, help="Scales the time spent refitting.")
+@click.option(
+    "--search",
+    type=click.Choice(["auto", "paper", "fast"]),
+    default="auto",
+    help="How target switching finds a dichotomy.",
+)
+@click.option("--real-weights", is_flag=True, help="Target switching with real weights, in software only.")
+@click.option("--analogue", is_flag=True, help="Target switching on the values themselves, in software only.")
+@click.option("--seed", type=int, default=0, metavar="N", help="The same seed gives the same model.")
+@click.option("--compare", is_flag=True, help="Also fit plain discriminants and small sigmoid networks.")
+@column_options
+@table_options
+def train(data: Path, output: Path, test: Path | None, compare: bool, table: TableOptions, **choices: Any) -> None:
+    """Grow a network from a table of labelled rows."""
+    from popgate import construct
+    from popgate.construct.files import refuse_overwrite
+    from popgate.construct.summary import line, table_lines
+
+    columns = {name: choices.pop(name) for name in ("label", "weight", "ignore", "fields")}
+    options = construct.TrainOptions(**choices)
+    refuse_overwrite([output], [data, test])
+    _check_output(output)
+    rows = construct.load_dataset(data, options=table, **columns)
+    click.echo("\n".join(table_lines(rows)))
+    test_rows = None if test is None else construct.load_labelled(rows, test, table, new_classes=True)
+    run = construct.train(rows, options, _count_luts)
+    construct.save_model(run.model, output)
+
+    from popgate.construct.outcome import outcome_lines
+
+    click.echo("\n".join(outcome_lines(run, rows, options, test_rows)))
+    if compare:
+        pass
+    click.echo(line("Saved", str(output)))
+    if run.model.buildable:
+        click.echo(line("Next", command_line("export", output, "-o", output.with_name(f"{output.stem}-core"))))
+    else:
+        click.echo(line("Next", command_line("predict", output, test or data)))

@@ -1,0 +1,176 @@
+"""The scikit-learn face of popgate."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_array, check_random_state, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from popgate.construct.dataset import Dataset, Ports
+from popgate.construct.errors import InputError
+from popgate.construct.evaluate import classify, scores
+from popgate.construct.model import Arch, Method
+from popgate.construct.options import TrainOptions
+from popgate.construct.tables.fitting import make_dataset
+from popgate.construct.tables.matching import used_ports
+from popgate.construct.tables.table import Table, as_table
+from popgate.construct.training import LutCounter, train
+
+_MOST_REPEATED_ROWS = 10_000
+
+
+def _as_counted(data: Dataset) -> Dataset:
+    """The rows in an order that depends on their content alone, with small whole weights as repeats.
+
+    scikit-learn requires that a weight of 2 trains as the row given twice does, wherever the rows stand.
+    """
+    keys = data.targets.astype(np.uint64)
+    for column in data.ports.T:
+        keys = (keys ^ keys >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + column.astype(np.uint64)
+    order = np.argsort(keys, kind="stable")
+    weights = data.weights
+    if weights is None or weights.sum() > _MOST_REPEATED_ROWS or (weights % 1).any():
+        return data.take(order)
+    return dataclasses.replace(data, weights=None).take(order.repeat(weights[order].astype(np.intp)))
+
+
+def _table(X: Any, estimator: BaseEstimator) -> Table:
+    if not hasattr(X, "columns"):
+        X = np.array(X, object) if isinstance(X, list) else X  # keeps words and large whole numbers as they are
+        X = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
+    return as_table(X)
+
+
+class PopgateClassifier(ClassifierMixin, BaseEstimator):
+    """A network of ±1 weights and integer thresholds, which `popgate.hdl` turns into a circuit.
+
+    The parameters are those of `TrainOptions`, and:
+
+    class_weight
+        ``"balanced"``, or a weight for each class.
+    fields
+        Declared fields by column name or position from 1, such as ``{"age": "u8", "gain": "s12.4"}``.
+    count_luts
+        Pass `popgate.hdl.count_luts` to have a budget checked by synthesis. Without it, training keeps a margin.
+    random_state
+        Takes the place of `seed`, for scikit-learn's tools.
+
+    After `fit`, `model_` is the model, and `training_` holds what was measured on the way.
+    """
+
+    def __init__(
+        self,
+        *,
+        method: Method | None = None,
+        arch: Arch = "single",
+        luts: int | None = None,
+        lut_size: int = 6,
+        fan_in: int | Literal["all"] | None = None,
+        cuts: int | None = None,
+        prune: bool = True,
+        size_by: Literal["held-out", "aic"] = "held-out",
+        balance: bool = False,
+        effort: float = 1.0,
+        search: Literal["auto", "paper", "fast"] = "auto",
+        real_weights: bool = False,
+        analogue: bool = False,
+        seed: int = 0,
+        class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
+        fields: Mapping[Any, str] | None = None,
+        count_luts: LutCounter | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.method = method
+        self.arch = arch
+        self.luts = luts
+        self.lut_size = lut_size
+        self.fan_in = fan_in
+        self.cuts = cuts
+        self.prune = prune
+        self.size_by = size_by
+        self.balance = balance
+        self.effort = effort
+        self.search = search
+        self.real_weights = real_weights
+        self.analogue = analogue
+        self.seed = seed
+        self.class_weight = class_weight
+        self.fields = fields
+        self.count_luts = count_luts
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _options(self) -> TrainOptions:
+        given = {field.name: getattr(self, field.name) for field in dataclasses.fields(TrainOptions)}
+        if isinstance(self.random_state, Integral):
+            given["seed"] = self.random_state
+        elif self.random_state is not None:
+            given["seed"] = check_random_state(self.random_state).randint(2**31 - 1)
+        return TrainOptions(**given)
+
+    def _weighed(self, data: Dataset) -> Dataset:
+        if self.class_weight is None:
+            return data
+        present = np.unique(data.targets)
+        by_class = np.zeros(len(self.classes_))
+        labels = self.classes_[data.targets]
+        by_class[present] = compute_class_weight(self.class_weight, classes=self.classes_[present], y=labels)
+        if not (np.isfinite(by_class) & (by_class >= 0)).all():
+            raise InputError(f"class_weight must be finite and not negative, not {self.class_weight!r}")
+        weights = by_class[data.targets] * (1 if data.weights is None else data.weights)
+        return dataclasses.replace(data, weights=weights).take(np.flatnonzero(weights))
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> PopgateClassifier:
+        """Train on an array or a data frame, which may hold words, categories and missing values."""
+        options, table, label = self._options(), _table(X, self), getattr(y, "name", None)
+        validate_data(self, X, y, skip_check_array=True)
+        y = check_array(column_or_1d(y, warn=True), dtype=None, ensure_2d=False, input_name="y", estimator=self)
+        check_classification_targets(y)
+        self.classes_, targets = np.unique(y, return_inverse=True)
+        classes = tuple(map(str, self.classes_))
+        if len(classes) < 2:
+            raise InputError(f"y holds only one class, {classes[0]!r}; training needs at least two")
+        data = make_dataset(table, targets, weights=sample_weight, fields=self.fields, label=label)
+        data = self._weighed(_as_counted(dataclasses.replace(data, classes=classes)))
+        self.training_ = train(data, options, self.count_luts)
+        self.model_ = self.training_.model
+        self.n_features_in_ = len(table.columns)
+        self._names, self._named = table.names, table.named
+        return self
+
+    def _ports(self, X: Any) -> Ports:
+        """Columns are matched by name if both tables have names, and else by position."""
+        check_is_fitted(self)
+        table = _table(X, self)
+        if not (table.named and self._named):
+            if len(table.columns) != self.n_features_in_:
+                raise InputError(
+                    f"X has {len(table.columns)} features, but {type(self).__name__} "
+                    f"is expecting {self.n_features_in_} features as input"
+                )
+            pairs = zip(table.columns, self._names, strict=True)
+            table = Table(tuple(dataclasses.replace(column, name=name) for column, name in pairs))
+        return used_ports(self.model_, table)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        ports = self._ports(X)
+        return self.classes_[classify(self.model_, ports)]
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """Each class's whole-number score; for two classes, the second's less the first's."""
+        ports = self._ports(X)
+        totals = scores(self.model_, ports).astype(np.float64)
+        return totals[:, 1] - totals[:, 0] if len(self.classes_) == 2 else totals
