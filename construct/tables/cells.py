@@ -150,7 +150,8 @@ def _from_text(column: Column) -> Numbers:
     fix = "correct it, or name it with --missing"
     if looks_numeric(word):
         fix = "correct it, or give the decimal mark with --decimal . or --decimal ,"
-    raise NotNumbers(f"column {column.name!r} holds numbers, but data row {rows[0] + 1} has {word[:40]!r}; {fix}", rows)
+    row = 1 + (rows[0] if column.origin is None else column.origin[rows[0]])
+    raise NotNumbers(f"column {column.name!r} holds numbers, but data row {row} has {word[:40]!r}; {fix}", rows)
 
 
 def numbers(column: Column) -> Numbers:

@@ -18,7 +18,7 @@ from popgate.construct.wording import listed
 
 _SEPARATORS = "\t;|, "  # a comma may be a decimal mark and a space may be padding, so they come last
 _TOP_CHARACTERS = 1 << 20
-_BLOCK = 16 << 20
+_BLOCK_A_COLUMN = 8 << 10  # bytes read at a time: wide tables would otherwise come in tiny pieces
 
 
 def _top_lines(content: bytes, encoding: str, skip: int) -> list[str]:
@@ -74,10 +74,11 @@ def _read_exact(content: bytes, encoding: str, separator: str, skip: int, width:
         return "error"
 
     names = [str(index) for index in range(width)]
+    block = min(max(_BLOCK_A_COLUMN * width, 2 << 20), 32 << 20)
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, encoding=encoding, block_size=_BLOCK),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, encoding=encoding, block_size=block),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=b'"' in content, invalid_row_handler=on_ragged
             ),

@@ -1,8 +1,7 @@
-"""Fitting a field to a column, and the one place where values become port integers."""
+"""Fitting a field to a column."""
 
 import math
 import re
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,29 +10,22 @@ from numpy.typing import NDArray
 
 from popgate.construct.errors import InputError
 from popgate.construct.model import MAX_FIELD_WIDTH, Field
-from popgate.construct.tables.cells import Numbers, Words, is_missing, numbers, words
+from popgate.construct.tables.cells import Numbers, Words, is_missing
 from popgate.construct.tables.options import MAX_CATEGORIES
-from popgate.construct.tables.table import Column, Spellings
+from popgate.construct.tables.ports import Tally, carry_numbers, carry_words, narrowest_type
+from popgate.construct.tables.table import Column
 
 CATEGORY = "category"
 _QUANTILES = 1024
+_MOST_FRACTION_BITS = 1000
 _USUAL_REAL_WIDTH = 32
 _WIDEST_REAL = MAX_FIELD_WIDTH - 2
 
 
-class Carried(NamedTuple):
-    """A column as port integers, and how many of its values the field could not carry as they were."""
-
-    values: NDArray[np.integer]
-    missing: int = 0
-    saturated: int = 0
-    unseen: int = 0
-
-
-def narrowest_type(fields: Sequence[Field]) -> np.dtype[Any]:
-    low, high = min(field.low for field in fields), max(field.high for field in fields)
-    kinds = (np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int32, np.int64)
-    return next(np.dtype(kind) for kind in kinds if np.iinfo(kind).min <= low and high <= np.iinfo(kind).max)
+class Fitted(NamedTuple):
+    field: Field
+    port: NDArray[np.integer]
+    tally: Tally
 
 
 def _width(low: int, high: int) -> int:
@@ -53,7 +45,7 @@ def _real_field(name: str, values: NDArray[np.float64]) -> Field:
     halves = np.diff(marks / 2)
     halves = halves[halves > np.abs(marks[1:]) * 2.0**-48]  # closer values differ by rounding noise
     step = np.quantile(halves, 0.02, method="lower") if len(halves) else abs(marks[0]) / 16
-    fraction_bits = 1 - math.frexp(step)[1]
+    fraction_bits = min(1 - math.frexp(step)[1], _MOST_FRACTION_BITS)
 
     def width(ends: NDArray[np.float64]) -> int:
         return _width(*(_fixed(float(end), fraction_bits) for end in ends))
@@ -110,22 +102,24 @@ def declared_field(name: str, declaration: str) -> Field:
     return Field(name, "real" if fraction_bits else "integer", int(match[2]), match[1] == "s", fraction_bits)
 
 
-def fit_numbers(name: str, found: Numbers, declaration: str | None = None) -> tuple[Field, Carried]:
+def fit_numbers(name: str, found: Numbers, declaration: str | None = None) -> Fitted:
     """The field for a numeric column, whose missing value is its median, and the column in that field."""
     field = declared_field(name, declaration) if declaration else _natural_field(name, found)
-    carried = _carry_numbers(field, found)
-    absent = np.isnan(found.values) if carried.missing else None
-    present = carried.values if absent is None else carried.values[~absent]
+    port = np.empty(len(found.values), np.int64)
+    tally = carry_numbers(field, found, port)
+    port = port.astype(narrowest_type([field]))
+    absent = np.isnan(found.values) if tally.missing else None
+    present = port if absent is None else port[~absent]
     if len(present):
         middle = (len(present) - 1) // 2
         ordered = np.sort(present, kind="stable") if present.itemsize == 1 else np.partition(present, middle)
         field = replace(field, missing=int(ordered[middle]))
     if absent is not None:
-        carried.values[absent] = field.missing
-    return field, carried
+        port[absent] = field.missing
+    return Fitted(field, port, tally)
 
 
-def fit_categories(column: Column, found: Words) -> tuple[Field, Carried]:
+def fit_categories(column: Column, found: Words) -> Fitted:
     """Categories in sorted order, and one code after them for a missing value or an unseen category."""
     categories = tuple(sorted(word for word in found.words if not is_missing(word, column)))
     if len(categories) > MAX_CATEGORIES:
@@ -134,51 +128,5 @@ def fit_categories(column: Column, found: Words) -> tuple[Field, Carried]:
             "group them, or leave it out with --ignore"
         )
     field = Field(column.name, "category", _width(0, len(categories)), categories=categories, missing=len(categories))
-    return field, _carry_words(field, column, found)
-
-
-def _carry_words(field: Field, column: Column, found: Words) -> Carried:
-    spellings = Spellings(field.categories)
-    codes = [spellings.find(word) for word in found.words]
-    absent = np.array([is_missing(word, column) for word in found.words], np.bool_)
-    unseen = np.array([code is None for code in codes], np.bool_) & ~absent
-    table = np.array([field.missing if code is None else code for code in codes], narrowest_type([field]))
-    counts = found.counts
-    return Carried(table[found.codes], int(counts[absent].sum()), 0, int(counts[unseen].sum()))
-
-
-def _carry_numbers(field: Field, found: Numbers) -> Carried:
-    values, kind = np.ascontiguousarray(found.values), narrowest_type([field])
-    if not len(values):
-        return Carried(np.empty(0, kind))
-    absent = np.isnan(values) if values.dtype.kind == "f" else np.zeros(0, np.bool_)
-    missing = np.count_nonzero(absent)
-    if field.kind == "sign":
-        values = (values > 0).view(np.uint8)
-    elif field.fraction_bits or values.dtype.kind == "f":
-        with np.errstate(over="ignore"):
-            values = np.ldexp(values, field.fraction_bits, dtype=np.float64)
-        np.rint(values, out=values)
-        if missing:
-            values[absent] = field.low
-    saturated = 0
-    if values.min().item() < field.low or values.max().item() > field.high:
-        below, above = values < field.low, values >= field.high + 1  # both bounds are exact as floats
-        saturated = np.count_nonzero(below | above)
-        carried = np.where(below | above, 0, values).astype(kind)
-        carried[below], carried[above] = field.low, field.high
-    else:
-        carried = values.astype(kind)
-    if missing:
-        carried[absent] = field.missing
-    if field.kind == "integer":
-        for row, value in found.exact.items():
-            carried[row] = min(max(value, field.low), field.high)
-    return Carried(carried, int(missing), int(saturated))
-
-
-def carry(field: Field, column: Column) -> Carried:
-    """Round to the nearest step, with ties to even, and saturate. What is missing or unseen gets `field.missing`."""
-    if field.kind == "category":
-        return _carry_words(field, column, words(column))
-    return _carry_numbers(field, numbers(column))
+    port = np.empty(len(found.codes), narrowest_type([field]))
+    return Fitted(field, port, carry_words(field, column, found, port))

@@ -2,31 +2,29 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from popgate.construct.dataset import Dataset, Ports
+from popgate.construct.dataset import Dataset
 from popgate.construct.errors import InputError
 from popgate.construct.files import StrPath
-from popgate.construct.model import Field
 from popgate.construct.runtime import in_parallel
 from popgate.construct.tables import roles
 from popgate.construct.tables.cells import Words, numbers, words
 from popgate.construct.tables.fields import (
     CATEGORY,
-    Carried,
+    Fitted,
     finite,
     fit_categories,
     fit_numbers,
     is_whole,
-    narrowest_type,
 )
 from popgate.construct.tables.formats import read_table
 from popgate.construct.tables.options import TableOptions
-from popgate.construct.tables.table import Column, Spellings, Table, as_cells, as_table, place_name
+from popgate.construct.tables.ports import narrowest_type, report
+from popgate.construct.tables.table import Column, Spellings, Table, as_cells, as_table
 from popgate.construct.wording import listed
 
 log = logging.getLogger("popgate")
@@ -36,44 +34,27 @@ Declarations = Mapping[Any, str]
 """By column name or position, or ``*`` for every numeric column: ``u8``, ``s12``, ``s12.4`` or ``category``."""
 
 
-def join_ports(fields: Sequence[Field], carried: Sequence[Carried]) -> Ports:
-    """The columns side by side, telling the user about values that did not reach the port as they were."""
-    notices = (
-        (logging.INFO, "missing", "%s missing value(s) in %s: numbers take the training median, categories 'other'."),
-        (logging.WARNING, "saturated", "%s value(s) in %s lie outside their field, and take its nearest end."),
-        (logging.WARNING, "unseen", "%s value(s) in %s are categories not seen in training, and count as 'other'."),
-    )
-    for level, kind, message in notices:
-        counts = {field.name: count for field, c in zip(fields, carried, strict=True) if (count := getattr(c, kind))}
-        if counts:
-            log.log(level, message, f"{sum(counts.values()):,}", listed(counts, 4))
-    return np.stack([c.values for c in carried], dtype=narrowest_type(fields), casting="unsafe").T
+def _fit_columns(columns: list[Column], declared: dict[str, str], nameless: bool) -> list[Fitted]:
+    """Each column's field and port integers, less the identifiers. `nameless` if the first leads a file, unnamed."""
 
-
-def _fit_columns(
-    columns: list[Column], declared: dict[str, str], nameless: Column | None
-) -> list[tuple[Field, Carried]]:
-    """Each column's field and port integers, less the identifiers. `nameless` leads a file and has no name."""
-
-    def fit(column: Column) -> tuple[Field, Carried] | None:
-        own = declared.get(column.name)
+    def fit(column: Column) -> Fitted | None:
+        own, first = declared.get(column.name), column is columns[0]
         found = words(column) if own == CATEGORY else numbers(column) if own else roles.interpret(column)
-        if not own and len(columns) > 1 and roles.is_identifier(column, found, column is nameless):
-            return None
+        if not own and len(columns) > 1:
+            if roles.is_identifier(column, found, first and nameless):
+                return None
+            if first and roles.is_serial(found):
+                log.warning("Column %r runs like a row number; if it is one, leave it out with --ignore.", column.name)
         declaration = own or declared.get("*")
         if isinstance(found, Words) or declaration == CATEGORY:
-            field, carried = fit_categories(column, found if isinstance(found, Words) else words(column))
-            if alike := Spellings(field.categories).alike:
+            fitted = fit_categories(column, found if isinstance(found, Words) else words(column))
+            if alike := Spellings(fitted.field.categories).alike:
                 log.warning("In %r, %s are spelled alike, and are kept apart.", column.name, listed(alike, 4))
-            return field, carried
-        if not own and column is columns[0] and len(columns) > 1 and roles.may_be_identifier(found):
-            if column is nameless and not any(roles.may_be_identifier(roles.interpret(c)) for c in columns[1:4]):
-                return None
-            log.info("Column %r never repeats; if it only names the rows, leave it out with --ignore.", column.name)
-        field, carried = fit_numbers(column.name, found, declaration)
-        if declaration and field.kind == "integer" and not is_whole(finite(found)):
+            return fitted
+        fitted = fit_numbers(column.name, found, declaration)
+        if declaration and fitted.field.kind == "integer" and not is_whole(finite(found)):
             log.warning("Column %r is rounded to whole numbers; %s.4 keeps 4 fraction bits.", column.name, declaration)
-        return field, carried
+        return fitted
 
     fitted = in_parallel(fit, columns)
     if left_out := [column.name for column, result in zip(columns, fitted, strict=True) if result is None]:
@@ -93,40 +74,21 @@ def _dataset(
     if weights is not None:
         weights = roles.check_weights(weights, len(targets))
         kept &= weights > 0
-    first = table.columns[0]
-    leads = from_file and first in columns and (not table.named or first.name == place_name(0))
-    if not kept.all():
+    leads = from_file and bool(columns) and roles.leads_unnamed(table, columns[0])
+    if kept.all():
+        fitted = _fit_columns(columns, declared, leads)
+    else:
         rows = np.flatnonzero(kept)
-        try:
-            return _fit_rows(
-                [replace(c, cells=c.cells.take(rows)) for c in columns],
-                declared,
-                leads,
-                label,
-                classes,
-                targets[rows],
-                None if weights is None else weights[rows],
-            )
-        except InputError:
-            _fit_columns(columns, declared, None)  # raises the same fault with the row counted as in the file
-            raise
-    return _fit_rows(columns, declared, leads, label, classes, targets, weights)
-
-
-def _fit_rows(
-    columns: list[Column],
-    declared: dict[str, str],
-    leads: bool,
-    label: Column,
-    classes: list[str],
-    targets: Any,
-    weights: Any,
-) -> Dataset:
-    fitted = _fit_columns(columns, declared, columns[0] if leads else None)
+        targets, weights = targets[rows], None if weights is None else weights[rows]
+        fitted = _fit_columns([column.take(rows) for column in columns], declared, leads)
     if not fitted:
-        raise InputError(f"there is no column to learn from beside the label {label.name!r}; check the --delimiter")
-    fields = tuple(field for field, _ in fitted)
-    return Dataset(fields, join_ports(fields, [c for _, c in fitted]), tuple(classes), targets, label.name, weights)
+        raise InputError(
+            f"every column but the label {label.name!r} is an identifier; keep one by declaring its --field"
+        )
+    report({column.field.name: column.tally for column in fitted})
+    encoded = tuple(column.field for column in fitted)
+    ports = np.stack([column.port for column in fitted], dtype=narrowest_type(encoded), casting="unsafe").T
+    return Dataset(encoded, ports, tuple(classes), targets, label.name, weights)
 
 
 def open_table(source: Any, options: TableOptions | None, known: Any = None) -> Table:

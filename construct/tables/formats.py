@@ -45,10 +45,9 @@ def _check_bytes(size: int) -> None:
 
 def _content(path: StrPath) -> bytes:
     _check_bytes(Path(path).stat().st_size)
-    with open(path, "rb") as file:
-        start = file.peek(8)
-        opener = next((opener for magic, opener in _COMPRESSED.items() if start.startswith(magic)), None)
-        return _bounded(opener(file) if opener else file)
+    content = Path(path).read_bytes()
+    opener = next((opener for magic, opener in _COMPRESSED.items() if content.startswith(magic)), None)
+    return _bounded(opener(io.BytesIO(content))) if opener else content
 
 
 def _parquet(content: bytes) -> Table:
@@ -114,15 +113,19 @@ def _arff(text: str) -> Table:
     return make_table(names, [as_cells([row[index] for row in file["data"]]) for index in range(len(names))])
 
 
-def _text(content: bytes, options: TableOptions, known: Known) -> Table:
+def _encoding(content: bytes, options: TableOptions) -> str:
+    """The first of the allowed encodings that the whole content is valid in."""
     from charset_normalizer import from_bytes
 
     allowed = [options.encoding] if options.encoding else _ENCODINGS
-    match = from_bytes(content, cp_isolation=allowed, threshold=100, preemptive_behaviour=False).best()
-    if match is None:
+    matches = from_bytes(content, cp_isolation=allowed, threshold=100, preemptive_behaviour=False)
+    if not matches:
         raise InputError(f"it is not text in {' or '.join(allowed)}; give its --encoding")
-    encoding = match.encoding
-    del match  # it holds a decoded copy
+    return min((match.encoding for match in matches), key=lambda name: name == "cp1252")
+
+
+def _text(content: bytes, options: TableOptions, known: Known) -> Table:
+    encoding = _encoding(content, options)
     top = content[: 1 << 18].decode(encoding, "ignore").removeprefix("\ufeff")
     if "\0" in top:
         raise InputError("it holds NUL bytes, so it is not a table of text; if it is UTF-16, give --encoding utf-16-le")

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from popgate.construct.errors import InputError
-from popgate.construct.tables.cells import MISSING_NUMBER, is_word, looks_numeric
+from popgate.construct.tables.cells import MISSING, MISSING_NUMBER, is_word, looks_numeric
 from popgate.construct.tables.options import TableOptions, check_size
 from popgate.construct.tables.table import Table, counts_up, fold, make_table
 from popgate.construct.wording import listed
@@ -89,6 +89,23 @@ def _judge(first: Row, body: list[Row], known: Known) -> tuple[bool, list[int]]:
     raise _ambiguous(first)
 
 
+def _holds_units(row: Row, body: list[Row]) -> bool:
+    """Whether a row has only words and dashes over two or more numeric columns."""
+    if len(body) < 3 or len(row) != len(body[0]):
+        return False
+    columns = list(zip(*body, strict=True))
+    over = [cell for cell, cells in zip(row, columns, strict=True) if _is_numeric(cells) and cell not in cells]
+    if any(is_word(cell) and cell in cells for cell, cells in zip(row, columns, strict=True)):
+        return False
+    return not any(map(looks_numeric, row)) and sum(cell.lower() not in MISSING for cell in over) > 1
+
+
+def _ends_in_total(columns: list[Any]) -> bool:
+    cells = next((cells for cells in columns if cells[-1].as_py().strip()), columns[0])
+    named = fold(cells[-1].as_py()).rstrip(":") in ("total", "totals", "grand total", "sum")
+    return named and len(cells) > 2 and pc.sum(pc.equal(cells, cells[-1])).as_py() == 1
+
+
 def _filled(row: Row) -> int:
     return sum(map(bool, row))
 
@@ -141,6 +158,9 @@ def find_layout(rows: list[Row], options: TableOptions, known: Known) -> Layout:
         log.info("Passed over %d line(s) above the table, from %s.", len(titles), listed(titles[0], 1))
     if not header:
         return Layout(width, start, None, doubtful)
+    if rows[start + 1 : start + 2] and _holds_units(rows[start + 1], body(start + 1)):
+        start += 1
+        log.warning("Passed over the row under the header (%s), which holds no numbers.", listed(rows[start], 4))
     return Layout(width, start + 1, [first[0].removeprefix("# "), *first[1:]], [])
 
 
@@ -172,6 +192,9 @@ def lay_out(layout: Layout, columns: list[Any], decimal: str | None) -> Table:
         columns = [cells.take(kept) for cells in columns]
     if not len(columns[0]):
         raise InputError("the file holds a header but no rows")
+    if _ends_in_total(columns):
+        log.warning("Passed over the last row, which holds totals.")
+        columns = [cells[:-1] for cells in columns]
     for index in layout.doubtful:
         cells = pc.utf8_trim_whitespace(columns[index])
         if pc.sum(pc.equal(cells, cells[0])).as_py() == 1 and pc.count_distinct(cells).as_py() * 10 <= len(cells):

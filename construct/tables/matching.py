@@ -11,12 +11,11 @@ from popgate.construct.dataset import Dataset, Ports
 from popgate.construct.errors import InputError
 from popgate.construct.files import StrPath
 from popgate.construct.model import Field, Model
-from popgate.construct.runtime import in_parallel
 from popgate.construct.tables import roles
-from popgate.construct.tables.fields import Carried, carry
-from popgate.construct.tables.fitting import join_ports, open_table
+from popgate.construct.tables.fitting import open_table
 from popgate.construct.tables.layout import Known
 from popgate.construct.tables.options import TableOptions
+from popgate.construct.tables.ports import carry
 from popgate.construct.tables.table import Column, Spellings, Table, fold
 from popgate.construct.wording import listed
 
@@ -84,19 +83,10 @@ def _match(source: Any, schema: _Schema, options: TableOptions | None) -> tuple[
     return columns, None if label in columns else label
 
 
-def _carry_all(fields: Sequence[Field], columns: Sequence[Column], used: set[int] | None = None) -> Ports:
-    blank = Carried(np.zeros(len(columns[0].cells), np.uint8))
-
-    def one(index: int) -> Carried:
-        return carry(fields[index], columns[index]) if used is None or index in used else blank
-
-    return join_ports(fields, in_parallel(one, range(len(fields))))
-
-
 def to_ports(model: Model | Dataset, X: Any, options: TableOptions | None = None) -> Ports:
     """The port integers for the rows of an array, a data frame or a file. Columns are matched by name, if any."""
     schema = _schema(model)
-    return _carry_all(schema.fields, _match(X, schema, options)[0])
+    return carry(schema.fields, _match(X, schema, options)[0])
 
 
 def load_ports(model: Model | Dataset, path: StrPath, options: TableOptions | None = None) -> Ports:
@@ -120,11 +110,10 @@ def load_labelled(
     new = [word for word in found if spellings.find(word) is None]
     if len(new) == len(found) or (new and not new_classes):
         raise InputError(f"the table has the label(s) {listed(new)}, and the classes are {listed(schema.classes)}")
-    spellings = Spellings(classes := (*schema.classes, *new))
-    own = Spellings(schema.classes)
-    places = [place if (place := own.find(word)) is not None else spellings.find(word) for word in found]
+    classes = (*schema.classes, *new)
+    places = [classes.index(word) if word in new else spellings.find(word) for word in found]
     targets = np.array([*places, -1], np.intp)[targets]
-    data = Dataset(schema.fields, _carry_all(schema.fields, columns), classes, targets, schema.label)
+    data = Dataset(schema.fields, carry(schema.fields, columns), classes, targets, schema.label)
     if (targets >= 0).all():
         return data
     log.warning("Left out %d row(s) with no label.", (targets < 0).sum())
@@ -134,4 +123,4 @@ def load_labelled(
 def used_ports(model: Model, X: Any, options: TableOptions | None = None) -> Ports:
     """As `to_ports`, but quicker: the fields that the model never reads are left at zero."""
     schema = _schema(model)
-    return _carry_all(schema.fields, _match(X, schema, options)[0], {bit.field for bit in model.encoder.bits})
+    return carry(schema.fields, _match(X, schema, options)[0], {bit.field for bit in model.encoder.bits})

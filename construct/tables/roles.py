@@ -2,6 +2,7 @@
 
 import logging
 import re
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +39,10 @@ def _is_number(word: str) -> bool:
     return re.fullmatch(NUMBER, word, re.IGNORECASE) is not None
 
 
+def _sample(column: Column) -> str:
+    return words(replace(column, cells=column.cells[:1])).words[0]
+
+
 def interpret(column: Column) -> Numbers | Words:
     """Numbers if every cell is one, categories if words are a real part of the column, and an error in between."""
     if is_categorical(column):
@@ -72,24 +77,28 @@ def is_identifier(column: Column, found: Numbers | Words, leads_file: bool) -> b
     by_name = _IDENTIFIER.fullmatch(fold(re.sub(r"(?<=[a-z])(?=I[dD]$)", " ", column.name))) is not None
     if isinstance(found, Words):
         once = np.count_nonzero(found.counts == 1)
-        return (by_name and 2 * len(found.words) > rows) or (once >= _MANY and once > 0.8 * rows)
-    if not (by_name or leads_file) or not is_whole(values := finite(found)):
-        return False
-    distinct = np.unique(values)
-    if by_name:
-        return 2 * max(len(distinct), len(set(found.exact.values()))) > rows > 4
-    if len(distinct) < max(rows, _MANY):
-        return False
-    return bool(distinct[0] in (0, 1) and distinct[-1] - distinct[0] == rows - 1)
+        return bool((by_name and 2 * len(found.words) > rows) or (once >= _MANY and once > 0.8 * rows))
+    if by_name and is_whole(values := finite(found)):
+        return 2 * max(len(np.unique(values)), len(set(found.exact.values()))) > rows > 4
+    return leads_file and is_serial(found)
 
 
-def may_be_identifier(found: Numbers | Words) -> bool:
-    """Whether a column is whole numbers that never repeat, and either count rows or are long like serial numbers."""
-    if isinstance(found, Words) or len(found.values) < _MANY or found.values.dtype.kind == "f":
+def is_serial(found: Numbers | Words) -> bool:
+    """Whether whole numbers never repeat, and either count the rows or are long and filed in order."""
+    if isinstance(found, Words) or len(found.values) < _MANY or not is_whole(found.values):
         return False
     distinct = np.unique(found.values)
-    counter = int(distinct[-1]) - int(distinct[0]) == len(distinct) - 1
-    return len(distinct) == len(found.values) and bool(counter or distinct[0] >= 1000)
+    if len(distinct) < len(found.values) or not np.isfinite(distinct[[0, -1]]).all():
+        return False
+    if distinct[0] in (0, 1) and distinct[-1] - distinct[0] == len(distinct) - 1:
+        return True
+    top = found.values[:1000]
+    in_order = max(np.mean(keys[1:] > keys[:-1]) for keys in (top, top.astype(str)))
+    return bool(distinct[0] >= 1000 and in_order > 0.8)
+
+
+def leads_unnamed(table: Table, column: Column) -> bool:
+    return column is table.columns[0] and (not table.named or column.name == place_name(0))
 
 
 def labels(column: Column) -> tuple[list[str], NDArray[np.intp]]:
@@ -137,7 +146,9 @@ def check_classes(column: Column, classes: list[str], targets: NDArray[np.intp],
 def choose_label(table: Table, columns: list[Column]) -> Column:
     """The column named like a label, or else the last. With no names to go by, the first if the last cannot be."""
     for name in LABEL_NAMES[:-1]:
-        if (column := table.find(name)) in columns:
+        if (column := table.find(name)) and column in columns:
+            if column is not columns[-1]:
+                log.info("The label is taken from column %r, for its name; --label names another.", column.name)
             return column
 
     def usable(column: Column) -> bool:
@@ -145,19 +156,25 @@ def choose_label(table: Table, columns: list[Column]) -> Column:
             found = interpret(column)
         except InputError:
             return True
-        leads = column is table.columns[0] and column.name in (place_name(0), "0", "1")
-        return not is_identifier(column, found, False) and not (leads and may_be_identifier(found))
+        return not is_identifier(column, found, leads_unnamed(table, column))
+
+    def possible(column: Column) -> bool:
+        classes, targets = labels(column)
+        return 1 < len(classes) <= MAX_CLASSES and not label_fault(classes, targets)
 
     last = next(filter(usable, reversed(columns)), columns[-1])
     first = next(filter(usable, columns), last)
-    if (y := table.find("y")) in columns and not table.find("x") and not label_fault(*labels(y)):
+    if (y := table.find("y")) and y in columns and not table.find("x") and possible(y):
         return y
-    if first is not last and not table.named and not label_fault(*(leading := labels(first))):
-        if label_fault(*labels(last)) and len(leading[0]) <= MAX_CLASSES:
+    if fault := label_fault(*labels(last)):
+        if not table.named and possible(first):
             log.info("The last column cannot be a label, so the label is %r; --label names another.", first.name)
             return first
-        if not all(map(_is_number, leading[0])) and all(map(_is_number, labels(last)[0])):
-            log.warning("Column %r could be the label too; if it is, give --label %s.", first.name, first.name)
+        others = [c.name for c in columns[:100] if possible(replace(c, cells=c.cells[:1000]))]
+        hint = f"name the label with --label: {listed(others, 4)} could be it" if others else "group its values"
+        raise InputError(f"the last column, {last.name!r}, {fault}; {hint}")
+    if not table.named and possible(first) and _is_number(_sample(last)) and not _is_number(_sample(first)):
+        log.warning("Column %r could be the label too; if it is, give --label %s.", first.name, first.name)
     log.info("The label is taken from the last usable column, %r; --label names another.", last.name)
     return last
 

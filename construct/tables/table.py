@@ -28,6 +28,14 @@ class Column:
     """The file's decimal mark, if it is known."""
     missing: tuple[str, ...] = ()
     """The user's further spellings of a missing value."""
+    origin: Any = None
+    """Each row's index in the whole table, if these are only some of its rows."""
+    matrix: Any = None
+    place: int = 0
+    """Where the cells are in `matrix`, if they are a column of a numeric array that is stored by rows."""
+
+    def take(self, rows: Any) -> Column:
+        return replace(self, cells=self.cells.take(rows), origin=rows, matrix=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +79,6 @@ class Table:
             return self
         columns = (replace(c, decimal=options.decimal or c.decimal, missing=options.missing) for c in self.columns)
         return replace(self, columns=tuple(columns))
-
-    def take(self, rows: Any) -> Table:
-        return replace(self, columns=tuple(replace(c, cells=c.cells.take(rows)) for c in self.columns))
 
 
 def fold(text: str) -> str:
@@ -167,4 +172,12 @@ def as_table(data: Any) -> Table:
     if array.ndim != 2:
         raise InputError(f"expected rows of equal length, not an array of shape {array.shape}")
     check_size(*array.shape)
-    return make_table(None, [as_cells(column) for column in array.T])
+    table = make_table(None, [as_cells(column) for column in array.T])
+    if (
+        type(array) is not np.ndarray
+        or array.dtype.char not in "bBhHiIlLqQfd"
+        or not array.dtype.isnative
+        or array.flags.f_contiguous
+    ):
+        return table
+    return Table(tuple(replace(c, matrix=array, place=place) for place, c in enumerate(table.columns)), named=False)

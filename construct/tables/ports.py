@@ -1,0 +1,136 @@
+"""The one place where values become port integers.
+
+A number is rounded to the nearest step, with ties to even, and saturates at its field's ends. A missing value and an
+unseen category become the field's `missing`.
+"""
+
+import logging
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from popgate.construct.dataset import Ports
+from popgate.construct.model import Field
+from popgate.construct.runtime import in_parallel
+from popgate.construct.tables.cells import Numbers, Words, is_missing, numbers, words
+from popgate.construct.tables.table import Column, Spellings
+from popgate.construct.wording import listed
+
+log = logging.getLogger("popgate")
+
+_FLOAT_BITS = 53  # a float holds every whole number of this width
+_BLOCK = 64  # rows read together, so that an array stored by rows stays in cache
+_CHUNK = 1 << 15
+
+
+class Tally(NamedTuple):
+    """How many values of a column did not reach the port as they were."""
+
+    missing: int = 0
+    saturated: int = 0
+    unseen: int = 0
+
+
+def narrowest_type(fields: Sequence[Field]) -> np.dtype[Any]:
+    low, high = min(field.low for field in fields), max(field.high for field in fields)
+    kinds = (np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int32, np.int64)
+    return next(np.dtype(kind) for kind in kinds if np.iinfo(kind).min <= low and high <= np.iinfo(kind).max)
+
+
+@njit(cache=True, nogil=True)
+def _round(values: Any, plans: Any, bounds: Any, ports: Any, start: int, stop: int) -> Any:
+    tallies = np.zeros((len(plans), 2), np.int64)
+    for first in range(start, stop, _BLOCK):
+        size = min(_BLOCK, stop - first)
+        for k in range(len(plans)):
+            column, port = values[first:, plans[k, 0]], ports[plans[k, 1], first:]
+            scale, floor, ceiling = bounds[k, 0], bounds[k, 1], bounds[k, 2]
+            for r in range(size):
+                step = np.rint(column[r] * scale)
+                if (step >= floor) & (step < ceiling):
+                    port[r] = np.int64(step)
+                elif step != step:
+                    port[r] = plans[k, 4]
+                    tallies[k, 0] += 1
+                else:
+                    port[r] = plans[k, 2] if step < floor else plans[k, 3]
+                    tallies[k, 1] += 1
+    return tallies
+
+
+def _rounding(moves: Sequence[tuple[Field, int, int]]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """What `_round` needs for each field, its column of values and its row of ports. The bounds are exact as floats."""
+    plans = np.array([(source, target, f.low, f.high, f.missing) for f, source, target in moves], np.int64)
+    return plans, np.array([(2.0**f.fraction_bits, f.low, f.high + 1) for f, _, _ in moves], np.float64)
+
+
+def carry_numbers(field: Field, found: Numbers, port: NDArray[np.integer]) -> Tally:
+    values = found.values
+    if field.kind == "sign":
+        values = np.where(np.isnan(values), np.nan, values > 0)
+    if values.dtype.kind in "iu" and not field.fraction_bits:
+        port[:] = values
+        below, above = values < field.low, values > field.high
+        port[below], port[above] = field.low, field.high
+        return Tally(saturated=int(np.count_nonzero(below | above)))
+    column = np.require(values, np.float64, "C")[:, None]
+    column.flags.writeable = False  # one compiled version serves arrays of either kind
+    (tally,) = _round(column, *_rounding([(field, 0, 0)]), port[None], 0, len(port))
+    if field.kind == "integer":
+        for row, value in found.exact.items():
+            port[row] = min(max(value, field.low), field.high)
+    return Tally(*tally.tolist())
+
+
+def carry_words(field: Field, column: Column, found: Words, port: NDArray[np.integer]) -> Tally:
+    spellings = Spellings(field.categories)
+    codes = [spellings.find(word) for word in found.words]
+    absent = np.array([is_missing(word, column) for word in found.words], np.bool_)
+    unseen = np.array([code is None for code in codes], np.bool_) & ~absent
+    table = np.array([field.missing if code is None else code for code in codes], port.dtype)
+    table[absent] = field.missing
+    port[:], counts = table[found.codes], found.counts
+    return Tally(missing=int(counts[absent].sum()), unseen=int(counts[unseen].sum()))
+
+
+def carry(fields: Sequence[Field], columns: Sequence[Column], needed: Iterable[int] | None = None) -> Ports:
+    """Each column in its field. Fields that are not `needed` stay zero."""
+    rows = len(columns[0].cells)
+    ports = np.zeros((len(fields), rows), narrowest_type(fields))
+    needed = range(len(fields)) if needed is None else sorted(needed)
+
+    def alone(index: int) -> Tally:
+        field, column = fields[index], columns[index]
+        if field.kind == "category":
+            return carry_words(field, column, words(column), ports[index])
+        return carry_numbers(field, numbers(column), ports[index])
+
+    def in_matrix(field: Field, column: Column) -> bool:
+        plain = field.kind in ("integer", "real") and field.width <= _FLOAT_BITS
+        return plain and column.matrix is not None and not column.missing
+
+    tallies: dict[int, Tally] = {}
+    if together := [index for index in needed if in_matrix(fields[index], columns[index])]:
+        matrix = columns[together[0]].matrix.view()
+        matrix.flags.writeable = False
+        job = matrix, *_rounding([(fields[index], columns[index].place, index) for index in together]), ports
+        parts = in_parallel(lambda row: _round(*job, row, min(row + _CHUNK, rows)), range(0, rows + 1, _CHUNK))
+        tallies = {index: Tally(*tally) for index, tally in zip(together, np.sum(parts, 0).tolist(), strict=True)}
+    rest = [index for index in needed if index not in tallies]
+    tallies.update(zip(rest, in_parallel(alone, rest), strict=True))
+    report({fields[index].name: tallies[index] for index in needed})
+    return ports.T
+
+
+def report(tallies: dict[str, Tally]) -> None:
+    notices = (
+        (logging.INFO, "%s missing value(s) in %s: numbers take the training median, and categories count as other."),
+        (logging.WARNING, "%s value(s) in %s lie outside their field, and take its nearest end."),
+        (logging.WARNING, "%s value(s) in %s are categories not seen in training, and count as other."),
+    )
+    for kind, (level, message) in enumerate(notices):
+        if counts := {name: tally[kind] for name, tally in tallies.items() if tally[kind]}:
+            log.log(level, message, f"{sum(counts.values()):,}", listed(counts, 4))
