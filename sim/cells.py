@@ -10,9 +10,9 @@ from popgate.hdl.yosys import run_yosys
 
 _SCRIPT = """
 {library}
-read_verilog design.v
+read_verilog -noopt design.v
 hierarchy -check -top {top}
-select -write instances.txt {top}/t:*
+select -write instances.txt {top}/t:{top}__*
 proc -noopt
 opt_clean m:* %m
 flatten -wb -noscopeinfo
@@ -43,7 +43,7 @@ REGISTER = "register"
 
 @dataclass(frozen=True)
 class Cells:
-    """A flattened module: each net's driver, each port's nets lowest first, and the top module's instances."""
+    """A flattened module: each net's driver, each port's nets lowest first, and its instances of ``TOP__*``."""
 
     drivers: dict[str, Cell]
     inputs: dict[str, list[str]]
@@ -86,4 +86,4 @@ def read_cells(verilog: str, top: str, family: str | None = None) -> Cells:
             drive(net, Cell(INPUT, []))
     drivers.pop("$undef", None)
     names = [line.partition("/")[2] for line in instances.splitlines()]
-    return Cells(drivers, _ports(ports[".inputs"]), _ports(ports[".outputs"]), [n for n in names if n[0] != "$"])
+    return Cells(drivers, _ports(ports[".inputs"]), _ports(ports[".outputs"]), names)

@@ -79,16 +79,17 @@ class Exchange:
         return [self.cycles[-1][name] for name in names]
 
     def _answer(self, read: Callable[[str], Any]) -> None:
-        self._sample(read, "y", *["scores"] * bool(self.manifest.score_width))
+        self._sample(read, "y", "probes", *["scores"] * bool(self.manifest.score_width))
         self.answered.append(len(self.cycles) - 1)
 
     def _plain(self, read: Callable[[str], Any]) -> Iterator[Cycle]:
         self.taken = list(range(len(self.rows)))
         for clock in range(len(self.rows) + self.manifest.latency):
             yield self._drive(x=self.rows[clock % len(self.rows)][0])
-            self._sample(read, "probes")
             if clock >= self.manifest.latency:
                 self._answer(read)
+            else:
+                self._sample(read, "probes")
 
     def _stream(self, read: Callable[[str], Any]) -> Iterator[Cycle]:
         """The first rows go at full rate and must keep the manifest's timing; later ones meet idling and stalls."""

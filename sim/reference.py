@@ -111,24 +111,13 @@ def second_wins_pairs(first: Output, second: Output) -> str:
 
 
 def first_highest(widths: Sequence[int], ranges: Sequence[tuple[int, int]]) -> str:
-    """The outputs are the index of the first of the highest of the input words, when each is within its range."""
-    width, lines, lsb = max(widths), [], 0
-    for k, size in enumerate(widths):
-        lines.append(f"wire [{width - 1}:0] s{k}_{k + 1} = i[{lsb + size - 1}:{lsb}];")
+    """The outputs index an input word above all before it and below none after it, if each word is in its range."""
+    width = max(*widths, *(high.bit_length() for _, high in ranges))
+    lines, wins, outside, lsb = [f"wire [{width - 1}:0] chosen0 = 0;"], [f"o < {len(widths)}"], [], 0
+    for k, (size, (low, high)) in enumerate(zip(widths, ranges, strict=True)):
+        lines.append(f"wire [{width - 1}:0] s{k} = i[{lsb + size - 1}:{lsb}];")
+        lines.append(f"wire [{width - 1}:0] chosen{k + 1} = o == {k} ? s{k} : chosen{k};")
+        wins.append(f"{k} < o ? s{k} < chosen{len(widths)} : s{k} <= chosen{len(widths)}")
+        outside.append(f"s{k} < {width}'d{max(low, 0)} || s{k} > {width}'d{high}")
         lsb += size
-
-    def best(start: int, stop: int) -> str:
-        if stop - start == 1:
-            return f"{(len(widths) - 1).bit_length()}'d{start}"
-        middle = start + (1 << (stop - start - 1).bit_length() - 1)
-        early, late, here = best(start, middle), best(middle, stop), f"{start}_{stop}"
-        lines.append(f"wire c{here} = s{middle}_{stop} > s{start}_{middle};")
-        lines.append(f"wire [{width - 1}:0] s{here} = c{here} ? s{middle}_{stop} : s{start}_{middle};")
-        lines.append(f"wire [{(len(widths) - 1).bit_length() - 1}:0] y{here} = c{here} ? {late} : {early};")
-        return f"y{here}"
-
-    winner, size = best(0, len(widths)), max(width, *(high.bit_length() for _, high in ranges))
-    outside = [
-        f"s{k}_{k + 1} < {size}'d{max(low, 0)} || s{k}_{k + 1} > {size}'d{high}" for k, (low, high) in enumerate(ranges)
-    ]
-    return "\n".join([*lines, f"assign ok = o == {winner} || |{{{', '.join(outside)}}};"])
+    return "\n".join([*lines, f"assign ok = &{{{', '.join(wins)}}} || (|{{{', '.join(outside)}}});"])

@@ -13,7 +13,7 @@ from popgate.sim.steering import Steering
 
 Kind = Literal["given", "exhaustive", "cut", "threshold", "tie", "random", "proof"]
 
-_BATCH_CELLS = 1 << 24
+_BATCH_BYTES = 1 << 26
 _CLIMBERS = 256
 _CLIMB_WORK = 1 << 21  # bounds the search for ties: steps times weights
 
@@ -65,8 +65,9 @@ class Vectors:
             threshold = min(max(spare // 2, 2 * len(model.units)), spare * 3 // 4) if model.units else 0
             tie = (spare - threshold) // 2 if model.units else 0
             self.counts |= {"cut": cut, "threshold": threshold, "tie": tie, "random": spare - threshold - tie}
-        cells = len(self.fields) + len(model.encoder.bits) + len(model.units) + 4 * len(model.outputs)
-        self.largest = min(max(_BATCH_CELLS // cells // 64 * 64, 512), 1 << 16)
+        row_bytes = len(self.fields) * np.dtype(self.type).itemsize
+        row_bytes += len(model.encoder.bits) + len(model.units) + 16 * len(model.outputs)
+        self.largest = min(max(_BATCH_BYTES // row_bytes // 64 * 64, 512), 1 << 16)
         self._size = min(self.largest, max(self.counts.values()) or 1)
 
     def __len__(self) -> int:
