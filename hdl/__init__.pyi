@@ -1,5 +1,10 @@
 from .area import Area as Area
 from .area import estimate_area as estimate_area
+from .components import Cascade as Cascade
+from .components import InputEncoder as InputEncoder
+from .components import SingleLayer as SingleLayer
+from .components import ThresholdUnit as ThresholdUnit
+from .components import Tree as Tree
 from .core import Core as Core
 from .design import Design as Design
 from .exporting import export as export
@@ -8,10 +13,12 @@ from .manifest import Manifest as Manifest
 from .manifest import load_manifest as load_manifest
 from .names import Names as Names
 from .names import Wire as Wire
+from .options import SYNTHESIS as SYNTHESIS
 from .options import HardwareOptions as HardwareOptions
 from .packing import pack_beats as pack_beats
 from .packing import pack_bytes as pack_bytes
 from .packing import pack_words as pack_words
 from .packing import unpack_scores as unpack_scores
 from .synthesis import count_luts as count_luts
+from .synthesis import synthesise as synthesise
 from .yosys import run_yosys as run_yosys

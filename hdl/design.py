@@ -76,6 +76,15 @@ class Design:
         return self.plan.bits, self.plan.units.literals
 
     @cached_property
+    def cells(self) -> frozenset[int]:
+        """The gates that are exported as the family's own LUTs: on xc7, the compressors, which synthesis would undo."""
+        if self.options.target != "xc7" or self.options.lanes:
+            return frozenset()
+        sums = [count for count in (*self.plan.units.sums, *self.plan.decision.sums) if count]
+        nodes = {literal >> 1 for count in sums for step in count.steps for literal in step.outputs}
+        return frozenset(nodes & self.schedule.gates.keys())
+
+    @cached_property
     def names(self) -> Names:
         return Names(self.schedule, *self.literals)
 

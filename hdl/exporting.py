@@ -13,7 +13,7 @@ from popgate.construct.model import Model
 from popgate.hdl.area import design_area
 from popgate.hdl.design import Design
 from popgate.hdl.manifest import FORMAT, Manifest, manifest_bytes
-from popgate.hdl.options import HardwareOptions
+from popgate.hdl.options import SYNTHESIS, HardwareOptions
 from popgate.hdl.printer import printed_modules
 
 SUFFIXES = (".v", ".json", ".md", ".tb.v", ".vectors.hex")
@@ -48,7 +48,8 @@ def design_verilog(design: Design) -> str:
         from popgate.hdl.toplevel import top_module  # the plain core needs neither Amaranth nor Yosys
 
         converted = top_module(design)
-    return _render("core.v", design, printed=printed_modules(design), converted=converted)
+    cell_sizes = sorted({len(design.schedule.gates[node].inputs) for node in design.cells})
+    return _render("core.v", design, cell_sizes=cell_sizes, printed=printed_modules(design), converted=converted)
 
 
 def verilog(model: Model, options: HardwareOptions | None = None) -> str:
@@ -84,7 +85,7 @@ def export(model: Model, folder: StrPath, options: HardwareOptions | None = None
     contents: list[str | bytes] = [
         design_verilog(design),
         manifest_bytes(design.manifest),
-        _render("sheet.md", design, area=design_area(design), rows=len(vectors), listed=_LISTED),
+        _render("sheet.md", design, area=design_area(design), synthesis=SYNTHESIS, rows=len(vectors), listed=_LISTED),
         _render("bench.v", design, rows=len(vectors), answer_bits=answer_bits(design.manifest)),
         "\n".join([f"// {FORMAT}: the expected answer above each row", *vectors, ""]),
     ]

@@ -129,6 +129,8 @@ class FoldedEngine(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.fired = fired = Memory(shape=1, depth=max(len(self.program.thresholds.words), 2), init=[])
+        depth = max(len(self.program.thresholds.words), 2)
+        attrs = {"ram_style": "block"} if depth >= BLOCK_DEPTH else {}
+        m.submodules.fired = fired = Memory(shape=1, depth=depth, init=[], attrs=attrs)
         self._decide(m, fired, self._units(m, fired))
         return m

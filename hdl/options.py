@@ -11,6 +11,15 @@ Interface = Literal["plain", "stream", "axis"]
 Target = Literal["generic", "xc7", "ice40", "ecp5", "gowin"]
 Reset = Literal["high", "low"]
 
+SYNTHESIS: dict[Target, str] = {
+    "generic": "synth -flatten",
+    "xc7": "synth_xilinx -flatten -noiopad -noclkbuf",
+    "ice40": "synth_ice40 -dffe_min_ce_use 8",  # eight cells share one enable, and each stored beat has its own
+    "ecp5": "synth_ecp5 -nowidelut",
+    "gowin": "synth_gowin -nowidelut -noiopads",
+}
+"""The Yosys command that suits a core on each target."""
+
 MAX_PIPELINE = 4096
 MAX_LANES = 1024
 MAX_BUS_WIDTH = 4096

@@ -63,6 +63,9 @@ def _gate(design: Design, node: int) -> str:
         sources = [wire.name for wire in wires]
     else:
         sources = [names.copy(source, schedule.stage[node]) for source in gate.inputs]
+    if node in design.cells:
+        cell = f"{design.options.name}__lut{len(sources)} #({1 << len(sources)}'h{table:x})"
+        return f"  wire {name}; {cell} {name}_lut ({', '.join(sources)}, {name});"
     return f"  wire {name} = {expression(table, len(sources)).format(*sources)};"
 
 

@@ -1,12 +1,60 @@
 """Area and depth, as Yosys finds them."""
 
+import json
+import re
+from collections.abc import Mapping
+
 from popgate.construct.model import Model
-from popgate.hdl.exporting import verilog
-from popgate.hdl.options import HardwareOptions
-from popgate.hdl.yosys import map_to_luts
+from popgate.hdl.area import Area, design_area
+from popgate.hdl.design import Design
+from popgate.hdl.exporting import design_verilog
+from popgate.hdl.options import SYNTHESIS, HardwareOptions
+from popgate.hdl.yosys import run_yosys
+
+# Cell types, and how many of the resource each takes. Adders and small memories are made of LUTs.
+_LUTS = {
+    r"\$lut|SB_LUT4|LUT\d|INV|ALU|SRLC?\d+E|RAM(32|64)X1S": 1,
+    r"CCU2C|RAM(32|64)X1D|RAM128X1S": 2,
+    r"RAM(32|64)M|RAM128X1D|RAM256X1S|RAM16SDP\d": 4,
+    r"TRELLIS_DPR16X4": 6,
+}
+_REGISTERS = {r"\$_S?DFF\w+|SB_DFF\w*|TRELLIS_FF|FD[RSCP]E|DFF\w*": 1}
+_BLOCKS = {r"SB_RAM40_4K\w*|DP16KD|PDPW16KD|RAMB18E1|(SP|DP|SDP|pROM)(X9)?B?": 1, r"RAMB36E1": 2}
+_GATES = "w:* t:$lut t:*LUT* t:INV t:MUXF* t:PFUMX t:L6MUX21 t:*CARRY* t:CCU2C t:ALU"
+_KEEP_MEMORIES = """ -run :fine
+opt -fast -full; memory_map -attr !rom_style -attr !ram_style; opt -full; techmap; opt -fast; abc -lut {size}; opt -fast
+"""
+
+
+def _total(cells: Mapping[str, int], sizes: Mapping[str, int]) -> int:
+    return sum(
+        count * size for cell, count in cells.items() for kind, size in sizes.items() if re.fullmatch(kind, cell)
+    )
+
+
+def synthesise_verilog(text: str, options: HardwareOptions) -> Area:
+    """Synthesise the module ``options.name`` of any Verilog for the options' target."""
+    command = f"{SYNTHESIS[options.target]} -top {options.name}"
+    if options.target == "generic":
+        command += f" -lut {options.lut_size}" + _KEEP_MEMORIES.format(size=options.lut_size) * bool(options.lanes)
+    script = f"read_verilog design.v; {command}\ntee -q -o stat.json stat -json; tee -q -o depth.txt ltp {_GATES}"
+    stat, path = run_yosys(script, {"design.v": text}, ["stat.json", "depth.txt"], vendor_cells=True)
+    cells = json.loads(stat)["design"]["num_cells_by_type"]
+    depth = max(map(int, re.findall(r"length=(\d+)", path)), default=0)
+    return Area(_total(cells, _LUTS), _total(cells, _REGISTERS), _total(cells, _BLOCKS), depth)
+
+
+def synthesise(model: Model, options: HardwareOptions | None = None) -> Area:
+    """What the exported Verilog takes after synthesis, before placement.
+
+    The generic target has no carry chains, and no block RAM to map to: its memories are left whole and counted as
+    18-kbit blocks. On a family, each carry cell or wide multiplexer adds one to the depth.
+    """
+    design = Design(model, options)
+    area = synthesise_verilog(design_verilog(design), design.options)
+    return area._replace(block_rams=design_area(design).block_rams) if design.options.target == "generic" else area
 
 
 def count_luts(model: Model, lut_size: int = 6) -> int:
     """LUTs in the exported combinational core after generic synthesis, encoder and argmax included."""
-    options = HardwareOptions(generic_lut_size=lut_size)
-    return map_to_luts(verilog(model, options), options.name, lut_size)[0]
+    return synthesise(model, HardwareOptions(generic_lut_size=lut_size)).luts

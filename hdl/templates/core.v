@@ -7,6 +7,24 @@
 // verilator lint_save
 // verilator lint_off UNUSED
 // verilator lint_off DECLFILENAME
+{% for size in cell_sizes %}
+
+// One lookup table: the family's own cell in synthesis, unless POPGATE_PORTABLE is defined.
+module {{ name }}__lut{{ size }} #(parameter [{{ 2 ** size - 1 }}:0] TABLE = 0) (input wire {% for k in range(size) %}i{{ k }}, {% endfor %}output wire o);
+`ifdef SYNTHESIS
+`ifndef POPGATE_PORTABLE
+`define {{ name }}__CELL
+`endif
+`endif
+`ifdef {{ name }}__CELL
+`undef {{ name }}__CELL
+  LUT{{ size }} #(.INIT(TABLE)) lut ({% for k in range(size) %}.I{{ k }}(i{{ k }}), {% endfor %}.O(o));
+`else
+  wire [{{ 2 ** size - 1 }}:0] shifted = TABLE >> { {%- for k in range(size) | reverse %}i{{ k }}{{ ", " if k }}{% endfor -%} };
+  assign o = shifted[0];
+`endif
+endmodule
+{% endfor %}
 {% for module in printed %}
 
 {{ module }}
