@@ -1,74 +1,113 @@
-"""Target switching: grow pairs of dichotomies until every row is stored."""
+"""Target switching from rows to a model: grow, prune, and choose a network that fits."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from popgate.construct.cuts import candidate_bits
 from popgate.construct.dataset import Dataset
 from popgate.construct.errors import InputError
-from popgate.construct.evaluate import accuracy, encode
+from popgate.construct.evaluate import accuracy, classify
 from popgate.construct.logic.area import estimate_luts
-from popgate.construct.model import Encoder, Model, Output, Pair, Unit, Vote
+from popgate.construct.model import Model
 from popgate.construct.options import TrainOptions
+from popgate.construct.sizing import aic
+from popgate.construct.switch.growth import grow_network
+from popgate.construct.switch.inputs import Inputs, choose_bits
+from popgate.construct.switch.network import Network, to_model
+from popgate.construct.switch.pruning import Pruner
+
+_MOST_ROWS = 60_000  # a network that will be pruned learns from a sample of a longer table
+_TRAINING_SAY = 8  # training accuracy counts as this many held-out rows, which steadies the choice when they are few
+_TOLERANCE = 0.25  # standard errors of held-out accuracy that the default network gives up to be smaller
+_ROUGHNESS = 2  # the pruner's idea of a size is taken to be within this factor of the estimate
 
 
-def _dichotomy(keep: NDArray[np.float32], aim: NDArray[np.float32], most: int) -> tuple[NDArray[np.float32], float]:
-    """Weights and a threshold that no row of `keep` reaches, and as many of `aim` as can be found do."""
-    best, weights = -1, aim[0] * 0
-    for centre in (aim.mean(axis=0), *aim[:: len(aim) // 8 + 1]):
-        pull = centre - keep.mean(axis=0)
-        rank = np.argsort(-abs(pull), kind="stable")
-        for size in (2, 4, 8, 16, 32, most):
-            trial = np.zeros_like(pull)
-            trial[rank[: min(size, most)]] = np.where(pull >= 0, 1, -1)[rank[: min(size, most)]]
-            stored = int((aim @ trial > (keep @ trial).max()).sum())
-            if stored > best:
-                best, weights = stored, trial
-    return weights, float((keep @ weights).max()) + 2
+class _Offer(NamedTuple):
+    merit: float
+    rough_size: float
+    model: Model
+
+
+def _sampled(data: Dataset, seed: int) -> Dataset:
+    return data if len(data) <= _MOST_ROWS else data.split(1 - _MOST_ROWS / len(data), seed)[0]
+
+
+class _Networks:
+    """The networks on offer, each made only when first needed."""
+
+    def __init__(self, fit: Dataset, held: Dataset | None, options: TrainOptions) -> None:
+        if fit.weights is not None and not fit.weights.all():
+            fit = fit.take(np.flatnonzero(fit.weights))
+        weighty = held and (held.weights is None or held.weights.any())
+        self.fit = _sampled(fit, options.seed) if options.prune else fit
+        self.held, self.options = _sampled(held, options.seed) if held and weighty else None, options
+        self.inputs = Inputs(choose_bits(self.fit, options), self.fit.ports, options.real_weights or options.analogue)
+        self.fan_in = len(self.inputs.bits)
+        if options.fan_in is not None and options.fan_in != "all":
+            self.fan_in = min(self.fan_in, int(options.fan_in))
+        self.network, rows = grow_network(self.inputs, self.fit, options, self.fan_in)
+        self.grown = self._model(self.network)
+        self.luts = cache(lambda model: estimate_luts(model, options.lut_size).total)
+        if not options.prune and (missed := np.sum((classify(self.grown, fit.ports) != fit.targets)[rows])):
+            raise InputError(
+                f"no units of fan-in {self.fan_in} were found that store the last {missed:,} of {len(fit):,} rows; "
+                "raise --fan-in, or drop --no-prune"
+            )
+
+    def _model(self, network: Network) -> Model:
+        return to_model(network, self.options.arch, self.inputs.bits, self.fit)
+
+    def _merit(self, model: Model) -> float:
+        if self.held is None:
+            return -aic(model, self.fit) if self.options.size_by == "aic" else accuracy(model, self.fit)
+        accuracies = accuracy(model, self.held), accuracy(model, self.fit)
+        return float(np.average(accuracies, weights=(len(self.held), _TRAINING_SAY)))
+
+    def _path(self, network: Network, fan_in: int) -> list[_Offer]:
+        pruner = Pruner(network, self.inputs, self.fit, self.options, fan_in)
+        return [_Offer(self._merit(model := self._model(network)), size, model) for network, size in pruner.path()]
+
+    @cached_property
+    def pruned(self) -> list[_Offer]:
+        return self._path(self.network, self.fan_in)
+
+    @cached_property
+    def sparse(self) -> list[_Offer]:
+        """A second path, from units that were grown to be one LUT each."""
+        size = self.options.lut_size
+        if self.fan_in <= size or self.inputs.real:
+            return []
+        options = replace(self.options, prune=True, search="fast")
+        return self._path(grow_network(self.inputs, self.fit, options, size)[0], self.fan_in)
+
+    def _default(self) -> Model:
+        """The smallest network that is about as good as the best."""
+        dense = self.options.fan_in == "all" or self.options.search == "paper"
+        offers = self.pruned if dense else self.pruned + self.sparse
+        least = max(offer.merit for offer in offers)
+        if self.held:
+            least -= _TOLERANCE * (max(least * (1 - least), 0) / len(self.held)) ** 0.5
+        return min((offer for offer in offers if offer.merit >= least), key=lambda offer: offer.rough_size).model
+
+    def within(self, luts: int | None) -> Model:
+        if not self.options.prune and (luts is None or self.luts(self.grown) <= luts):
+            return self.grown
+        if luts is None:
+            return self._default()
+        offers = sorted(self.pruned + self.sparse, key=lambda offer: offer.rough_size)
+        offers = [offer for offer in offers if offer.rough_size] or offers  # a constant answer is no network
+        smallest = offers[:8]
+        offers = smallest + [offer for offer in offers[8:] if offer.rough_size <= _ROUGHNESS * (luts + 8)]
+        for offer in sorted(offers, key=lambda offer: -offer.merit):
+            if self.luts(offer.model) <= luts:
+                return offer.model
+        least = min(self.luts(offer.model) for offer in offers)
+        raise InputError(f"no network fits in {luts} LUTs; the smallest budget that works is --luts {least}")
 
 
 def grow(fit: Dataset, held: Dataset | None, options: TrainOptions) -> Callable[[int | None], Model]:
-    bits = candidate_bits(fit, options.cuts or 3)
-    x = np.where(encode(bits, fit.ports).T, 1, -1).astype(np.float32)
-    most = options.fan_in if isinstance(options.fan_in, int) else len(bits)
-    owners = [1] if len(fit.classes) == 2 else range(len(fit.classes))
-    grown: dict[int, list[Unit]] = {owner: [] for owner in owners}
-    for owner, units in grown.items():
-        member, left = fit.targets == owner, np.ones(len(fit), bool)
-        while bits and (left & member).any() and (left & ~member).any() and len(units) < 120:
-            before = left.copy()
-            for sign, side in ((-1, ~member), (1, member)):
-                keep = ~side if options.arch == "single" else ~side & before
-                weights, threshold = _dichotomy(x[keep], x[side & before], most)
-                left &= x @ weights < threshold
-                inputs = np.flatnonzero(weights)
-                signs = (sign * weights[inputs]).astype(int).tolist()
-                units.append(Unit(tuple(inputs.tolist()), tuple(signs), int(threshold if sign > 0 else 2 - threshold)))
-            if left.sum() == before.sum():
-                break
-
-    def first(pairs: int) -> Model:
-        units: list[Unit] = []
-        outputs = []
-        for index, label in enumerate(fit.classes):
-            own = grown.get(index, [])[: 2 * pairs]
-            ids = range(len(units), len(units) + len(own))
-            units += own
-            if options.arch == "single":
-                outputs.append(Output(label, -len(own) // 2, votes=tuple(Vote(unit, 1) for unit in ids)))
-            else:
-                outputs.append(Output(label, pairs=tuple(Pair(unit, unit + 1) for unit in ids[::2])))
-        return Model(Encoder(fit.fields, bits), tuple(units), options.arch, tuple(outputs), fit.label).trimmed()
-
-    def within(luts: int | None) -> Model:
-        if luts is None and held is None:
-            return first(60)
-        models = [first(pairs) for pairs in (1, 2, 3, 5, 8, 13, 21, 34, 60)]
-        fitting = [m for m in models if luts is None or estimate_luts(m, options.lut_size).total <= luts]
-        if not fitting:
-            raise InputError(f"the smallest network takes {estimate_luts(models[0], options.lut_size).total} LUTs")
-        return max(fitting, key=lambda model: accuracy(model, held or fit))
-
-    return within
+    """Train, and return a function that gives the default network for None, or the best within a LUT budget."""
+    return _Networks(fit, held, options).within

@@ -1,0 +1,210 @@
+"""The rows as units see them: which input bits there are, and each row's value on them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from popgate.construct.cuts import candidate_bits, roundest
+from popgate.construct.dataset import Dataset, Ports
+from popgate.construct.errors import InputError
+from popgate.construct.evaluate import Flags, encode, real_inputs
+from popgate.construct.model import Bit, Unit
+from popgate.construct.options import TrainOptions
+
+Rows = NDArray[np.intp]
+Reals = NDArray[np.float64]
+
+_WANTED_BITS = 256  # shared among the columns
+_MOST_CUTS = 15
+_MOST_REAL_CELLS = 10**8
+_REFINING_CELLS = 2 * 10**8  # rows times added cuts
+
+
+@njit(cache=True, nogil=True)
+def _mismatches(words: Any, pattern: Any, mask: Any, counts: Any) -> None:
+    for w in range(len(mask)):
+        if mask[w]:
+            word, wanted, read = words[w], pattern[w], mask[w]
+            for r in range(len(counts)):
+                v = (word[r] ^ wanted) & read  # LLVM turns the next four lines into one popcount
+                v -= (v >> np.uint64(1)) & np.uint64(0x5555555555555555)
+                v = (v & np.uint64(0x3333333333333333)) + ((v >> np.uint64(2)) & np.uint64(0x3333333333333333))
+                v = (v + (v >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+                counts[r] += np.int32((v * np.uint64(0x0101010101010101)) >> np.uint64(56))
+
+
+def _pack(flags: Flags) -> NDArray[np.uint64]:
+    """Up to 64 flags a word along the last axis."""
+    packed = np.zeros((*flags.shape[:-1], 8 * max(1, -(-flags.shape[-1] // 64))), np.uint8)
+    packed[..., : -(-flags.shape[-1] // 8)] = np.packbits(flags, axis=-1, bitorder="little")
+    return packed.view(np.uint64)
+
+
+def _words(bits: tuple[Bit, ...], ports: Ports) -> NDArray[np.uint64]:
+    """One row for each 64 bits, one column for each row of `ports`."""
+    return np.stack([_pack(encode(bits[at : at + 64], ports).T)[:, 0] for at in range(0, max(len(bits), 1), 64)])
+
+
+def _groups(rows: NDArray[Any]) -> Rows:
+    """A number for each row, the same for equal rows."""
+    whole = np.ascontiguousarray(rows).view(np.dtype((np.void, rows.shape[1] * rows.itemsize)))
+    return np.unique(whole[:, 0], return_inverse=True)[1]
+
+
+def masses(data: Dataset) -> Reals:
+    """Row weights with a mean of one."""
+    return np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
+
+
+def _majorities(groups: Rows, targets: Rows, mass: Reals) -> tuple[Rows, Reals]:
+    """One row of each group's heaviest class, in table order, and the weight of that class in the group."""
+    _, first, kind = np.unique(groups * (targets.max() + 1) + targets, return_index=True, return_inverse=True)
+    totals = np.bincount(kind, mass)
+    order = np.lexsort((-totals, groups[first]))
+    winners = order[np.diff(groups[first][order], prepend=-1) > 0]
+    winners = winners[np.argsort(first[winners])]
+    return first[winners], totals[winners]
+
+
+def _clashes(groups: Rows, targets: Rows) -> tuple[Rows, Flags]:
+    """Where neighbours in one group differ in class, and which rows lie in such groups. Groups are contiguous."""
+    clashes = np.flatnonzero((groups[1:] == groups[:-1]) & (targets[1:] != targets[:-1]))
+    return clashes, np.bincount(groups[clashes], minlength=groups.max(initial=0) + 1)[groups] > 0
+
+
+def _refine(data: Dataset, bits: tuple[Bit, ...], options: TrainOptions) -> tuple[Bit, ...]:
+    """Add cuts until rows with equal bits have one class, leaving aside rows that an equal row outvotes."""
+    groups = _groups(_words(bits, data.ports).T)
+    rows = np.argsort(groups, kind="stable")
+    rows = rows[_clashes(groups[rows], data.targets[rows])[1]]
+    if not len(rows):
+        return bits
+    rows = rows[_majorities(_groups(data.ports[rows]), data.targets[rows], masses(data)[rows])[0]]
+    groups, added, made = groups[rows], [], Counter(bit.field for bit in bits)
+    while True:
+        clashes, mixed = _clashes(groups, data.targets[rows])
+        if not len(clashes):
+            return bits + tuple(added)
+        clashes = clashes[:: len(clashes) // 256 + 1]
+        low, high = np.sort([data.ports[rows[clashes]], data.ports[rows[clashes + 1]]], axis=0)
+        cuts = [
+            Bit(field, ">=", roundest(int(low[0, field]) + 1, int(high[0, field]), data.fields[field].low))
+            for field in np.flatnonzero(low[0] < high[0]).tolist()
+            if options.cuts is None or made[field] < options.cuts
+        ]
+        if not cuts:
+            raise InputError(
+                f"with --cuts {options.cuts}, rows of different classes have equal input bits and cannot all be "
+                "stored; raise or drop --cuts, or drop --no-prune"
+            )
+        if len(added) * len(data) > _REFINING_CELLS:
+            raise InputError(
+                f"the classes overlap so much that {len(added):,} more cuts do not tell the rows apart; "
+                "drop --no-prune, or train on fewer rows"
+            )
+        cut = cuts[(encode(cuts, high) > encode(cuts, low)).sum(axis=1).argmax()]
+        added.append(cut)
+        made[cut.field] += 1
+        rows, groups = rows[mixed], groups[mixed]
+        above = data.ports[rows, cut.field] >= cut.value
+        order = np.argsort(above, kind="stable")
+        rows, groups = rows[order], np.cumsum(np.diff((2 * groups + above)[order], prepend=-1) != 0)
+
+
+def choose_bits(data: Dataset, options: TrainOptions) -> tuple[Bit, ...]:
+    """The inputs on offer. Without pruning, they tell apart all rows that differ in both values and class."""
+    bits = candidate_bits(data, options.cuts or min(max(_WANTED_BITS // len(data.fields), 1), _MOST_CUTS))
+    if not options.prune:
+        bits = _refine(data, bits, options)
+    if options.analogue:
+        for index in sorted({bit.field for bit in bits if bit.test == ">="}):
+            column = data.ports[:, index]
+            centre = min(max(round(column.mean(dtype=np.float64)), int(column.min())), int(column.max()))
+            bits += (Bit(index, "analogue", centre),)
+    return bits
+
+
+class Inputs:
+    """Rows encoded once, for units to be tried on them. `real` units have real weights, and the others ±1."""
+
+    def __init__(self, bits: tuple[Bit, ...], ports: Ports, real: bool) -> None:
+        if real and len(bits) * len(ports) > _MOST_REAL_CELLS:
+            raise InputError(
+                f"real weights can store at most {_MOST_REAL_CELLS // len(bits):,} rows of {len(bits):,} inputs; "
+                "drop --no-prune, or train on fewer rows"
+            )
+        self.bits, self.real, self._ports = bits, real, ports
+        self.analogue = np.array([bit.test == "analogue" for bit in bits], np.bool_)
+        self._words = _words(bits, ports)
+
+    def __len__(self) -> int:
+        return len(self._ports)
+
+    @cached_property
+    def _values(self) -> Reals:
+        return real_inputs(self.bits, self._ports)
+
+    @cached_property
+    def scales(self) -> Reals:
+        """What brings each input to unit size. A cut has 0 if its column is there as an analogue input."""
+        scales = np.array([bit.test != ">=" or not self.analogue.any() for bit in self.bits], np.float64)
+        if self.analogue.any():
+            scales[self.analogue] = 1 / np.maximum(np.sqrt(np.square(self._values[self.analogue]).mean(axis=1)), 0.5)
+        return scales
+
+    def flags(self, rows: Rows) -> NDArray[np.uint8]:
+        """Each bit of some rows, as 0 or 1."""
+        packed = np.ascontiguousarray(self._words.take(rows, axis=1).T).view(np.uint8)
+        return np.unpackbits(packed, axis=1, count=len(self.bits), bitorder="little")
+
+    def flag(self, bit: int, rows: Rows) -> Flags:
+        return self._words[bit // 64, rows] >> np.uint64(bit % 64) & np.uint64(1) > 0
+
+    def vectors(self, rows: Rows) -> Reals:
+        """Some rows, scaled, on the inputs whose scale is not 0."""
+        if not self.real:
+            return 2.0 * self.flags(rows) - 1
+        used = np.flatnonzero(self.scales)
+        return np.ascontiguousarray(self._values[np.ix_(used, rows)].T * self.scales[used])
+
+    def unscaled(self, weights: Reals) -> Reals:
+        """Weights on `vectors` as weights on every input."""
+        spread = self.scales.copy()
+        spread[spread > 0] *= weights
+        return spread
+
+    def weights(self, unit: Unit) -> Reals:
+        """A unit's weight on every input, 0 where it has no connection."""
+        weights = np.zeros(len(self.bits))
+        weights[list(unit.inputs)] = unit.weights
+        return weights
+
+    def unit(self, weights: Reals, threshold: float) -> Unit:
+        used = np.flatnonzero(weights)
+        if self.real:
+            return Unit(tuple(used.tolist()), tuple(weights[used].tolist()), float(threshold))
+        return Unit(tuple(used.tolist()), tuple(weights[used].astype(int).tolist()), int(threshold))
+
+    def sums(self, weights: Reals) -> NDArray[Any]:
+        """Every row's weighted sum. Real sums add in the order that the software model does, so they round alike."""
+        if self.real:
+            return sum((weights[bit] * self._values[bit] for bit in np.flatnonzero(weights)), np.zeros(len(self)))
+        counts = np.zeros(len(self), np.int32)
+        _mismatches(self._words, _pack(weights > 0), _pack(weights != 0), counts)
+        return int(np.count_nonzero(weights)) - 2 * counts
+
+    def fires(self, unit: Unit) -> Flags:
+        return self.sums(self.weights(unit)) >= unit.threshold
+
+    def distinct(self, data: Dataset) -> tuple[Rows, Reals]:
+        """One row for each set of rows that look the same, from its heaviest class, and that class's weight."""
+        seen = self._words.T
+        if self.analogue.any():
+            seen = np.hstack([seen, self._values[self.analogue].T.view(np.uint64)])
+        return _majorities(_groups(seen), data.targets, masses(data))

@@ -1,0 +1,106 @@
+"""The dichotomy procedure of Campbell and Perez Vicente (section 2.3), step by step."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from popgate.construct.evaluate import Flags
+from popgate.construct.switch.inputs import Reals
+
+MINOVER_STEPS = 100
+
+
+@njit(cache=True, nogil=True)
+def _minover(x: Any, overlaps: Any, targets: Any, steps: int, pocket: Any) -> None:
+    """Step 1: keep learning the least stable pattern, and pocket the latest weights that stored the most.
+
+    `overlaps` holds the patterns' dot products, bias input included, so a step costs one pass over the patterns.
+    A target of 0 leaves a pattern out.
+    """
+    rows, bits = x.shape
+    weights, fields = np.zeros(bits, np.float32), np.zeros(rows, np.float32)
+    most, worst = -1, 0
+    for r in range(rows):
+        if targets[r] > 0:
+            worst = r
+    for _ in range(steps):
+        target, row, overlap = targets[worst], x[worst], overlaps[worst]
+        for j in range(bits):
+            weights[j] += target * row[j]
+        stored, least = 0, np.float32(np.inf)
+        for r in range(rows):
+            fields[r] += target * overlap[r]
+            stored += fields[r] * targets[r] > 0
+        for r in range(rows):
+            if fields[r] * targets[r] < least and targets[r]:
+                least, worst = fields[r] * targets[r], r
+        if stored >= most:
+            most = stored
+            for j in range(bits):
+                pocket[j] = weights[j]
+
+
+@njit(cache=True, nogil=True)
+def _switch(x: Any, columns: Any, overlaps: Any, targets: Any, steps: int, clip: bool, fan_in: int, w: Any) -> bool:
+    """Steps 1 to 4: switch the worst +1 target until `w` separates. False if it fails with only one left."""
+    rows, bits = x.shape
+    sums, left = np.zeros(rows, np.float32), 0
+    for r in range(rows):
+        left += targets[r] > 0
+    while True:
+        _minover(x, overlaps, targets, steps, w)
+        if fan_in < bits:
+            _keep_largest(w, fan_in)
+        for r in range(rows):
+            sums[r] = 0
+        for j in range(bits):
+            if clip and (w[j] or fan_in >= bits):
+                w[j] = 1 if w[j] >= 0 else -1
+            weight, column = w[j], columns[j]
+            for r in range(rows):
+                sums[r] += weight * column[r]
+        highest, lowest, worst = -np.inf, np.inf, 0
+        for r in range(rows):
+            if targets[r] < 0:
+                highest = max(highest, sums[r])
+            elif targets[r] > 0 and sums[r] < lowest:
+                lowest, worst = sums[r], r
+        if lowest > highest or left == 1:
+            return lowest > highest
+        targets[worst] = -1
+        left -= 1
+
+
+@njit(cache=True, nogil=True)
+def _keep_largest(weights: Any, count: int) -> None:
+    kept = np.zeros(len(weights), np.float32)
+    for _ in range(count):
+        largest = 0
+        for j in range(len(weights)):
+            if abs(weights[j]) > abs(weights[largest]):
+                largest = j
+        kept[largest] += weights[largest]
+        weights[largest] = 0
+    for j in range(len(weights)):
+        weights[j] = kept[j]
+
+
+def switch_targets(vectors: Reals, aim: Flags, mass: Reals, clip: bool, fan_in: int) -> Reals:
+    """Weights that put as much of `aim` as they can above every other row; zeros if none were found.
+
+    This is step 5: the rows that a dichotomy stores are set aside and the rest are tried again, for as long as
+    they could still beat the best so far.
+    """
+    x = np.ascontiguousarray(vectors, np.float32)
+    columns = np.ascontiguousarray(x.T)
+    overlaps = np.einsum("ik,kj->ij", x, columns) + np.float32(1)  # not BLAS, whose rounding depends on its threads
+    left, best, most = aim.copy(), np.zeros(len(columns)), 0.0
+    while mass[left].sum() > most:
+        targets, weights = np.subtract(left, ~aim, dtype=np.float32), np.zeros(len(columns), np.float32)
+        separated = _switch(x, columns, overlaps, targets, MINOVER_STEPS, clip, fan_in, weights)
+        stored = targets > 0
+        if separated and mass[stored].sum() > most:
+            best, most = weights.astype(np.float64), mass[stored].sum()
+        left &= ~stored
+    return best
