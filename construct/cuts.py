@@ -1,5 +1,7 @@
 """Choosing where the encoder may cut each column."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -21,7 +23,7 @@ def _cuts(column: NDArray[np.integer], origin: int, most: int) -> list[int]:
     if len(values) <= most + 1:
         return [roundest(int(a) + 1, int(b), origin) for a, b in pairwise(values)]
     share = np.cumsum(np.minimum(counts, len(column) / (most + 1)))  # one common value must not use up the cuts
-    centres = np.arange(1, most + 1)[:, None] + np.array([-0.35, 0.35])
+    centres = np.arange(1, most + 1)[:, None] + np.array([-1, 1]) * (0.5 if most > 1 else 0.9)
     ends = np.minimum(np.searchsorted(share / share[-1], centres / (most + 1)), len(values) - 2)
     return sorted({roundest(int(values[a]) + 1, int(values[b + 1]), origin) for a, b in ends})
 
@@ -37,3 +39,21 @@ def candidate_bits(data: Dataset, cuts: int) -> tuple[Bit, ...]:
         else:
             bits += [Bit(index, ">=", cut) for cut in _cuts(column, field.low, cuts)]
     return tuple(bits)
+
+
+def finer_bits(data: Dataset, bits: Sequence[Bit], readers: NDArray[np.integer], most: int) -> tuple[Bit, ...]:
+    """`bits`, followed by up to `most` new cuts in the gaps beside the cuts that have the most readers."""
+    cuts = defaultdict(list)
+    for bit in bits:
+        cuts[bit.field].append(bit.value)
+    added: dict[Bit, None] = {}
+    for index in np.argsort(-readers, kind="stable")[: np.count_nonzero(readers)]:
+        bit = bits[index]
+        if bit.test == ">=" and len(added) < most:
+            column, origin = data.ports[:, bit.field], data.fields[bit.field].low
+            below = max((cut for cut in cuts[bit.field] if cut < bit.value), default=origin)
+            above = min((cut - 1 for cut in cuts[bit.field] if cut > bit.value), default=int(column.max()))
+            for low, high in (below, bit.value - 1), (bit.value, above):
+                inside = column[(column >= low) & (column <= high)]
+                added.update((Bit(bit.field, ">=", cut), None) for cut in _cuts(inside, origin, 3))
+    return (*bits, *added)

@@ -32,15 +32,23 @@ class Dataset:
         ports = self.ports.T.take(rows, axis=1).T if self.ports.flags.f_contiguous else self.ports[rows]
         return replace(self, ports=ports, targets=self.targets[rows], weights=weights)
 
-    def split_rows(self, share: float, seed: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The rows to keep and the rows to hold out: `share` of each class, but never a class's last row."""
+    def split_rows(self, share: float, seed: int, fold: int = 0) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The rows to keep and the rows to hold out: `share` of each class, but never a whole class.
+
+        Successive folds hold out different rows.
+        """
         order = np.random.default_rng(seed).permutation(len(self))
         order = order[np.argsort(self.targets[order], kind="stable")]
         sizes = np.bincount(self.targets)
         rank = np.arange(len(self)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-        held = rank < np.repeat(np.minimum(np.round(sizes * share), sizes - 1), sizes)
+        first, last = np.round(sizes * share * fold), np.round(sizes * share * (fold + 1))
+        held = (rank >= np.repeat(first, sizes)) & (rank < np.repeat(np.minimum(last, first + sizes - 1), sizes))
         return np.sort(order[~held]), np.sort(order[held])
 
     def split(self, share: float, seed: int) -> tuple[Dataset, Dataset]:
         kept, held = self.split_rows(share, seed)
         return self.take(kept), self.take(held)
+
+    def sample(self, most: int, seed: int) -> Dataset:
+        """About `most` of the rows, with every class among them."""
+        return self if len(self) <= most else self.take(self.split_rows(1 - most / len(self), seed)[0])

@@ -20,11 +20,16 @@ _TOP = np.iinfo(np.int64).max
 Flags = NDArray[np.bool_]
 
 
+def holds(bit: Bit, column: NDArray[Any]) -> Flags:
+    """Whether a test holds for each value of its field."""
+    return column == bit.value if bit.test == "==" else column >= bit.value
+
+
 def encode(bits: Sequence[Bit], ports: Ports) -> Flags:
     """Whether each test holds: one row for each bit, one column for each row of `ports`."""
     held = np.empty((len(bits), len(ports)), np.bool_)
     for out, bit in zip(held, bits, strict=True):
-        (np.equal if bit.test == "==" else np.greater_equal)(ports[:, bit.field], bit.value, out=out)
+        out[:] = holds(bit, ports[:, bit.field])
     return held
 
 

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from popgate.construct.dataset import Dataset
+from popgate.construct.budget import LutCounter, first_aim, keep_to_budget
 from popgate.construct.errors import InputError
 from popgate.construct.evaluate import accuracy, confusion
-from popgate.construct.model import Model
+from popgate.construct.model import Arch, Encoder, Model, Output
 from popgate.construct.options import TrainOptions
 
 HELD_OUT_SHARE = 0.15
-
-LutCounter = Callable[[Model, int], int]
-"""Synthesises a model for a LUT size and counts its LUTs, as `popgate.hdl.count_luts` does."""
 
 
 @dataclass(frozen=True)
@@ -39,14 +36,69 @@ class Training:
     """Yosys's count, if a budget was checked by synthesis."""
 
 
-def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCounter | None = None) -> Training:
-    """Grow a model."""
-    from popgate.construct.switch.trainer import grow
+def _weighed(data: Dataset, balance: bool) -> Dataset:
+    """The rows that carry weight, with the classes evened out if asked."""
+    if data.weights is not None and not data.weights.all():
+        data = data.take(np.flatnonzero(data.weights))
+    if balance:
+        weights = np.ones(len(data)) if data.weights is None else data.weights
+        data = replace(data, weights=weights / np.bincount(data.targets, weights)[data.targets])
+    return data
 
+
+def _contradictions(data: Dataset) -> int:
+    """The number of rows that are outvoted by equal rows with another label."""
+    keys = np.zeros(len(data), np.uint64)
+    for column, salt in zip(
+        data.ports.T, np.random.default_rng(0).integers(2**63, size=len(data.fields), dtype=np.uint64), strict=True
+    ):
+        keys = (keys ^ keys >> np.uint64(29) ^ column.astype(np.uint64)) * (2 * salt + 1)
+    twins = np.unique(keys, return_inverse=True)[1]
+    cells, counts = np.unique(twins * len(data.classes) + data.targets, return_counts=True)
+    most = np.zeros(len(data), np.intp)
+    np.maximum.at(most, cells // len(data.classes), counts)
+    return len(data) - int(most.sum())
+
+
+def _constant(data: Dataset, arch: Arch) -> Model:
+    """The model that gives the commonest class, for rows that are all alike."""
+    commonest = np.bincount(data.targets, data.weights).argmax()
+    outputs = tuple(Output(label, int(index == commonest)) for index, label in enumerate(data.classes))
+    return Model(Encoder(data.fields, ()), (), arch, outputs, data.label)
+
+
+def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCounter | None = None) -> Training:
+    """Grow a model.
+
+    Given `count_luts`, a budget is checked by synthesis. Without it, the estimate is kept a wide margin below.
+    """
     options = options or TrainOptions()
+    data = _weighed(data, options.balance)
     if len(np.unique(data.targets)) < 2:
         raise InputError("the rows hold only one class; training needs at least two")
-    fit, held = data.split(HELD_OUT_SHARE, options.seed) if options.prune else (data, None)
-    held = held or None
-    model = grow(fit, held, replace(options, method="switch"))(options.luts)
-    return Training(model, accuracy(model, fit), confusion(model, held) if held else None, True, False, 0, None)
+    if options.luts is not None and options.luts < len(data.classes):
+        raise InputError(
+            f"no network of {len(data.classes)} classes fits a budget of {options.luts}; "
+            f"allow at least one LUT a class (--luts {len(data.classes)})"
+        )
+    contradictions = _contradictions(data)
+    if (data.ports.min(axis=0) == data.ports.max(axis=0)).all():
+        model = _constant(data, options.arch)
+        return Training(model, accuracy(model, data), None, False, False, contradictions, None)
+    if options.trainer == "vote":
+        from popgate.construct.vote.trainer import VoteGrowth
+
+        growth = VoteGrowth(data, replace(options, luts=options.luts and first_aim(options.luts, count_luts)))
+        model, luts = keep_to_budget(growth.within, options, count_luts)
+        held_out = growth.held_out
+        return Training(
+            model, accuracy(model, data), held_out, growth.holds_out, growth.holds_out, contradictions, luts
+        )
+
+    from popgate.construct.switch.trainer import grow
+
+    holds_out = options.prune and options.size_by == "held-out"
+    fit, held = data.split(HELD_OUT_SHARE, options.seed) if holds_out else (data, None)
+    model, luts = keep_to_budget(grow(fit, held or None, options), options, count_luts)
+    held_out = confusion(model, held) if held else None
+    return Training(model, accuracy(model, fit), held_out, bool(held), False, contradictions, luts)

@@ -1,0 +1,63 @@
+"""Rows that are near one another, by the number of input bits in which they differ."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from popgate.construct.runtime import in_parallel
+from popgate.construct.vote.bitwise import kernel, popcount
+
+_CELL = 4096  # rows that are all compared with each other; a bound keeps the whole search close to linear
+
+
+@kernel
+def _nearest(words: Any, count: int) -> Any:
+    """The `count` nearest other columns of each column of `words`."""
+    rows = words.shape[1]
+    found, distances, gaps = np.zeros((rows, count), np.int64), np.empty(rows, np.int64), np.empty(count, np.int64)
+    for row in range(rows):
+        for other in range(rows):
+            distances[other] = 0
+        for k in range(len(words)):
+            line, own = words[k], words[k, row]
+            for other in range(rows):
+                distances[other] += popcount(line[other] ^ own)
+        for place in range(count):
+            found[row, place], gaps[place] = row, 1 << 40
+        for step in range(1, rows):  # starting next door spreads the ties
+            other = np.uint64(row + step if row + step < rows else row + step - rows)
+            place = count - 1
+            if distances[other] < gaps[place]:
+                while place and gaps[place - 1] > distances[other]:
+                    found[row, place], gaps[place] = found[row, place - 1], gaps[place - 1]
+                    place -= 1
+                found[row, place], gaps[place] = other, distances[other]
+    return found
+
+
+def _cells(packed: NDArray[np.uint64], rows: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
+    """Halve the rows, by which of two far-apart rows they are nearer, until the parts are small."""
+    if len(rows) <= _CELL:
+        yield rows
+        return
+    words = packed[rows]
+    first = np.bitwise_count(words ^ words[0]).sum(axis=1, dtype=np.int32)
+    second = np.bitwise_count(words ^ words[first.argmax()]).sum(axis=1, dtype=np.int32)
+    nearer = np.zeros(len(rows), bool)
+    nearer[np.argsort(first - second, kind="stable")[: len(rows) // 2]] = True
+    yield from _cells(packed, rows[nearer])
+    yield from _cells(packed, rows[~nearer])
+
+
+def neighbours(packed: NDArray[np.uint64], groups: NDArray[np.intp], count: int) -> NDArray[np.intp]:
+    """For each row, about its `count` nearest rows in the same group, with itself in place of any that are lacking."""
+    found = np.empty((len(packed), count), np.intp)
+
+    def search(cell: NDArray[np.intp]) -> None:
+        found[cell] = cell[_nearest(np.ascontiguousarray(packed[cell].T), count)]
+
+    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+    in_parallel(search, [cell for rows in members if len(rows) for cell in _cells(packed, rows)])
+    return found

@@ -1,0 +1,120 @@
+"""The rows that vote growth learns from: packed as bits, and blended with their neighbours.
+
+A search this thorough learns a table's accidents. So that it cannot, a row takes some of its cells from a near
+row, and its numbers move by part of the difference between two others. That noise follows the shape of the data.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from popgate.construct.dataset import Dataset
+from popgate.construct.evaluate import holds
+from popgate.construct.model import Bit
+from popgate.construct.runtime import in_parallel, thread_count
+from popgate.construct.vote.bitwise import gather
+from popgate.construct.vote.neighbours import neighbours
+from popgate.construct.vote.state import K
+
+_SHARD_ROWS = 1 << 16
+_SHARD_CELLS = 1 << 21  # rows times classes
+_COPIES = 24  # blends of each row in a shard, where they fit
+_SWAPPED = 0.4  # the share of a row's cells that come from a neighbour, at full jitter
+_MOVED = 0.4  # the share of two neighbours' difference that is added, at full jitter
+
+
+class Shard(NamedTuple):
+    """A whole number of words of rows, as bits by row and by column; the rows that only fill a word weigh nothing."""
+
+    packed: NDArray[np.uint64]
+    columns: NDArray[np.uint64]
+    targets: NDArray[np.intp]
+    weights: NDArray[np.float32]
+
+
+def pad_rows(values: NDArray[Any]) -> NDArray[Any]:
+    return np.concatenate([values, np.zeros(-len(values) % 64, values.dtype)])
+
+
+def _pack(bits: Sequence[Bit], rows: int, column: Callable[[int], NDArray[Any]]) -> NDArray[np.uint64]:
+    """The bits of each of `rows` rows, a multiple of 64, given each field's column."""
+    by_field = defaultdict(list)
+    for index, bit in enumerate(bits):
+        by_field[bit.field].append(index)
+    lines = np.zeros((-(-len(bits) // 64) * 64, rows // 8), np.uint8)
+
+    def fill(fields: list[int]) -> None:
+        for field in fields:
+            values = column(field)
+            for index in by_field[field]:
+                lines[index] = np.packbits(holds(bits[index], values), bitorder="little")
+
+    threads = thread_count() if rows > 8192 else 1
+    in_parallel(fill, [list(by_field)[thread::threads] for thread in range(threads)])
+    return gather(lines.view(np.uint64), np.arange(len(lines))).transpose(1, 0, 2).reshape(rows, -1)
+
+
+class Pool:
+    """Shards of a table's rows, each made when first needed. A shard's weights add up to the whole table's."""
+
+    def __init__(self, data: Dataset, bits: Sequence[Bit], jitter: float, seed: int, near: Pool | None = None) -> None:
+        """`near` is a pool of the same rows whose neighbours this one shares."""
+        self.data, self.bits, self.jitter, self.seed, self._near = data, bits, jitter, seed, near
+        most = max(4096, min(_SHARD_ROWS, _SHARD_CELLS // len(data.classes)))
+        needed = -(-len(data) // most)
+        self._rows = min(most, _COPIES * len(data)) if jitter else -(-len(data) // needed)
+        self._count = max(needed, K["shards"] if jitter else 1)
+        self._order = np.random.default_rng(seed).permutation(len(data))
+        self._shards: dict[int, Shard] = {}
+
+    @cached_property
+    def neighbours(self) -> NDArray[np.intp]:
+        if self._near:
+            return self._near.neighbours
+        rows = len(self.data)
+        packed = _pack(self.bits, rows + -rows % 64, lambda field: pad_rows(self.data.ports[self._order, field]))
+        found = np.empty((rows, K["k"]), np.intp)
+        found[self._order] = self._order[neighbours(packed[:rows], self.data.targets[self._order] * K["same"], K["k"])]
+        return found
+
+    def shard(self, turn: int) -> Shard:
+        index = turn % self._count
+        if index not in self._shards:
+            self._shards[index] = self._make(index)
+        return self._shards[index]
+
+    def _make(self, index: int) -> Shard:
+        data = self.data
+        rows = np.sort(self._order[(index * self._rows + np.arange(self._rows)) % len(data)])
+        weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
+        weights = pad_rows((weights * len(data) / max(weights.sum(), 1e-300)).astype(np.float32))
+        rows = pad_rows(rows)
+        column = self._blend(rows, index) if self.jitter else lambda field: data.ports[:, field].take(rows)
+        packed = np.ascontiguousarray(_pack(self.bits, len(rows), column))
+        return Shard(packed, gather(packed, np.arange(len(rows))), data.targets[rows], weights)
+
+    def _blend(self, rows: NDArray[np.intp], index: int) -> Callable[[int], NDArray[Any]]:
+        rng = np.random.default_rng([self.seed, index])
+        donor, ahead, behind = self.neighbours[rows, rng.integers(self.neighbours.shape[1], size=(3, len(rows)))]
+        strength = np.where(rng.random(len(rows)) < K["plain"], 0, self.jitter).astype(np.float32)
+        chances = rng.random(2 * len(rows), np.float32) / np.float32(K["swap"])
+        starts = rng.integers(len(rows), size=len(self.data.fields))
+        step, moved = donor - rows, strength * np.float32(K["diff"])
+
+        def column(field: int) -> NDArray[Any]:
+            source, about = self.data.ports[:, field], self.data.fields[field]
+            values = source.take(rows + step * (chances[starts[field] :][: len(rows)] < strength))
+            if about.kind == "category" or about.width == 1 or about.width > 52 or not K["diff"]:
+                return values
+            kind = np.float32 if about.width < 20 else np.float64
+            return values + np.rint(
+                moved * np.subtract(source.take(ahead), source.take(behind), dtype=kind), dtype=kind
+            )
+
+        return column

@@ -1,0 +1,87 @@
+"""The arrays that the kernels of vote growth work on."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Units(NamedTuple):
+    """Slots for units. A literal is ``2 * bit + inverted``; a slot of size 0 is free."""
+
+    literals: NDArray[np.int64]
+    sizes: NDArray[np.int64]
+    needed: NDArray[np.int64]
+    votes: NDArray[np.int64]
+
+    @classmethod
+    def empty(cls, slots: int, fan_in: int, classes: int) -> "Units":
+        shapes: list[Any] = [(slots, fan_in), slots, slots, (slots, classes)]
+        return cls(*(np.zeros(shape, np.int64) for shape in shapes))
+
+
+class Batch(NamedTuple):
+    """The rows being fitted. `targets` and `beliefs` have one row a class; `targets` sum to `weights`."""
+
+    packed: NDArray[np.uint64]
+    columns: NDArray[np.uint64]
+    weights: NDArray[np.float32]
+    targets: NDArray[np.float32]
+    beliefs: NDArray[np.float32]
+
+
+class Prices(NamedTuple):
+    """What things cost, in LUTs, and how many units read each bit, since only its first reader pays."""
+
+    bits: NDArray[np.float64]
+    readers: NDArray[np.int64]
+    connection: float
+    vote: float
+    weight: float
+
+
+class Rules(NamedTuple):
+    """How one round of changes is proposed and judged."""
+
+    scale: float
+    """Logits for each point of score."""
+    price: float
+    """The loss that one LUT must save when the network is at its goal."""
+    goal: float
+    """The cost, in LUTs, to steer towards."""
+    temperature: float
+    """The typical setback, in LUTs, that a change may bring and still be taken."""
+    sample_words: int
+    heaviest: int
+    whole_biases: bool
+    restart: float
+
+
+K = dict(
+    rows=24000,
+    jobs=8,
+    heaviest=2,
+    scale=1.0,
+    restart=0.5,
+    birth=0.15,
+    revote=0.5,
+    conn=0.0,
+    wcost=2.0,
+    q=0.3,
+    tie=1.0,
+    words=128,
+    temp=0.4,
+    over=1.3,
+    whole=0.7,
+    visits=256,
+    cap=3.0,
+    shards=6,
+    k=8,
+    same=0,
+    plain=0.1,
+    swap=0.4,
+    diff=0.4,
+    floor=0.01,
+    rounds=100,
+    fine=256,
+)
