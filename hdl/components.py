@@ -37,7 +37,7 @@ class _Planned(wiring.Component):
 
 
 class InputEncoder(_Planned):
-    """From ``x``, the fields side by side with the first lowest, to ``bits``, of which bit K is the encoder's test K."""
+    """From ``x``, the fields side by side with the first lowest, to ``bits``, whose bit K is the encoder's test K."""
 
     def __init__(self, encoder: Encoder, lut_size: int = 6) -> None:
         if any(bit.test == "analogue" for bit in encoder.bits):
