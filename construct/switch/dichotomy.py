@@ -102,16 +102,15 @@ class Search:
 
     def _descend(self, aim: Rows, rest: Rows) -> Iterator[Reals]:
         """Real weights by logistic regression, switching the worse half of the unstored targets between fits."""
-        sums = None
-        while len(aim):
+        sums, most = None, 0
+        while len(aim) > most:
             (wanted, gains), (unwanted, losses) = self._sample(aim), self._sample(rest, sums)
             rows, side = _joined(wanted, unwanted)
             weights = _logistic(self.inputs.vectors(rows), side, np.concatenate([gains, losses]), self.fan_in)
             yield (weights := self.inputs.unscaled(weights))
             sums = self.inputs.sums(weights)
             missed = np.count_nonzero(sums[aim] <= sums[rest].max())
-            if not missed:
-                return
+            most = max(most, len(aim) - missed)
             aim = aim[np.argsort(sums[aim], kind="stable")[-(-missed // 2) :]]
 
     def _tangent(self, aim: Rows, rest: Rows) -> Dichotomy | None:
@@ -157,7 +156,7 @@ def _logistic(vectors: Reals, side: Flags, mass: Reals, fan_in: int) -> Reals:
         slope = np.einsum("rj,r->j", signed, mass * expit(-margins))
         return (mass * np.logaddexp(0, -margins)).sum() + np.square(weights).sum() / 2, weights - slope
 
-    weights = minimize(loss, np.zeros(signed.shape[1]), jac=True, method="L-BFGS-B", options={"maxiter": 30}).x[:-1]
+    weights = minimize(loss, np.zeros(signed.shape[1]), jac=True, method="TNC", options={"maxfun": 50}).x[:-1]
     if len(weights) > fan_in:
         kept = np.argsort(-abs(weights), kind="stable")[:fan_in]
         weights[:] = 0

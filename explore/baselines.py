@@ -1,0 +1,170 @@
+"""What a plain discriminant or a small sigmoid network makes of the same rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.mixture import GaussianMixture
+from sklearn.utils.extmath import randomized_svd
+from threadpoolctl import threadpool_limits
+
+from popgate.construct.dataset import Dataset, Ports
+from popgate.construct.options import TrainOptions
+from popgate.construct.summary import line
+from popgate.construct.training import HELD_OUT_SHARE
+from popgate.explore.sigmoid import Reals, fit_sigmoid
+
+Answers = NDArray[np.intp]
+
+_MOST_ROWS = 10_000  # fitted to, and scored as training rows
+_MOST_FEATURES = 800
+_MOST_COMPONENTS = 60  # for the quadratic discriminant and the networks
+_RIDGE = 1e-2  # added to the variances of features whose own is 1
+_CHUNK = 4096
+
+
+class Features:
+    """Ports as reals of mean 0 and variance 1, one for each number and each category that varies.
+
+    A wide table keeps the features that best tell the classes apart on their own.
+    """
+
+    def __init__(self, data: Dataset) -> None:
+        kept = []
+        sizes = np.maximum(np.bincount(data.targets), 1)
+        for index, field in enumerate(data.fields):
+            column = data.ports[:, index]
+            for code in np.unique(column).tolist() if field.kind == "category" else [None]:
+                values = (column if code is None else column == code).astype(np.float64)
+                mean, spread = values.mean(), values.std()
+                if spread:
+                    telling = (np.bincount(data.targets, (values - mean) / spread) ** 2 / sizes).sum()
+                    kept.append((telling, index, code, mean, spread))
+        best = sorted(np.argsort([-feature[0] for feature in kept], kind="stable")[:_MOST_FEATURES])
+        chosen = [kept[place] for place in best] or [(0, 0, None, 0, np.inf)]
+        _, columns, codes, means, spreads = zip(*chosen, strict=True)
+        self._columns, self._means = list(columns), np.array(means)
+        self._coded = np.array([code is not None for code in codes])
+        self._codes = np.array([code for code in codes if code is not None], np.int64)
+        # A value that is nearly always the same must not be blown up where it is not.
+        spans = np.where(self._coded, 1, np.ptp(data.ports[:, self._columns].astype(np.float64), axis=0))
+        self._spreads = np.maximum(spreads, spans / 8)
+
+    def __call__(self, ports: Ports) -> Reals:
+        values = ports[:, self._columns].astype(np.float64)
+        values[:, self._coded] = values[:, self._coded] == self._codes
+        return (values - self._means) / self._spreads
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """A fitted classifier of port integers. It exists in software only, and has no area."""
+
+    name: str
+    parameters: int
+    features: Callable[[Ports], Reals]
+    predict: Callable[[Reals], Answers]
+
+    def classify(self, ports: Ports) -> Answers:
+        return np.concatenate(
+            [self.predict(self.features(ports[at : at + _CHUNK])) for at in range(0, len(ports), _CHUNK)]
+        )
+
+    def accuracy(self, data: Dataset) -> float:
+        return float(np.average(self.classify(data.ports) == data.targets, weights=data.weights))
+
+
+def _sample(data: Dataset, seed: int) -> Dataset:
+    """Up to `_MOST_ROWS` rows of equal weight, drawn so that heavier rows appear more often."""
+    if data.weights is None:
+        return data if len(data) <= _MOST_ROWS else data.split(1 - _MOST_ROWS / len(data), seed)[0]
+    shares = np.cumsum(data.weights) / data.weights.sum()
+    count = min(_MOST_ROWS, 10 * len(data))
+    rows = np.searchsorted(shares, (np.arange(count) + np.random.default_rng(seed).random(count)) / count * shares[-1])
+    return replace(data.take(rows), weights=None)
+
+
+def _linear(x: Reals, targets: Answers) -> Callable[[Reals], Answers]:
+    if np.ptp(targets) == 0:
+        return lambda rows: np.full(len(rows), targets[0])
+    # Each row twice, nudged both ways: a class of one row, or a column that never varies within a class, then works.
+    nudge = np.random.default_rng(0).normal(0, _RIDGE, x.shape)
+    model = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=_RIDGE)
+    return model.fit(np.vstack([x + nudge, x - nudge]), np.tile(targets, 2)).predict
+
+
+def _quadratic(x: Reals, targets: Answers) -> Callable[[Reals], Answers]:
+    """One Gaussian a class. scikit-learn's own discriminant refuses a class with fewer rows than features."""
+    classes, sizes = np.unique(targets, return_counts=True)
+    gaussians = [
+        GaussianMixture(reg_covar=_RIDGE, init_params="random", random_state=0).fit(np.tile(x[targets == c], (2, 1)))
+        for c in classes
+    ]
+    return lambda rows: classes[(np.column_stack([g.score_samples(rows) for g in gaussians]) + np.log(sizes)).argmax(1)]
+
+
+def fit_baselines(data: Dataset, seed: int = 0, networks: Mapping[int, int] | None = None) -> list[Baseline]:
+    """Linear and quadratic discriminants, then sigmoid networks: by default of 2 and of 5 hidden units.
+
+    `networks` gives the iterations of the optimiser for each number of hidden units. A long table is sampled, and
+    all but the linear discriminant see a wide one through its first principal components.
+    """
+    data = _sample(data, seed)
+    features = Features(data)
+    x, classes = features(data.ports), len(data.classes)
+    with threadpool_limits(1):  # these products are too small to share, and results then depend on no thread count
+        baselines = [
+            Baseline("linear discriminant", (classes - 1) * (x.shape[1] + 1), features, _linear(x, data.targets))
+        ]
+        reduced: Callable[[Ports], Reals] = features
+        if x.shape[1] > _MOST_COMPONENTS:
+            axes = randomized_svd(x, _MOST_COMPONENTS, n_iter=3, random_state=0)[2].T
+            x, reduced = x @ axes, lambda ports: features(ports) @ axes
+        terms = (x.shape[1] + 1) * (x.shape[1] + 2) // 2
+        baselines.append(
+            Baseline("quadratic discriminant", (classes - 1) * terms, reduced, _quadratic(x, data.targets))
+        )
+        for hidden, iterations in ({2: 200, 5: 200} if networks is None else networks).items():
+            rows = (
+                slice(None)
+                if classes <= 10
+                else np.random.default_rng(seed).permutation(len(x))[: 10 * _MOST_ROWS // classes]
+            )
+            network = fit_sigmoid(x[rows], data.targets[rows], classes, hidden, iterations, seed)
+            size = network.hidden.size + network.output.size
+            baselines.append(Baseline(f"sigmoid network, {hidden} hidden", size, reduced, network.predict))
+    return baselines
+
+
+class Comparison(NamedTuple):
+    name: str
+    parameters: int
+    training_accuracy: float
+    unseen_accuracy: float
+
+
+def compare(fit: Dataset, unseen: Dataset, seed: int = 0) -> list[Comparison]:
+    """Each baseline's accuracy on the rows that it is fitted to, and on others."""
+    fit = _sample(fit, seed)
+    return [Comparison(b.name, b.parameters, b.accuracy(fit), b.accuracy(unseen)) for b in fit_baselines(fit, seed)]
+
+
+def comparison_lines(data: Dataset, options: TrainOptions, test: Dataset | None = None) -> Iterator[str]:
+    """What `train --compare` prints. Without test rows, it holds out the rows that training does."""
+    fit, unseen = (data, test) if test else data.split(HELD_OUT_SHARE, options.seed)
+    if not unseen:
+        yield line("Compare", "too few rows to hold any out; --test DATA gives rows to compare on")
+        return
+    if options.balance:
+        weights = np.ones(len(fit)) if fit.weights is None else fit.weights
+        fit = replace(fit, weights=weights / np.bincount(fit.targets, weights)[fit.targets])
+    yield line(
+        "Compare", f"{'in software, with real weights':32}training  {'test' if test else 'held out':>8}  weights"
+    )
+    for row in compare(fit, replace(unseen, weights=None), options.seed):
+        yield line("", f"{row.name:32}{row.training_accuracy:8.2%}  {row.unseen_accuracy:8.2%}  {row.parameters:7,}")
