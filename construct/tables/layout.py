@@ -58,12 +58,10 @@ def _ambiguous(row: Row) -> InputError:
 def _judge(first: Row, body: list[Row], known: Known) -> tuple[bool, list[int]]:
     """Whether the first row is a header and, if not, the columns that could still cast doubt on that."""
     worded = [index for index, cell in enumerate(first) if is_word(cell)]
-    if sum(fold(first[index]) in known.names and fold(first[index]) not in known.values for index in worded) * 2 > len(
-        worded
-    ):
-        return True, []
     new = [index for index in worded if fold(first[index]) not in known.values]
-    if not body:
+    if 2 * sum(fold(first[index]) in known.names for index in new) > len(worded):
+        return True, []
+    if not body or (len(first) == 1 and not known.names):
         return len(new) == len(first), []
     columns = list(zip(*body, strict=True))
     numeric = {index for index, cells in enumerate(columns) if _is_numeric(cells)}

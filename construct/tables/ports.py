@@ -22,7 +22,7 @@ from popgate.construct.wording import listed
 log = logging.getLogger("popgate")
 
 _FLOAT_BITS = 53  # a float holds every whole number of this width
-_BLOCK = 64  # rows read together, so that an array stored by rows stays in cache
+_BLOCK = 128  # rows read together, so that an array stored by rows stays in cache
 _CHUNK = 1 << 15
 
 
@@ -43,14 +43,24 @@ def narrowest_type(fields: Sequence[Field]) -> np.dtype[Any]:
 @njit(cache=True, nogil=True)
 def _round(values: Any, plans: Any, bounds: Any, ports: Any, start: int, stop: int) -> Any:
     tallies = np.zeros((len(plans), 2), np.int64)
+    sources, block = plans[:, 0].astype(np.uint64), np.empty((len(plans), _BLOCK + 8))
     for first in range(start, stop, _BLOCK):
-        size = min(_BLOCK, stop - first)
+        size, rows = min(_BLOCK, stop - first), values[first:]
+        for r in range(size):
+            for k in range(len(plans)):
+                block[k, r] = rows[r, sources[k]]
         for k in range(len(plans)):
-            column, port = values[first:, plans[k, 0]], ports[plans[k, 1], first:]
+            column, port = block[k], ports[plans[k, 1], first:]
             scale, floor, ceiling = bounds[k, 0], bounds[k, 1], bounds[k, 2]
-            for r in range(size):
+            least, past, unusual = max(floor, -(2.0**31)), min(ceiling, 2.0**31), 0
+            for r in range(size):  # the usual values, with no branch, so that the loop runs on vectors
                 step = np.rint(column[r] * scale)
-                if (step >= floor) & (step < ceiling):
+                usual = (step >= least) & (step < past)
+                port[r] = np.int32(step if usual else 0.0)
+                unusual += not usual
+            for r in range(size if unusual else 0):
+                step = np.rint(column[r] * scale)
+                if floor <= step < ceiling:
                     port[r] = np.int64(step)
                 elif step != step:
                     port[r] = plans[k, 4]
@@ -67,6 +77,13 @@ def _rounding(moves: Sequence[tuple[Field, int, int]]) -> tuple[NDArray[np.int64
     return plans, np.array([(2.0**f.fraction_bits, f.low, f.high + 1) for f, _, _ in moves], np.float64)
 
 
+def _frozen(values: NDArray[Any]) -> NDArray[Any]:
+    """A read-only view, so that one compiled kernel serves Arrow's arrays and NumPy's."""
+    view = values.view()
+    view.flags.writeable = False
+    return view
+
+
 def carry_numbers(field: Field, found: Numbers, port: NDArray[np.integer]) -> Tally:
     values = found.values
     if field.kind == "sign":
@@ -76,8 +93,7 @@ def carry_numbers(field: Field, found: Numbers, port: NDArray[np.integer]) -> Ta
         below, above = values < field.low, values > field.high
         port[below], port[above] = field.low, field.high
         return Tally(saturated=int(np.count_nonzero(below | above)))
-    column = np.require(values, np.float64, "C")[:, None]
-    column.flags.writeable = False  # one compiled version serves arrays of either kind
+    column = _frozen(np.require(values, np.float64, "C")[:, None])
     (tally,) = _round(column, *_rounding([(field, 0, 0)]), port[None], 0, len(port))
     if field.kind == "integer":
         for row, value in found.exact.items():
@@ -114,8 +130,7 @@ def carry(fields: Sequence[Field], columns: Sequence[Column], needed: Iterable[i
 
     tallies: dict[int, Tally] = {}
     if together := [index for index in needed if in_matrix(fields[index], columns[index])]:
-        matrix = columns[together[0]].matrix.view()
-        matrix.flags.writeable = False
+        matrix = _frozen(columns[together[0]].matrix)
         job = matrix, *_rounding([(fields[index], columns[index].place, index) for index in together]), ports
         parts = in_parallel(lambda row: _round(*job, row, min(row + _CHUNK, rows)), range(0, rows + 1, _CHUNK))
         tallies = {index: Tally(*tally) for index, tally in zip(together, np.sum(parts, 0).tolist(), strict=True)}

@@ -1,0 +1,63 @@
+import dataclasses
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.utils.estimator_checks import check_estimator
+
+from popgate.construct import InputError, PopgateClassifier, TrainOptions, estimate_luts, predict
+
+
+@pytest.fixture(scope="module")
+def shop():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "id": np.arange(300),
+            "price": rng.uniform(0, 10, 300),
+            "colour": pd.Categorical(rng.choice(["red", "green", None], 300)),
+            "stock": pd.array(rng.choice([1, 5, None], 300), "Int64"),
+        }
+    )
+    return X, pd.Series(np.where(X.colour == "red", "sold", np.where(X.price > 5, "kept", "cut")), name="fate")
+
+
+def test_scikit_learns_checks():
+    results = check_estimator(PopgateClassifier(effort=0.1), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 50
+
+
+def test_every_training_option_is_a_parameter():
+    assert dataclasses.asdict(TrainOptions()).items() <= PopgateClassifier().get_params().items()
+    with pytest.raises(InputError, match="arch must be one of"):
+        PopgateClassifier(arch="ring").fit([[0], [1]], [0, 1])
+
+
+def test_a_frame_with_categories_and_gaps(shop):
+    X, y = shop
+    fitted = pickle.loads(pickle.dumps(PopgateClassifier().fit(X, y)))
+    answers = fitted.predict(X)
+    assert np.mean(answers == y) > 0.9
+    assert [field.kind for field in fitted.model_.encoder.fields] == ["real", "category", "integer"]
+    assert (fitted.model_.label, list(fitted.feature_names_in_)) == ("fate", list(X))
+    assert (fitted.predict(X.iloc[:, ::-1].rename(columns=str.upper)) == answers).all()
+    assert (fitted.predict(X.to_numpy()) == answers).all()
+    assert (predict(fitted.model_, X) == answers).all()
+    assert (fitted.classes_[fitted.decision_function(X).argmax(axis=1)] == answers).all()
+
+
+def test_weights_decide_a_contested_value():
+    X, y = np.repeat([[0], [1]], 100, axis=0), np.array([7] * 170 + [30] * 30)
+    assert PopgateClassifier().fit(X, y).predict([[0], [1]]).tolist() == [7, 7]
+    for class_weight, sample_weight in ("balanced", None), ({30: 9}, None), (None, y / 4):
+        fitted = PopgateClassifier(class_weight=class_weight).fit(X, y, sample_weight)
+        assert fitted.predict([[0], [1]]).tolist() == [7, 30]
+
+
+def test_a_budget_is_checked_with_the_given_counter(shop):
+    def twice_the_estimate(model, lut_size):
+        return 2 * estimate_luts(model, lut_size).total
+
+    fitted = PopgateClassifier(luts=20, count_luts=twice_the_estimate).fit(*shop)
+    assert fitted.training_.synthesised_luts == twice_the_estimate(fitted.model_, 6) <= 20
