@@ -13,6 +13,8 @@ from popgate.hdl.options import HardwareOptions
 from popgate.sim.cells import Cells, read_cells
 from popgate.sim.circuit import Unclocked
 
+_LIBRARIES = {"xc7": "xilinx"}  # for targets whose export holds the vendor's cells
+
 
 class Subject:
     """A circuit that claims to compute a model. `design` is what popgate would build from the same options."""
@@ -42,7 +44,7 @@ class Subject:
 
     @cached_property
     def cells(self) -> Cells:
-        cells = read_cells(self.verilog, self.manifest.name)
+        cells = read_cells(self.verilog, self.manifest.name, _LIBRARIES.get(self.manifest.options.target))
         sides = (("input", cells.inputs), ("output", cells.outputs))
         found = {(name, direction, len(nets)) for direction, ports in sides for name, nets in ports.items()}
         if differing := found ^ set(self.manifest.ports):
