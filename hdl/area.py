@@ -1,5 +1,6 @@
 """What a design will take on a device, without synthesis."""
 
+import math
 from typing import NamedTuple
 
 from popgate.construct.model import Model
@@ -9,6 +10,7 @@ from popgate.hdl.program import BLOCK_DEPTH, Program
 
 _SHAPES_18K = ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1))
 _SHAPES_4K = ((256, 16), (512, 8), (1024, 4), (2048, 2))
+_WORTH_A_BLOCK = {"ice40": 1000, "ecp5": 2048, "gowin": 2048}  # bits
 _ENGINE_CONTROL = 16  # the engine's one-bit registers, each with about one LUT
 
 
@@ -22,9 +24,10 @@ class Area(NamedTuple):
 
 
 def block_rams(words: int, width: int, target: Target) -> int:
-    """The blocks that one memory takes in their best shape; a shallow one is made of LUTs."""
+    """The blocks that one memory takes in their best shape, or 0 if Yosys would find it cheaper in LUTs."""
     shapes = _SHAPES_4K if target == "ice40" else _SHAPES_18K
-    return min(-(-words // deep) * -(-width // wide) for deep, wide in shapes) if words >= BLOCK_DEPTH else 0
+    blocks = min(-(-words // deep) * -(-width // wide) for deep, wide in shapes)
+    return blocks if words >= BLOCK_DEPTH or words * width >= blocks * _WORTH_A_BLOCK.get(target, math.inf) else 0
 
 
 def _own_gates(design: Design) -> int:
@@ -42,7 +45,7 @@ def _own_gates(design: Design) -> int:
 def _engine(program: Program, options: HardwareOptions) -> Area:
     tables = (program.steps, program.thresholds, program.links, program.biases)
     memories = [(len(table.words), table.width) for table in tables] + [(len(program.thresholds.words), 1)]
-    small = [(words, width) for words, width in memories if words < BLOCK_DEPTH]
+    small = [(words, width) for words, width in memories if not block_rams(words, width, options.target)]
     lanes, bank = len(program.banks), max(map(len, program.banks))
     counters = sum(words.bit_length() for words, _ in memories) + 2 * len(program.biases.words).bit_length()
     sums = program.thresholds.width + 2 * program.score_width + lanes.bit_length()
@@ -60,7 +63,7 @@ def _engine(program: Program, options: HardwareOptions) -> Area:
 
 def design_area(design: Design) -> Area:
     options, manifest, schedule = design.options, design.manifest, design.schedule
-    luts, registers, blocks = _own_gates(design), schedule.registers, 0
+    luts, registers = _own_gates(design), schedule.registers
     if options.interface != "plain":
         counter = (manifest.beats - 1).bit_length()
         loads = len(set(schedule.held.values())) * (manifest.beats > 1)
@@ -74,7 +77,7 @@ def design_area(design: Design) -> Area:
         answer = len(schedule.outputs) + flags
         luts += answer
         registers += answer + schedule.stages * (1 + flags)
-    return Area(luts, registers, blocks, -(-design.plan.depth // max(schedule.stages, 1)))
+    return Area(luts, registers, 0, -(-design.plan.depth // max(schedule.stages, 1)))
 
 
 def estimate_area(model: Model, options: HardwareOptions | None = None) -> Area:

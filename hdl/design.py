@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from popgate.construct.errors import InputError
 from popgate.construct.logic.comparators import encode
 from popgate.construct.logic.netlist import Netlist
 from popgate.construct.logic.plan import Plan, plan
@@ -14,6 +15,20 @@ from popgate.hdl.names import Names
 from popgate.hdl.options import HardwareOptions
 from popgate.hdl.program import Program, fold
 from popgate.hdl.schedule import Schedule, gather, pipeline
+
+MAX_SIGNAL = 65_000  # Amaranth, which builds the interfaces, stops at 2**16 bits
+MAX_BEATS = 32_768
+
+
+def _check_sizes(manifest: Manifest, folded_bits: int) -> None:
+    for size, limit, what, advice in (
+        (manifest.beat_width, MAX_SIGNAL, "bits in a row", "use --interface axis"),
+        (manifest.beats, MAX_BEATS, "beats in a row", "give a larger --bus-width"),
+        (manifest.scores_width, MAX_SIGNAL, "bits of scores", "leave out --scores"),
+        (folded_bits, MAX_SIGNAL, "encoder bits to fold", "train a smaller model"),
+    ):
+        if size > limit:
+            raise InputError(f"this core has {size:,} {what}, and the limit is {limit:,}; {advice}")
 
 
 class Design:
@@ -103,4 +118,7 @@ class Design:
             timing = self.stages, beats
             scoring = max(map(len, self.plan.decision.scores), default=0), self.plan.decision.offset
         scoring = scoring if options.scores else (0, 0)
-        return Manifest(FORMAT, VERSION, model_id(model), options, *timing, *scoring, model.classes, inputs)
+        manifest = Manifest(FORMAT, VERSION, model_id(model), options, *timing, *scoring, model.classes, inputs)
+        if options.interface != "plain":
+            _check_sizes(manifest, len(self.bits) * bool(options.lanes))
+        return manifest

@@ -14,7 +14,7 @@ from popgate.hdl.area import design_area
 from popgate.hdl.design import Design
 from popgate.hdl.manifest import FORMAT, Manifest, manifest_bytes
 from popgate.hdl.options import SYNTHESIS, HardwareOptions
-from popgate.hdl.printer import printed_modules
+from popgate.hdl.printer import logic_module
 
 SUFFIXES = (".v", ".json", ".md", ".tb.v", ".vectors.hex")
 _MARKED = re.compile(rb'(// |<!-- |\{\s*"format":\s*")' + FORMAT.encode())
@@ -49,7 +49,7 @@ def design_verilog(design: Design) -> str:
 
         converted = top_module(design)
     cell_sizes = sorted({len(design.schedule.gates[node].inputs) for node in design.cells})
-    return _render("core.v", design, cell_sizes=cell_sizes, printed=printed_modules(design), converted=converted)
+    return _render("core.v", design, cell_sizes=cell_sizes, gates=logic_module(design), converted=converted)
 
 
 def verilog(model: Model, options: HardwareOptions | None = None) -> str:

@@ -10,7 +10,7 @@ from popgate.construct.errors import InputError
 from popgate.construct.model import Field
 from popgate.hdl.manifest import Input, Manifest
 
-Fields = Sequence[Field] | Sequence[Input]
+Fields = Sequence[Field | Input]
 
 
 def pack_bytes(fields: Fields, ports: Ports, bus_width: int = 8) -> NDArray[np.uint8]:

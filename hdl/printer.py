@@ -121,7 +121,7 @@ def logic_ports(design: Design) -> tuple[dict[str, int], dict[str, int]]:
     return {k: v for k, v in inputs.items() if v}, {k: v for k, v in outputs.items() if v}
 
 
-def _logic_module(design: Design) -> str:
+def logic_module(design: Design) -> str:
     inputs, outputs = logic_ports(design)
     ports = [_declaration("input", *port) for port in inputs.items()]
     ports += [_declaration("output", *port) for port in outputs.items()]
@@ -133,17 +133,3 @@ def _logic_module(design: Design) -> str:
         rows = (", ".join(word[start : start + 8]) for start in range(0, width, 8))
         lines.append(f"  assign {name} = {{" + ",\n    ".join(rows) + "};")
     return "\n".join([*lines, "endmodule", ""])
-
-
-def _spread_module(design: Design) -> str:
-    """Shows the bus at every beat's place in the row. As one replication it is far quicker to simulate."""
-    bus, width = design.manifest.beat_width, design.manifest.width
-    rest = f"beat[{width % bus - 1}:0], " if width % bus else ""
-    return (
-        f"module {design.options.name}__spread ({_declaration('input', 'beat', bus)}, "
-        f"{_declaration('output', 'row', width)});\n  assign row = {{{rest}{{{width // bus}{{beat}}}}}};\nendmodule\n"
-    )
-
-
-def printed_modules(design: Design) -> list[str]:
-    return [_logic_module(design), *([_spread_module(design)] if design.manifest.beats > 1 else [])]

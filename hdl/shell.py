@@ -36,20 +36,22 @@ class Shell(wiring.Component, metaclass=ABCMeta):
         """Add the design's schedule to `m`, and return its outputs side by side."""
 
     def _intake(self, m: Module, free: Value) -> tuple[Value, Value, Value, Value]:
-        """Take beats while `free`. Gives the beat, its number in one-hot, the end of a row, and the row's flags."""
+        """Take beats while `free`. Gives the beat, which beat to store, the end of a row, and the row's flags."""
         rows, beats = self.rows, self.manifest.beats
         taken = rows.valid & rows.ready
         m.d.comb += rows.ready.eq(free & ~ResetSignal(allow_reset_less=True))
         if self.manifest.options.interface == "stream":
-            return rows.payload, Const(1), taken, Cat()
+            return rows.payload, free, taken, Cat()
         if beats == 1:
-            return rows.payload.data, Const(1), taken, Cat(rows.payload.last, Const(0, 1))
+            return rows.payload.data, free, taken, Cat(rows.payload.last, Const(0, 1))
         beat = Signal(range(beats))
         final = Signal()
         ends = final | rows.payload.last
         with m.If(taken):
             m.d.sync += [beat.eq(Mux(ends, 0, beat + 1)), final.eq(~ends & (beat == beats - 2))]
-        return rows.payload.data, (1 << beat)[:beats], taken & ends, Cat(rows.payload.last, ~final)
+        load = Signal(beats)
+        m.d.comb += load.eq(free << beat)
+        return rows.payload.data, load, taken & ends, Cat(rows.payload.last, ~final)
 
     def _offer(self, m: Module, valid: Value, answer: Value) -> None:
         m.d.comb += self.answers.valid.eq(valid & ~ResetSignal(allow_reset_less=True))
@@ -83,7 +85,7 @@ class Shell(wiring.Component, metaclass=ABCMeta):
         answered = Signal()
         beat, load, start, flags = self._intake(m, idle)
         row_flags = Signal(len(flags))
-        m.d.comb += [engine.bits.eq(self.logic(m, beat, Const(1), Mux(idle, load, 0))), engine.start.eq(start)]
+        m.d.comb += [engine.bits.eq(self.logic(m, beat, Const(1), load)), engine.start.eq(start)]
         with m.If(start):
             m.d.sync += [idle.eq(0), row_flags.eq(flags)]
         with m.If(engine.done):

@@ -6,6 +6,7 @@ from amaranth import Cat, ClockDomain, ClockSignal, Instance, Module, Mux, Signa
 from amaranth.back import rtlil
 
 from popgate.hdl.design import Design
+from popgate.hdl.manifest import Manifest
 from popgate.hdl.printer import logic_ports
 from popgate.hdl.shell import Shell
 from popgate.hdl.yosys import run_yosys
@@ -23,11 +24,7 @@ class _PrintedCore(Shell):
     def logic(self, m: Module, beat: Value, enable: Value, load: Value) -> Value:
         design = self.design
         inputs, outputs = logic_ports(design)
-        row = beat[: design.manifest.width]
-        if design.manifest.beats > 1:
-            row = Signal(design.manifest.width, name="row")
-            m.submodules.spread = Instance(f"{design.options.name}__spread", i_beat=beat, o_row=row)
-        sources = {"clk": ClockSignal(), "en": enable, "load": load, "x": row}
+        sources = {"clk": ClockSignal(), "en": enable, "load": load, "x": beat}
         results = {name: Signal(width, name=f"logic_{name}") for name, width in outputs.items()}
         m.submodules.gates = Instance(
             design.logic_module,
@@ -64,6 +61,21 @@ def _connect_axis(m: Module, core: Shell, pins: dict[str, Signal]) -> None:
     ]
 
 
+def _spread(text: str, manifest: Manifest) -> str:
+    """Show the gates the bus at every beat's place in the row.
+
+    As a function this is one event a beat; Icarus takes any concatenation, and so Amaranth's, copy by copy.
+    """
+    if manifest.beats == 1:
+        return text
+    before, after = text.removesuffix("endmodule\n").split(".x(s_axis_tdata)")
+    return (
+        f"{before}.x(at_every_beat(s_axis_tdata)){after}"
+        f"  function [{manifest.width - 1}:0] at_every_beat(input [{manifest.beat_width - 1}:0] beat);\n"
+        f"    at_every_beat = {{{manifest.beats}{{beat}}}};\n  endfunction\nendmodule\n"
+    )
+
+
 def top_module(design: Design) -> str:
     manifest = design.manifest
     pins = {name: Signal(width, name=name) for name, _, width in manifest.ports}
@@ -78,4 +90,4 @@ def top_module(design: Design) -> str:
     (_connect_axis if manifest.options.interface == "axis" else _connect_stream)(m, core, pins)
     converted = rtlil.convert(m, name=manifest.name, ports=list(pins.values()), emit_src=False)
     (text,) = run_yosys(_CONVERT, {"shell.il": converted}, ["shell.v"])
-    return _INITIALISED.sub(r"\1\2; initial \2 =", text[text.index("module ") :])
+    return _INITIALISED.sub(r"\1\2; initial \2 =", _spread(text[text.index("module ") :], manifest))

@@ -236,6 +236,16 @@ def test_a_new_process_writes_the_same_bytes_with_no_path(tmp_path):
         assert not re.search(r"/\w+/\w|\.py", path.read_text())
 
 
+def test_a_very_wide_row_needs_beats(tmp_path):
+    fields = tuple(Field(f"x{k}", "integer", 60) for k in range(1100))
+    bits = (Bit(0, ">=", 2**59 + 1), Bit(1099, ">=", 2**58))
+    model = two_classes(fields, bits, (Unit((0, 1), (1, 1), 2),), (Vote(0, 1),))
+    with pytest.raises(InputError, match="--interface axis"):
+        hdl.export(model, tmp_path, HardwareOptions(interface="stream"))
+    hdl.export(model, tmp_path, HardwareOptions(interface="axis", bus_width=4096))
+    assert passes(tmp_path)
+
+
 def test_a_software_model_is_refused(tmp_path):
     model = two_classes(bit_fields(1), (ALWAYS,), (Unit((0,), (0.5,), 0),), (Vote(0, 1),))
     with pytest.raises(InputError, match="software only"):

@@ -25,10 +25,8 @@ module {{ name }}__lut{{ size }} #(parameter [{{ 2 ** size - 1 }}:0] TABLE = 0) 
 `endif
 endmodule
 {% endfor %}
-{% for module in printed %}
 
-{{ module }}
-{%- endfor %}
+{{ gates | trim }}
 {% if converted %}
 
 // The interface, converted from Amaranth.
