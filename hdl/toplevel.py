@@ -53,7 +53,7 @@ def _connect_axis(m: Module, core: Shell, pins: dict[str, Signal]) -> None:
         core.rows.payload.last.eq(pins["s_axis_tlast"]),
         core.rows.valid.eq(pins["s_axis_tvalid"]),
         pins["s_axis_tready"].eq(core.rows.ready),
-        pins["m_axis_tdata"].eq(Mux(answer.short, -1, word)),
+        pins["m_axis_tdata"].eq(Mux(answer.short, (1 << core.manifest.answer_width) - 1, word)),
         pins["m_axis_tlast"].eq(answer.last),
         pins["m_axis_tuser"].eq(answer.short),
         pins["m_axis_tvalid"].eq(core.answers.valid),
