@@ -104,7 +104,9 @@ def train(data: Path, output: Path, test: Path | None, compare: bool, table: Tab
 
     click.echo("\n".join(outcome_lines(run, rows, options, test_rows)))
     if compare:
-        pass
+        from popgate.explore.baselines import comparison_lines
+
+        click.echo("\n".join(comparison_lines(rows, options, test_rows)))
     click.echo(line("Saved", str(output)))
     if run.model.buildable:
         click.echo(line("Next", command_line("export", output, "-o", output.with_name(f"{output.stem}-core"))))

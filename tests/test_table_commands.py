@@ -56,13 +56,21 @@ def awkward_folder(tmp_path, monkeypatch):
 
 def test_train_predict_and_info_agree(awkward_folder):
     path = awkward_folder / "new" / "model.json"
-    report = run("train", "train.csv", "-o", path, "--test", "test.csv").stdout
+    report = run("train", "train.csv", "-o", path, "--test", "test.csv", "--compare").stdout
     model, rows = construct.load_model(path), grid(1, 50)
     answers = [model.classes[plain_answer(model, row)] for row in rows]
     assert run("predict", path, "test.csv").stdout.splitlines() == answers
     right = sum(answer == row[2] for answer, row in zip(answers, rows, strict=True))
     assert right > 40
-    for fact in f"{right} of 50 rows of the test", "2 whole-number", "pruning", "errors", "shrinkage", "AIC":
+    for fact in (
+        f"{right} of 50 rows of the test",
+        "2 whole-number",
+        "pruning",
+        "errors",
+        "shrinkage",
+        "AIC",
+        "linear discriminant",
+    ):
         assert fact in report
     scored = list(csv.reader(run("predict", path, "test.csv", "--scores").stdout.splitlines()))
     assert scored[1:] == [[answer, *map(str, plain_scores(model, r))] for answer, r in zip(answers, rows, strict=True)]
