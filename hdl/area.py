@@ -1,6 +1,7 @@
 """What a design will take on a device, without synthesis."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 from popgate.construct.model import Model
@@ -10,7 +11,7 @@ from popgate.hdl.program import BLOCK_DEPTH, Program
 
 _SHAPES_18K = ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1))
 _SHAPES_4K = ((256, 16), (512, 8), (1024, 4), (2048, 2))
-_WORTH_A_BLOCK = {"ice40": 1000, "ecp5": 2048, "gowin": 2048}  # bits
+_WORTH_A_BLOCK = {"ice40": 1024, "ecp5": 2048, "gowin": 2048}  # bits
 _ENGINE_CONTROL = 16  # the engine's one-bit registers, each with about one LUT
 
 
@@ -23,10 +24,10 @@ class Area(NamedTuple):
     depth: int
 
 
-def block_rams(words: int, width: int, target: Target) -> int:
+def _block_rams(words: int, width: int, target: Target) -> int:
     """The blocks that one memory takes in their best shape, or 0 if Yosys would find it cheaper in LUTs."""
     shapes = _SHAPES_4K if target == "ice40" else _SHAPES_18K
-    blocks = min(-(-words // deep) * -(-width // wide) for deep, wide in shapes)
+    blocks = min(math.ceil(math.ceil(words / deep) * width / wide) for deep, wide in shapes)
     return blocks if words >= BLOCK_DEPTH or words * width >= blocks * _WORTH_A_BLOCK.get(target, math.inf) else 0
 
 
@@ -43,35 +44,46 @@ def _own_gates(design: Design) -> int:
 
 
 def _engine(program: Program, options: HardwareOptions) -> Area:
+    """The coefficients are fitted to what Yosys makes of the engine."""
+    target, narrow = options.target, options.lut_size == 4
     tables = (program.steps, program.thresholds, program.links, program.biases)
-    memories = [(len(table.words), table.width) for table in tables] + [(len(program.thresholds.words), 1)]
-    small = [(words, width) for words, width in memories if not block_rams(words, width, options.target)]
-    lanes, bank = len(program.banks), max(map(len, program.banks))
-    counters = sum(words.bit_length() for words, _ in memories) + 2 * len(program.biases.words).bit_length()
+    blocks = [_block_rams(len(table.words), table.width, target) for table in tables]
+    small = [table for table, taken in zip(tables, blocks, strict=True) if not taken]
+    units, classes, lanes = len(program.thresholds.words), len(program.biases.words), len(program.banks)
+    fired = max(_block_rams(units, 1, target), target == "ice40" and units > 64)
+    fired_registers = 0 if fired or target not in ("ice40", "generic") else units
+    counters = sum(len(table.words).bit_length() for table in tables) + units.bit_length() + classes.bit_length()
     sums = program.thresholds.width + 2 * program.score_width + lanes.bit_length()
-    multiplexers = sum(map(len, program.banks)) * (0.85 if options.lut_size == 4 else 0.36)
-    lookups = sum(width * words for words, width in small) / (10 if options.lut_size == 4 else 48)
-    fired = len(program.thresholds.words) * (len(program.thresholds.words) < BLOCK_DEPTH and options.target == "ice40")
-    scores = options.scores * program.score_width * len(program.biases.words)
+    multiplexers = sum(map(len, program.banks)) * (0.85 if narrow else 0.36)
+    lookups = sum(table.bits for table in small) / (7 if narrow else 24) + 8 * sum(blocks)
+    scores = options.scores * program.score_width * classes
     return Area(
-        round(multiplexers + lookups + 3 * lanes + 2 * counters + 3 * sums + _ENGINE_CONTROL + 2 * fired),
-        lanes + counters + sums + _ENGINE_CONTROL + sum(width for _, width in small) + fired + scores,
-        sum(block_rams(words, width, options.target) for words, width in memories),
-        2 + bank.bit_length() // (1 if options.lut_size == 4 else 2),
+        round(multiplexers + lookups + 3 * (lanes + sums) + 2 * (counters + fired_registers) + _ENGINE_CONTROL),
+        lanes + counters + sums + _ENGINE_CONTROL + sum(table.width for table in small) + fired_registers + scores,
+        sum(blocks) + fired,
+        3 + max(map(len, program.banks)).bit_length() // (1 if narrow else 2),
     )
 
 
+def _loading(design: Design) -> int:
+    """LUTs that store beats: an enable for each, or on iCE40 a multiplexer a bit where too few share an enable."""
+    if design.manifest.beats == 1:
+        return 0
+    sizes = Counter(design.schedule.held.values()).values()
+    decoder = 2 * math.isqrt(design.manifest.beats)
+    return decoder + sum(size if design.options.target == "ice40" and size < 8 else 1 for size in sizes)
+
+
 def design_area(design: Design) -> Area:
-    options, manifest, schedule = design.options, design.manifest, design.schedule
+    options, schedule = design.options, design.schedule
     luts, registers = _own_gates(design), schedule.registers
     if options.interface != "plain":
-        counter = (manifest.beats - 1).bit_length()
-        loads = len(set(schedule.held.values())) * (manifest.beats > 1)
-        luts += 4 + 3 * counter + loads
+        counter = (design.manifest.beats - 1).bit_length()
+        luts += 4 + 3 * counter + _loading(design)
         registers += 2 + counter
     if options.lanes:
         engine = _engine(design.program, options)
-        return Area(luts + engine.luts, registers + engine.registers, engine.block_rams, engine.depth)
+        return engine._replace(luts=luts + engine.luts, registers=registers + engine.registers)
     if options.interface != "plain":
         flags = 2 * (options.interface == "axis")
         answer = len(schedule.outputs) + flags

@@ -23,6 +23,17 @@ def _members(manifest: Manifest) -> dict[str, wiring.Member]:
     return {"rows": In(stream.Signature(row)), "answers": Out(stream.Signature(data.StructLayout(answer)))}
 
 
+def _one_hot(m: Module, number: Value, count: int, enable: Value) -> Value:
+    """Decoded in two halves, so that each output is one AND, which fits in the LUT of the register that it loads."""
+    half = len(number) // 2
+    low = Signal(1 << half)
+    high = Signal(-(-count // len(low)))
+    load = Signal(count)
+    m.d.comb += [low.eq(1 << number[:half]), high.eq(enable << number[half:])]
+    m.d.comb += load.eq(Cat(Mux(chosen, low, 0) for chosen in high))
+    return load
+
+
 class Shell(wiring.Component, metaclass=ABCMeta):
     """The circuit that `Core` describes, around gates that a subclass lowers or instantiates."""
 
@@ -49,9 +60,7 @@ class Shell(wiring.Component, metaclass=ABCMeta):
         ends = final | rows.payload.last
         with m.If(taken):
             m.d.sync += [beat.eq(Mux(ends, 0, beat + 1)), final.eq(~ends & (beat == beats - 2))]
-        load = Signal(beats)
-        m.d.comb += load.eq(free << beat)
-        return rows.payload.data, load, taken & ends, Cat(rows.payload.last, ~final)
+        return rows.payload.data, _one_hot(m, beat, beats, free), taken & ends, Cat(rows.payload.last, ~final)
 
     def _offer(self, m: Module, valid: Value, answer: Value) -> None:
         m.d.comb += self.answers.valid.eq(valid & ~ResetSignal(allow_reset_less=True))
