@@ -1,0 +1,30 @@
+"""popgate explain"""
+
+from pathlib import Path
+
+import click
+
+from popgate.cli.table_options import TableOptions, table_options
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("model", type=_PATH)
+@click.argument("data", type=_PATH, required=False)
+@click.option("-o", "--output", required=True, type=_PATH, metavar="FILE.html", help="The page to write.")
+@click.option(
+    "--columns", nargs=2, metavar="X Y", help="For the decision regions.  [default: the two that matter most]"
+)
+@click.option("--row", type=int, metavar="N", help="The row of DATA to explain, from 1.  [default: the closest call]")
+@table_options
+def explain(
+    model: Path, data: Path | None, output: Path, columns: tuple[str, str] | None, row: int | None, table: TableOptions
+) -> None:
+    """Write a page that shows what a model has learned."""
+    from popgate import construct, explore
+    from popgate.construct.files import refuse_overwrite
+
+    refuse_overwrite([output], [model, data])
+    explore.explain(construct.load_model(model), data, output, columns=columns, row=row, options=table)
+    click.echo(f"Wrote {output}")

@@ -1,0 +1,115 @@
+"""Self-contained HTML pages: the templates' environment, and the axes of their charts."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from popgate.construct.wording import plural
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_COLOURS = [
+    "#2f6fb0",
+    "#e08a2e",
+    "#3a9a6b",
+    "#c9504d",
+    "#8668b8",
+    "#96694f",
+    "#d377b0",
+    "#6f7b87",
+    "#a9a82f",
+    "#2aa8bd",
+]
+
+
+def colour(index: int) -> str:
+    """The colour of a class or a series. Past the palette, hues step by the golden angle."""
+    return _COLOURS[index] if index < len(_COLOURS) else f"hsl({index * 137.5 % 360:.0f} 45% {40 + index % 3 * 9}%)"
+
+
+def visible(value: Any) -> Any:
+    """Text with its line breaks and its control and direction marks spelled out, so that none disturbs the page."""
+    if type(value) is not str or value.isprintable():
+        return value
+    return "".join(mark if mark.isprintable() else ascii(mark)[1:-1] for mark in value)
+
+
+def clip(text: str, most: int) -> str:
+    text = visible(text)
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Maps the values from `low` to `high` onto the pixels from `start` to `end`."""
+
+    low: float
+    high: float
+    start: float
+    end: float
+    log: bool = False
+
+    @classmethod
+    def around(cls, values: Iterable[float], start: float, end: float, log: bool = False) -> Axis:
+        """An axis with a little room on each side of the values."""
+        spots = [math.log(max(value, 1)) if log else value for value in values] or [0]
+        room = 0.06 * (max(spots) - min(spots)) or 0.5
+        low, high = min(spots) - room, max(spots) + room
+        return cls(math.exp(low), math.exp(high), start, end, True) if log else cls(low, high, start, end)
+
+    def __call__(self, value: float) -> float:
+        if self.log:
+            share = math.log(max(value, self.low) / self.low) / math.log(self.high / self.low)
+        else:
+            share = (value - self.low) / (self.high - self.low)
+        return round(self.start + share * (self.end - self.start), 1)
+
+    def ticks(self, least_step: float = 0, most: float = math.inf) -> list[tuple[float, str]]:
+        """The pixel and the text of a few round values."""
+        if self.log and self.high > 8 * self.low:
+            values = [float(digit * 10**power) for power in range(12) for digit in (1, 2, 5)]
+            places = 0
+        else:
+            rough = max((self.high - self.low) / 7, least_step)
+            power = 10.0 ** math.floor(math.log10(rough))
+            step = next(digit * power for digit in (1, 2, 5, 10) if digit * power >= rough)
+            values = [k * step for k in range(math.floor(self.low / step), math.ceil(self.high / step) + 1)]
+            places = max(0, -math.floor(math.log10(step)))
+        inside = [value for value in values if self.low <= value <= min(self.high, most)]
+        return [(self(v), f"{v:,.{places}f}" if places < 7 and abs(v) < 1e8 else f"{v:.4g}") for v in inside]
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        finalize=visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.globals.update(colour=colour, plural=plural, Axis=Axis)
+    environment.filters.update(
+        clip=clip,
+        count=lambda value: "" if value is None else f"{value:,.0f}",
+        percent=lambda share, places=1: "" if share is None else f"{share:.{places}%}",
+        signed=lambda value, places=0: f"{value:+,.{places}f}".replace("-", "−") if value else "0",
+    )
+    return environment
+
+
+def render(template: str, **values: Any) -> str:
+    """A page whose content security policy allows its own script, and no request of any kind."""
+    style, script = ((_TEMPLATES / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return _environment().get_template(template).render(style=style, script=script, script_digest=digest, **values)

@@ -1,0 +1,135 @@
+"""A sweep for people: what its charts show, its page, and the lines that the command prints."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from popgate.construct.summary import aligned, line
+from popgate.construct.wording import plural
+from popgate.explore.pages import render
+from popgate.explore.sweep_results import PARTS, Design, Point, Sweep, designs, latency_column
+
+_TITLES = {"luts": "LUTs", "latency_levels": "Latency, in LUT levels", "routed_latency_ns": "Latency after routing, ns"}
+_SETTINGS = {
+    "budget": ("budget {}", "no budget"),
+    "method": ("{}", ""),
+    "arch": ("{}", ""),
+    "fan_in": ("fan-in {}", ""),
+    "cuts": ("{} cuts", ""),
+    "pipeline": ("pipeline {}", ""),
+    "lanes": ("{} lanes", ""),
+    "target": ("{}", ""),
+}
+_SERIES = ("method", "arch", "target")
+
+
+class Mark(NamedTuple):
+    """A design on a chart. Accuracies are in percent; `low` and `high` are its worst and best seed's."""
+
+    design: Design
+    series: int
+    x: float
+    y: float
+    low: float
+    high: float
+    test: float
+    on_front: bool
+    measured: bool
+
+
+class Chart(NamedTuple):
+    """`fronts` holds each target's steps, as corners from left to right."""
+
+    title: str
+    series: list[str]
+    marks: list[Mark]
+    fronts: list[list[tuple[float, float]]]
+
+
+def settings(sweep: Sweep, names: Sequence[str] = tuple(_SETTINGS)) -> dict[int, str]:
+    """For each design, the settings that tell it from the others."""
+    varied = [name for name in names if len({getattr(point, name) for point in sweep.points}) > 1] or names[:1]
+
+    def words(point: Point) -> str:
+        parts = (_SETTINGS[name][not getattr(point, name)].format(getattr(point, name)) for name in varied)
+        return ", ".join(filter(None, parts))
+
+    return {point.design: words(point) for point in sweep.points}
+
+
+def charts(sweep: Sweep) -> list[Chart]:
+    """Accuracy against LUTs, and against latency."""
+    kinds, every = settings(sweep, _SERIES), designs(sweep.points)
+    series = [*dict.fromkeys(kinds.values())]
+    drawn = []
+    for cost, flag in ("luts", "front"), (latency_column(sweep.options), "latency_front"):
+        marks = []
+        for design in every:
+            if (x := design.mean(cost)) is not None:
+                first, seeds = design.first, design.values("validation_accuracy")
+                shares = first.validation_mean or 0, min(seeds), max(seeds), first.test_mean or 0
+                y, low, high, test = (100 * share for share in shares)
+                kind = series.index(kinds[first.design])
+                marks.append(
+                    Mark(design, kind, x, y, low, high, test, getattr(first, flag), first.level != "estimated")
+                )
+        fronts = []
+        for target in dict.fromkeys(mark.design.first.target for mark in marks):
+            steps = sorted((m.x, m.y) for m in marks if m.on_front and m.design.first.target == target)
+            fronts.append(
+                [(x, y) for place, (x, _) in enumerate(steps) for _, y in steps[max(place - 1, 0) : place + 1]]
+            )
+        drawn.append(Chart(_TITLES[cost], series, marks, fronts))
+    return drawn
+
+
+def _leaders(sweep: Sweep) -> list[Design]:
+    on_front = (design for design in designs(sweep.points) if design.first.front)
+    return sorted(on_front, key=lambda design: (design.first.target, design.mean("luts")))
+
+
+def report(sweep: Sweep) -> str:
+    return render(
+        "report.html", sweep=sweep, charts=charts(sweep), leaders=_leaders(sweep), settings=settings(sweep), parts=PARTS
+    )
+
+
+def _accuracy(design: Design, rows: str) -> str:
+    spread = design.spread(f"{rows}_accuracy")
+    return f"{design.mean(f'{rows}_accuracy'):.2%}" + ("" if spread is None else f" ±{100 * spread:.2f}")
+
+
+def _export_from_here(point: Point, folder: Path) -> str:
+    words = shlex.split(point.export or "")
+    for place in 2, 4:
+        words[place] = str((folder.absolute() if str(folder).startswith("-") else folder) / words[place])
+    return shlex.join(words)
+
+
+def summary_lines(sweep: Sweep, folder: Path) -> Iterator[str]:
+    """What `popgate sweep` prints."""
+    names, failed = settings(sweep), len(sweep.failures)
+    yield line("Rows", "{:,} training, {:,} validation, {:,} test".format(*sweep.data.rows))
+    yield line("Points", f"{len(sweep.points):,}" + (f", of which {failed:,} failed" if failed else ""))
+    if leaders := _leaders(sweep):
+        yield line("Front", "chosen on validation rows; test rows are only reported")
+        rows = [("design", "LUTs", "level", "validation", "test", "depth", "clocks", "MHz")]
+        for design in leaders:
+            means = (design.mean(column) for column in ("luts", "depth", "latency_clocks", "routed_mhz"))
+            luts, depth, clocks, mhz = ("" if mean is None else f"{mean:,.0f}" for mean in means)
+            scores = _accuracy(design, "validation"), _accuracy(design, "test")
+            rows.append((names[design.first.design], luts, str(design.first.level), *scores, depth, clocks, mhz))
+        yield from aligned([row if sweep.options.level == "route" else row[:-1] for row in rows])
+    for baseline in sweep.baselines:
+        scores = f"{baseline.validation_accuracy:.2%}", f"{baseline.test_accuracy:.2%}"
+        yield line("Baseline", f"{baseline.name}: {scores[0]} validation, {scores[1]} test")
+    if point := sweep.picked:
+        yield line(
+            "Picked",
+            f"point {point.point} ({names[point.design]}): {plural(point.luts or 0, 'LUT')} {point.level}, "
+            f"{point.validation_accuracy:.2%} validation, {point.test_accuracy:.2%} test",
+        )
+    yield line("Saved", f"{folder / 'report.html'}, with results.csv, models and plots")
+    if point:
+        yield line("Next", _export_from_here(point, folder))
