@@ -69,6 +69,7 @@ class Baseline:
     parameters: int
     features: Callable[[Ports], Reals]
     predict: Callable[[Reals], Answers]
+    units: int = 0
 
     def classify(self, ports: Ports) -> Answers:
         return np.concatenate(
@@ -137,7 +138,7 @@ def fit_baselines(data: Dataset, seed: int = 0, networks: Mapping[int, int] | No
             )
             network = fit_sigmoid(x[rows], data.targets[rows], classes, hidden, iterations, seed)
             size = network.hidden.size + network.output.size
-            baselines.append(Baseline(f"sigmoid network, {hidden} hidden", size, reduced, network.predict))
+            baselines.append(Baseline(f"sigmoid network, {hidden} hidden", size, reduced, network.predict, hidden))
     return baselines
 
 
@@ -155,7 +156,7 @@ def compare(fit: Dataset, unseen: Dataset, seed: int = 0) -> list[Comparison]:
 
 
 def comparison_lines(data: Dataset, options: TrainOptions, test: Dataset | None = None) -> Iterator[str]:
-    """What `train --compare` prints. Without test rows, it holds out the rows that training does."""
+    """What `train --compare` prints. Without test rows, it holds some out."""
     fit, unseen = (data, test) if test else data.split(HELD_OUT_SHARE, options.seed)
     if not unseen:
         yield line("Compare", "too few rows to hold any out; --test DATA gives rows to compare on")

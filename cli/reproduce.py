@@ -1,0 +1,48 @@
+"""popgate reproduce"""
+
+from pathlib import Path
+
+import click
+
+from popgate.cli.table_options import TableOptions, table_options
+from popgate.construct.errors import InputError
+
+
+@click.command()
+@click.argument("name", type=click.Choice(["mirror", "shift", "sonar", "annulus"]))
+@click.argument("file", required=False, type=click.Path(path_type=Path))
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path, file_okay=False),
+    default="popgate-figures",
+    show_default=True,
+    metavar="DIR",
+    help="The folder for the figure.",
+)
+@click.option(
+    "--draws",
+    type=click.IntRange(1, 10_000),
+    metavar="N",
+    help="How many times to draw the rows. [default: 200, or 5 for sonar and 30 for annulus]",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="The same seed gives the same draws.")
+@table_options
+def reproduce(name: str, file: Path | None, output: Path, draws: int | None, seed: int, table: TableOptions) -> None:
+    """Run an experiment from the papers.
+
+    Mirror, shift and sonar are Campbell and Perez Vicente's; annulus is Kemp, MacAulay and Palcic's. Only sonar
+    takes a FILE: sonar.all-data, from the UCI Machine Learning Repository.
+    """
+    if (name == "sonar") != (file is not None):
+        raise InputError(
+            f"{name} draws its own rows and takes no file"
+            if file
+            else "sonar needs its table: popgate reproduce sonar FILE"
+        )
+    from popgate import construct, explore
+
+    rows = [construct.load_dataset(file, options=table)] if file else []
+    result = getattr(explore, f"reproduce_{name}")(*rows, seed=seed, **({"draws": draws} if draws else {}))
+    click.echo("\n".join(result.lines()))
+    click.echo(f"Figure: {', '.join(map(str, result.save(output)))}")
