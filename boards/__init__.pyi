@@ -1,0 +1,10 @@
+from .board import Board as Board
+from .board import find_board as find_board
+from .board import known_boards as known_boards
+from .building import build as build
+from .driver import Driver as Driver
+from .driver import Run as Run
+from .driver import run as run
+from .port import open_port as open_port
+from .report import Build as Build
+from .simulated import simulate as simulate

@@ -1,0 +1,94 @@
+"""What popgate needs to know of a board, and where boards are found."""
+
+import logging
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal
+
+from popgate.boards.extra import require_extra
+from popgate.construct.errors import InputError
+
+Family = Literal["ice40", "ecp5", "gowin"]
+
+_PREFIX = "board_"
+
+
+@dataclass(frozen=True)
+class Board:
+    """A development board.
+
+    Attributes:
+        name: What ``--board`` takes, and part of the name of each file that is built.
+        platform: An Amaranth platform class with a default clock and the resources ``uart`` and ``led``.
+        luts: The device's LUTs; `registers` and `block_rams` likewise.
+        programmer: The command that loads a bitstream, less the file's name.
+        install: How to get that command.
+    """
+
+    name: str
+    platform: Any
+    family: Family
+    luts: int
+    registers: int
+    block_rams: int
+    programmer: tuple[str, ...]
+    install: str
+
+    @property
+    def clock(self) -> float:
+        return self.platform().default_clk_frequency
+
+    @property
+    def device(self) -> str:
+        return self.platform.part if self.family == "gowin" else self.platform.device
+
+    def load_command(self, bitstream: Path) -> list[str]:
+        return [*self.programmer, str(bitstream.absolute())]
+
+    def program(self, bitstream: Path) -> None:
+        """Load a bitstream with the board's usual programmer, whose output goes to standard error."""
+        command = self.load_command(bitstream)
+        if shutil.which(command[0]) is None:
+            raise InputError(
+                f"{command[0]} is not installed ({self.install}); install it and run {shlex.join(command)}"
+            )
+        logging.getLogger("popgate").info("Running %s", shlex.join(command))
+        if subprocess.run(command, stdout=sys.__stderr__).returncode:
+            raise InputError(
+                f"{command[0]} failed; check the cable and your USB permissions, and run {shlex.join(command)}"
+            )
+
+
+def _boards_in(names: dict[str, Any]) -> list[Board]:
+    return [value for value in names.values() if isinstance(value, Board)]
+
+
+def known_boards() -> dict[str, Board]:
+    """Every `Board` in this package's ``board_*.py`` files."""
+    require_extra("amaranth_boards")
+    modules = (
+        import_module(f"{__package__}.{path.stem}") for path in sorted(Path(__file__).parent.glob(f"{_PREFIX}*.py"))
+    )
+    return {board.name: board for module in modules for board in _boards_in(vars(module))}
+
+
+def find_board(name: str) -> Board:
+    """A board by name, or the one that a Python file of the user's defines."""
+    boards = known_boards()
+    if name.endswith(".py"):
+        try:
+            found = _boards_in(runpy.run_path(name))
+        except Exception as error:
+            raise InputError(f"cannot load the board in {name}: {error}") from error
+        if len(found) != 1:
+            raise InputError(f"{name} must define one Board, not {len(found)}")
+        return found[0]
+    if name.lower() not in boards:
+        raise InputError(f"there is no board {name!r}; choose from {', '.join(boards)}, or give a board's .py file")
+    return boards[name.lower()]

@@ -1,0 +1,133 @@
+"""From a model to a bitstream."""
+
+import logging
+import tempfile
+from pathlib import Path
+
+from popgate.boards.board import Board, find_board
+from popgate.boards.fitting import Fitter, capacity, load, option, shortage
+from popgate.boards.protocol import DEFAULT_BAUD
+from popgate.boards.report import Build, Column
+from popgate.boards.toolchain import Toolchain, Usage, bitstream_suffix, require_tools
+from popgate.boards.top import System
+from popgate.construct.errors import CheckFailed, InputError
+from popgate.construct.files import StrPath, write_files
+from popgate.construct.model import Model
+from popgate.construct.modelfile import model_id
+
+_NEAR = 0.6  # the estimated load from which cells are counted before placement
+
+log = logging.getLogger("popgate")
+
+
+class _NoRoom(CheckFailed):
+    pass
+
+
+class _TooSlow(CheckFailed):
+    def __init__(self, message: str, rate: float) -> None:
+        super().__init__(message)
+        self.rate = rate
+
+
+def _route(board: Board, system: System, tools: Toolchain, near: bool) -> tuple[Usage, float]:
+    design = f"with {option(system)} the model"
+    log.info("Synthesising for the %s, with %s", board.name, option(system))
+    tools.synthesise()
+    if near and load(board, usage := tools.count()) > 1:
+        raise _NoRoom(f"{design} does not fit the {board.name}: it needs {shortage(board, usage)}")
+    log.info("Placing and routing")
+    if (routed := tools.route()) is None:
+        raise _NoRoom(f"{design} leaves the {board.name} too full to place and route")
+    if (rate := routed[1]) < board.clock:
+        raise _TooSlow(f"{design} misses timing: {rate / 1e6:.1f} MHz, where the clock is {board.clock / 1e6:g}", rate)
+    return routed
+
+
+def _attempt(board: Board, system: System, folder: Path, near: bool) -> Build:
+    """Only a design that meets timing replaces an earlier build. One that fails leaves its logs beside it."""
+    stem = f"popgate_{board.name}"
+    with tempfile.TemporaryDirectory(prefix="popgate-") as scratch:
+        tools = Toolchain(board, system, Path(scratch))
+        try:
+            usage, rate = _route(board, system, tools, near)
+            bitstream = tools.pack()
+        except (InputError, CheckFailed):
+            write_files({folder / f"{stem}.failed.log": "\n".join(tools.logs.values())})
+            log.info("The log is in %s", folder / f"{stem}.failed.log")
+            raise
+    fields = system.model.encoder.fields
+    build = Build(
+        bitstream=folder / f"{stem}{bitstream_suffix(board)}",
+        board=board.name,
+        device=board.device,
+        model_id=model_id(system.model),
+        pipeline=system.options.pipeline,
+        lanes=system.options.lanes,
+        used=usage,
+        available=capacity(board),
+        clock_mhz=board.clock / 1e6,
+        routed_mhz=None if tools.untimed else round(rate / 1e6, 2),
+        baud=system.baud,
+        row_bytes=system.rows.size,
+        period=system.period,
+        row=tuple(Column(fields[k].name, lsb, width, fields[k].width - width) for k, lsb, width in system.rows.slots),
+    )
+    write_files(
+        {
+            build.bitstream: bitstream,
+            folder / f"{stem}.report.json": build.to_json(),
+            folder / f"{stem}.netlist.v": tools.netlist,
+            **{folder / f"{stem}.{tool}.log": tools.logs[tool] for tool in ("yosys", "nextpnr")},
+        }
+    )
+    return build
+
+
+def _require_writable(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"cannot write in {folder}: {error.strerror}") from error
+
+
+def build(
+    model: Model,
+    board: Board | str,
+    folder: StrPath,
+    *,
+    pipeline: int | None = None,
+    lanes: int | None = None,
+    baud: int = DEFAULT_BAUD,
+) -> Build:
+    """Write ``popgate_BOARD`` as a bitstream, with its report, netlist and logs.
+
+    Without `pipeline` or `lanes`, designs are tried until one fits and meets the board's clock. `CheckFailed` says
+    that none does, or that the one asked for does not.
+    """
+    board = find_board(board) if isinstance(board, str) else board
+    require_tools(board)
+    fitter, told = Fitter(model, board, baud), pipeline is not None or lanes is not None
+    choices = iter([fitter.system(pipeline or 0, lanes or 0)]) if told else fitter.choices()
+    system = next(choices, None)
+    if system is None or not fitter.may_fit(system):
+        raise fitter.refuse(system)
+    _require_writable(Path(folder))
+    tried = []
+    while True:
+        tried.append(system)
+        try:
+            return _attempt(board, system, Path(folder), fitter.load(system) > _NEAR)
+        except _NoRoom as error:
+            if (following := next(choices, None)) is None:
+                raise fitter.too_large(str(error), tried) from error
+            log.info("Trying again, since %s", error)
+        except _TooSlow as error:
+            deeper = fitter.deeper(system, error.rate)
+            deeper = deeper if deeper and fitter.may_fit(deeper) else None
+            if (following := None if told else deeper or next(choices, None)) is None:
+                advice = option(deeper) if deeper else "another number of --lanes, or a smaller model"
+                raise CheckFailed(f"{error}; try {advice}") from error
+            log.info("Trying again, since %s", error)
+        system = following

@@ -1,0 +1,187 @@
+"""The host's side of `protocol`, which is the same for a real board and a simulated one."""
+
+from collections import OrderedDict, deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from popgate.boards.protocol import (
+    BYTE_BITS,
+    FLAG,
+    IDENTITY_BYTES,
+    QUERY,
+    Identity,
+    answer_bytes,
+    frame,
+    longest_frame,
+    short_id,
+    unframe,
+)
+from popgate.boards.rows import RowFormat
+from popgate.construct.dataset import Ports
+from popgate.construct.errors import CheckFailed, InputError
+from popgate.construct.evaluate import classify
+from popgate.construct.model import Model
+from popgate.construct.runtime import progress
+from popgate.construct.wording import plural
+
+TIMEOUT = 2.0
+
+_AHEAD_SECONDS = 0.1  # of requests not yet answered: several times a USB bridge's latency
+_AHEAD_ROWS = 512  # whose replies fit a serial driver's buffer
+_QUERIES = 8  # in one timeout
+_STALLS = 10  # in a row, after which the line is given up
+
+
+class Line(Protocol):
+    """Bytes to and from a board."""
+
+    name: str
+    baud: float
+
+    def now(self) -> float:
+        """Seconds, on the line's own clock."""
+
+    def send(self, octets: bytes) -> None: ...
+
+    def receive(self) -> bytes:
+        """What has come, after waiting a few milliseconds at most."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """A board's answer to each row, as an index into the classes. `seconds` are on the line's own clock."""
+
+    source: str
+    answers: NDArray[np.int64]
+    seconds: float
+    resent: int
+    row_bytes: int
+    baud: float
+
+    @property
+    def rows_per_second(self) -> float:
+        return len(self.answers) / self.seconds
+
+    @property
+    def line_share(self) -> float:
+        """The share of the line's byte times that carried the rows themselves."""
+        return self.rows_per_second * self.row_bytes * BYTE_BITS / self.baud
+
+    def __str__(self) -> str:
+        rows = len(self.answers)
+        return (
+            f"{rows:,} of {rows:,} rows match: the model against {self.source}\n"
+            f"{self.rows_per_second:,.0f} rows a second at {self.baud:,.0f} baud; {plural(self.row_bytes, 'byte')} "
+            f"a row, {self.line_share:.0%} of the line rate; {plural(self.resent, 'row')} sent again"
+        )
+
+
+class Driver:
+    """Talks to a board that holds `model`, and refuses any other. `timeout` is the longest silence, in seconds."""
+
+    def __init__(self, line: Line, model: Model, timeout: float = TIMEOUT) -> None:
+        self._line, self._timeout = line, timeout
+        self._rows, self._id, self._answer_bytes = RowFormat(model), short_id(model), answer_bytes(len(model.classes))
+        self._tags, self._rest, self._heard = cycle(range(QUERY)), b"", 0
+        self._period = self._identify("does not answer").period
+
+    def _seconds(self, octets: int) -> float:
+        return octets * BYTE_BITS / self._line.baud
+
+    def _replies(self) -> list[tuple[int, bytes]]:
+        octets = self._line.receive()
+        self._heard += len(octets)
+        replies, self._rest = unframe(self._rest + octets)
+        return replies
+
+    def _queries(self) -> Iterator[bytes]:
+        """The bodies of replies to queries, which are repeated until the timeout."""
+        line, asked = self._line, set()
+        for _ in range(_QUERIES):
+            asked.add(tag := QUERY | next(self._tags))
+            line.send(bytes([FLAG]) + frame(tag))
+            deadline = line.now() + max(self._timeout / _QUERIES, self._seconds(longest_frame(IDENTITY_BYTES)))
+            while line.now() < deadline:
+                yield from (body for tag, body in self._replies() if tag in asked)
+
+    def _identify(self, silence: str) -> Identity:
+        line, self._heard = self._line, 0
+        identity = next(filter(None, map(Identity.unpack, self._queries())), None)
+        if identity is None and self._heard:
+            raise InputError(
+                f"{line.name} sends bytes that are not popgate's at {line.baud:,.0f} baud; give the --baud that "
+                "it was built with, or load the bitstream again with popgate build --program"
+            )
+        if identity is None:
+            raise InputError(
+                f"{line.name} {silence} within {self._timeout:g} s; if its LED does not blink, load it with popgate "
+                "build --program, and if it does, check --baud and try the board's other port"
+            )
+        if identity.model != self._id:
+            raise InputError(
+                f"{line.name} holds another model ({identity.model.hex()[:12]}, not {self._id.hex()[:12]}); "
+                "load this one with popgate build --program"
+            )
+        return identity
+
+    def classify(self, ports: Ports) -> Run:
+        """Stream rows without waiting on each reply.
+
+        Replies come in order, so one that is passed over is lost, and its row goes again under a new tag.
+        """
+        line, rows = self._line, self._rows.pack(ports)
+        longest = self._seconds(max(self._period, longest_frame(self._rows.size)))
+        window = min(max(int(_AHEAD_SECONDS / self._seconds(max(self._period, self._rows.size))), 4), _AHEAD_ROWS)
+        patience = (window + 1) * longest + self._timeout / _QUERIES
+        answers, waiting = np.empty(len(rows), np.int64), deque(range(len(rows)))
+        flying: OrderedDict[int, int] = OrderedDict()
+        sent = stalls = 0
+        started = answered = line.now()
+        with progress("Rows", len(rows), "row") as bar:
+            while waiting or flying:
+                if waiting and len(flying) <= window * 3 // 4:
+                    batch = {
+                        next(self._tags): waiting.popleft() for _ in range(min(window - len(flying), len(waiting)))
+                    }
+                    line.send(b"".join(frame(tag, rows[row].tobytes(), self._period) for tag, row in batch.items()))
+                    flying.update(batch)
+                    sent += len(batch)
+                for tag, body in self._replies():
+                    if tag in flying and len(body) == self._answer_bytes:
+                        while (oldest := flying.popitem(last=False))[0] != tag:
+                            waiting.appendleft(oldest[1])
+                        answers[oldest[1]] = int.from_bytes(body)
+                        answered, stalls = line.now(), 0
+                        bar.update()
+                if flying and line.now() > answered + patience:
+                    self._period = self._identify("stopped, and does not answer again").period
+                    waiting.extendleft(flying.values())
+                    flying.clear()
+                    answered, stalls = line.now(), stalls + 1
+                    if stalls == _STALLS:
+                        raise InputError(
+                            f"{line.name} answers queries, but {plural(len(waiting), 'row')} did not get through in "
+                            f"{_STALLS} tries; build and run with a lower --baud, such as 115200"
+                        )
+        return Run(line.name, answers, answered - started, sent - len(rows), self._rows.size, line.baud)
+
+
+def run(model: Model, ports: Ports, line: Line, timeout: float = TIMEOUT) -> Run:
+    """Send rows to a board, and raise `CheckFailed` unless every answer is the software model's."""
+    if not len(ports):
+        raise CheckFailed("there are no rows to check")
+    result = Driver(line, model, timeout).classify(ports)
+    expected = classify(model, ports)
+    if len(wrong := np.flatnonzero(result.answers != expected)):
+        row, labels = wrong[0], dict(enumerate(map(repr, model.classes)))
+        given = int(result.answers[row])
+        raise CheckFailed(
+            f"{len(ports) - len(wrong):,} of {len(ports):,} rows match; on row {row + 1:,} the model says "
+            f"{labels[expected[row]]} and {line.name} says {labels.get(given, f'{given}, which is no class')}"
+        )
+    return result

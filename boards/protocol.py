@@ -1,0 +1,76 @@
+"""The bytes on the line. `link` is the same protocol in hardware.
+
+A frame is a tag, a body and their CRC-16, with special bytes escaped, and then a flag. Each request that arrives
+whole gets one reply with the same tag; any other gets none.
+"""
+
+import re
+import struct
+from binascii import crc_hqx
+from typing import NamedTuple
+
+from popgate.construct.errors import InputError
+from popgate.construct.model import Model
+from popgate.construct.modelfile import model_id
+
+VERSION = 1
+DEFAULT_BAUD = 1_000_000  # divides the clock of every board, and of the usual USB bridges
+MIN_BAUD = 1200
+BYTE_BITS = 10  # with its start and stop bits
+
+FLAG, ESCAPE, FLIP = 0x7E, 0x7D, 0x20
+TAG_BYTES = CRC_BYTES = 2
+QUERY = 0x8000
+"""The bit of a tag that asks for the board's identity. Without it, the body is a row."""
+
+_IDENTITY = struct.Struct(">B16sI")
+IDENTITY_BYTES = _IDENTITY.size
+_SPECIAL = re.compile(b"[%c%c]" % (FLAG, ESCAPE))
+_ESCAPED = re.compile(b"%c(.)" % ESCAPE, re.DOTALL)
+
+
+class Identity(NamedTuple):
+    """`model` is the start of the model's checksum. Requests must start at least `period` bytes apart."""
+
+    version: int
+    model: bytes
+    period: int
+
+    def pack(self) -> bytes:
+        return _IDENTITY.pack(*self)
+
+    @classmethod
+    def unpack(cls, body: bytes) -> "Identity | None":
+        if body and body[0] != VERSION:
+            raise InputError(f"the board speaks protocol {body[0]} and this popgate {VERSION}; run popgate build again")
+        return cls(*_IDENTITY.unpack(body)) if len(body) == IDENTITY_BYTES else None
+
+
+def short_id(model: Model) -> bytes:
+    """As much of a model's checksum as a board holds."""
+    return bytes.fromhex(model_id(model))[:16]
+
+
+def answer_bytes(classes: int) -> int:
+    return -(-(classes - 1).bit_length() // 8)
+
+
+def longest_frame(body: int) -> int:
+    """Bytes on the line when every one is escaped."""
+    return 2 * (TAG_BYTES + body + CRC_BYTES) + 1
+
+
+def frame(tag: int, body: bytes = b"", least: int = 0) -> bytes:
+    """One frame, followed by as many more flags as make it `least` bytes long."""
+    content = tag.to_bytes(TAG_BYTES) + body
+    content += crc_hqx(content, 0xFFFF).to_bytes(CRC_BYTES)
+    escaped = _SPECIAL.sub(lambda match: bytes([ESCAPE, match[0][0] ^ FLIP]), content)
+    return escaped.ljust(max(least, len(escaped) + 1), bytes([FLAG]))
+
+
+def unframe(received: bytes) -> tuple[list[tuple[int, bytes]], bytes]:
+    """The tag and body of each sound frame, and the bytes after the last flag."""
+    *pieces, rest = received.split(bytes([FLAG]))
+    contents = (_ESCAPED.sub(lambda match: bytes([match[1][0] ^ FLIP]), piece) for piece in pieces)
+    sound = (c for c in contents if len(c) >= TAG_BYTES + CRC_BYTES and crc_hqx(c, 0xFFFF) == 0)
+    return [(int.from_bytes(content[:TAG_BYTES]), content[TAG_BYTES:-CRC_BYTES]) for content in sound], rest

@@ -1,0 +1,131 @@
+"""A board that is simulated gate by gate, and reached only through its serial pins."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
+
+from popgate.boards.protocol import BYTE_BITS, DEFAULT_BAUD
+from popgate.boards.top import TOP, System
+from popgate.construct.model import Model
+from popgate.sim.cells import Cells, read_cells
+from popgate.sim.circuit import Circuit
+
+Levels = NDArray[np.uint8]
+
+_STEP_BITS = 1000  # of the line between looks at it: a millisecond at the default rate, as on USB
+_START_CLOCKS = 1000  # more than any board's reset
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _flip(node: Any, values: Any, stale: Any, starts: Any, readers: Any) -> None:
+    values[node] ^= 1
+    for k in range(starts[node], starts[node + 1]):
+        stale[readers[k] >> 6] |= 1 << (readers[k] & 63)
+
+
+@njit(cache=True, nogil=True)
+def _run(levels: Any, rx: int, tx: int, values: Any, stale: Any, gates: Any, starts: Any, readers: Any) -> Any:
+    """One clock for each level. Gates past the nodes are registers: a data literal, and the node that stores it."""
+    seen, changing = np.empty_like(levels), np.empty(len(gates), np.int32)
+    for clock in range(len(levels)):
+        if values[rx] != levels[clock]:
+            _flip(rx, values, stale, starts, readers)
+        changes = 0
+        for word in range(len(stale)):
+            while stale[word]:
+                gate = 64 * word + trailing_zeros(stale[word])
+                stale[word] &= stale[word] - 1
+                first, high, low = gates[gate, 0], gates[gate, 1], gates[gate, 2]
+                on = values[first >> 1] ^ first & 1
+                if gate < len(values):
+                    chosen = high if on else low
+                    if values[chosen >> 1] ^ chosen & 1 != values[gate]:
+                        _flip(gate, values, stale, starts, readers)
+                elif on != values[high]:
+                    changing[changes] = high
+                    changes += 1
+        seen[clock] = values[tx >> 1] ^ tx & 1
+        for k in range(changes):
+            _flip(changing[k], values, stale, starts, readers)
+    return seen
+
+
+class Pins:
+    """One copy of a circuit with one input pin and one output pin. Other inputs are 0.
+
+    Between a serial line's bytes almost nothing moves, so only the gates whose inputs changed are evaluated.
+    Registers with no first value start at random.
+    """
+
+    def __init__(self, cells: Cells, clock: str = "clk", rx: str = "rx", tx: str = "tx") -> None:
+        circuit = Circuit(cells, clock)
+        self._rx, self._tx = circuit.net(rx) >> 1, circuit.net(tx)
+        stores = [(circuit.net(register.data), register.node, 0) for register in circuit.registers]
+        size = len(circuit.nodes)
+        self._gates = np.array([*(gate or (0, 0, 0) for gate in circuit.nodes), *stores], np.int32)
+
+        driven = np.flatnonzero([gate is not None for gate in circuit.nodes])
+        sources = np.concatenate([self._gates[driven].ravel(), self._gates[size:, 0]]) >> 1
+        readers = np.concatenate([driven.repeat(3), np.arange(size, len(self._gates))])
+        self._readers = readers[np.argsort(sources)].astype(np.int32)
+        self._starts = np.concatenate([[0], np.bincount(sources, minlength=size).cumsum()])
+
+        self._values = np.zeros(size, np.uint8)
+        coins = np.random.default_rng(0).integers(2, size=len(stores))
+        for register, coin in zip(circuit.registers, coins, strict=True):
+            self._values[register.node] = coin if register.first is None else register.first
+        self._stale = np.zeros(len(self._gates) // 64 + 1, np.int64)
+        np.bitwise_or.at(self._stale, readers >> 6, 1 << (readers & 63))
+
+    def run(self, levels: Levels) -> Levels:
+        """The output at each clock, given the input at each clock."""
+        return _run(levels, self._rx, self._tx, self._values, self._stale, self._gates, self._starts, self._readers)
+
+
+class SimulatedLine:
+    """A host's serial port, wired to simulated pins. Its bit rate need not be the circuit's, and its time is theirs."""
+
+    name = "the simulated board"
+
+    def __init__(self, pins: Pins, clock: float, baud: float) -> None:
+        self._pins, self._clock, self.baud = pins, clock, baud
+        self._bit = clock / baud
+        self._waiting, self._unread, self._clocks = bytearray(), np.ones(1, np.uint8), 0
+        pins.run(np.ones(_START_CLOCKS, np.uint8))
+
+    def now(self) -> float:
+        return self._clocks / self._clock
+
+    def send(self, octets: bytes) -> None:
+        bits = np.unpackbits(np.frombuffer(octets, np.uint8)[:, None], axis=1, bitorder="little")
+        bits = np.pad(bits, [(0, 0), (1, 1)], constant_values=(0, 1)).ravel()
+        edges = np.round(np.arange(len(bits) + 1) * self._bit).astype(np.intp)
+        self._waiting += bits.repeat(np.diff(edges)).tobytes()
+
+    def receive(self) -> bytes:
+        step = round(_STEP_BITS * self._bit)
+        levels = np.frombuffer(self._waiting[:step].ljust(step, b"\1"), np.uint8)
+        del self._waiting[:step]
+        self._clocks += step
+        line = np.concatenate([self._unread, self._pins.run(levels)])
+
+        middles = ((np.arange(BYTE_BITS) + 0.5) * self._bit).astype(np.intp)
+        starts, free, self._unread = [], 0, line[-1:]
+        for edge in (np.flatnonzero(line[:-1] > line[1:]) + 1).tolist():
+            if edge > free:
+                free = edge + middles[-1]
+                if free >= len(line):
+                    self._unread = line[edge - 1 :]
+                    break
+                starts.append(edge)
+        samples = line[np.array(starts, np.intp)[:, None] + middles]
+        return np.packbits(samples[samples[:, -1] == 1, 1:-1], axis=1, bitorder="little").tobytes()
+
+
+def simulate(model: Model, baud: int = DEFAULT_BAUD, *, pipeline: int = 1, lanes: int = 0) -> SimulatedLine:
+    """A line to the Verilog of a model's whole top level, which has twelve clocks to a bit at any rate."""
+    system = System(model, 12 * baud, baud, pipeline=0 if lanes else pipeline, lanes=lanes)
+    return SimulatedLine(Pins(read_cells(system.verilog(), TOP)), system.clock, baud)

@@ -1,0 +1,55 @@
+"""popgate build"""
+
+import shlex
+from pathlib import Path
+
+import click
+
+DEFAULT_BAUD = 1_000_000
+
+baud_option = click.option(
+    "--baud",
+    type=click.IntRange(1200),
+    default=DEFAULT_BAUD,
+    show_default=True,
+    metavar="N",
+    help="The serial link's rate.",
+)
+
+
+@click.command()
+@click.argument("model", type=click.Path(path_type=Path))
+@click.option(
+    "--board",
+    required=True,
+    metavar="NAME",
+    help="icebreaker, ulx3s (85F), ulx3s-45f, ulx3s-25f, ulx3s-12f, tangnano9k, or your own board's .py file.",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    default="popgate-build",
+    show_default=True,
+    metavar="DIR",
+    help="The folder.",
+)
+@click.option("--pipeline", type=int, metavar="N", help="Register stages.  [default: enough for the board's clock]")
+@click.option("--lanes", type=int, metavar="N", help="Fold onto N lanes.  [default: only if the model needs it to fit]")
+@baud_option
+@click.option("--program", is_flag=True, help="Load the bitstream with the board's usual programmer.")
+def build(
+    model: Path, board: str, output: Path, pipeline: int | None, lanes: int | None, baud: int, program: bool
+) -> None:
+    """Make a bitstream that answers rows over a board's serial port."""
+    from popgate import boards, construct
+
+    target = boards.find_board(board)
+    built = boards.build(construct.load_model(model), target, output, pipeline=pipeline, lanes=lanes, baud=baud)
+    click.echo(built)
+    if program:
+        target.program(built.bitstream)
+    else:
+        click.echo(f"{'Load':<11} {shlex.join(target.load_command(built.bitstream))}")
+    rate = [] if baud == DEFAULT_BAUD else ["--baud", str(baud)]
+    click.echo(f"{'Next':<11} {shlex.join(['popgate', 'run', str(model), 'DATA', '--port', 'DEVICE', *rate])}")

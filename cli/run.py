@@ -1,0 +1,44 @@
+"""popgate run"""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from popgate.cli.build import baud_option
+from popgate.cli.table_options import table_options
+
+if TYPE_CHECKING:
+    from popgate.construct.tables.options import TableOptions
+
+
+@click.command()
+@click.argument("model", type=click.Path(path_type=Path))
+@click.argument("data", type=click.Path(path_type=Path))
+@click.option("--port", metavar="DEVICE", help="The board's serial port, such as /dev/ttyUSB1 or COM4.")
+@click.option("--simulate", is_flag=True, help="Use the simulated top level, through its serial pins.")
+@baud_option
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0.01, 3600),
+    default=2.0,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to wait for a silent board.",
+)
+@table_options
+def run(
+    model: Path, data: Path, port: str | None, simulate: bool, baud: int, timeout: float, table: TableOptions
+) -> None:
+    """Send a table's rows to a board, and compare its answers with the model's."""
+    from popgate import boards, construct
+
+    if simulate == (port is not None):
+        raise construct.InputError("give either --port DEVICE or --simulate")
+    loaded = construct.load_model(model)
+    ports = construct.load_ports(loaded, data, table)
+    with nullcontext(boards.simulate(loaded, baud)) if port is None else boards.open_port(port, baud) as line:
+        click.echo(boards.run(loaded, ports, line, timeout))
