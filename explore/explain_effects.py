@@ -107,7 +107,8 @@ class Activity:
         """
         joining = defaultdict(list)
         for unit, links in enumerate(self.links):
-            joining[min((link.place for link in links), default=0)].append(unit)
+            if links:
+                joining[min(link.place for link in links)].append(unit)
         biases = np.array([output.bias for output in self.model.outputs])
         if self.model.arch != "single":
             depth = max(map(len, self._pairs))
@@ -156,8 +157,9 @@ def decide(model: Model, row: Ports) -> Decision:
     activity = Activity(model, row[None])
     fired, totals = activity.fired[:, 0].tolist(), activity.scores[0].tolist()
     ranking = sorted(range(len(totals)), key=lambda output: -totals[output])
-    decisive = {unit for unit in range(len(fired)) if activity.flipped(unit, np.ones(1, np.bool_))[0] != ranking[0]}
-    leads = {unit: int(np.subtract(*activity.votes(unit)[ranking[:2]])) for unit in range(len(fired))}
+    switching = [unit for unit in range(len(fired)) if model.units[unit].inputs]
+    decisive = {unit for unit in switching if activity.flipped(unit, np.ones(1, np.bool_))[0] != ranking[0]}
+    leads = {unit: int(np.subtract(*activity.votes(unit)[ranking[:2]])) for unit in switching}
     order = sorted(filter(leads.get, leads), key=lambda unit: (not fired[unit], -abs(leads[unit])))
     support = {unit: leads[unit] if fired[unit] else -leads[unit] for unit in order}
     pairs = [

@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from popgate.construct.dataset import Dataset, Ports
 from popgate.construct.errors import InputError
 from popgate.construct.evaluate import classify, encode
 from popgate.construct.files import StrPath, refuse_overwrite, write_files
+from popgate.construct.logic.area import estimate_luts
 from popgate.construct.model import Model
+from popgate.construct.modelfile import model_id
 from popgate.construct.rules import describe_bit, describe_value, quantifier
-from popgate.construct.summary import describe
 from popgate.construct.tables.matching import load_labelled, to_ports
 from popgate.construct.tables.options import TableOptions
 from popgate.construct.tables.table import Spellings
@@ -23,9 +25,11 @@ from popgate.construct.wording import listed
 from popgate.explore import explain_wiring as wiring
 from popgate.explore.explain_effects import Activity, decide, unit_links
 from popgate.explore.explain_regions import regions
-from popgate.explore.pages import render, visible
+from popgate.explore.pages import LEFT_TO_RIGHT, render, visible
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 50_000, 2_000, 20_000_000  # of the sample that each unit is measured on
+_MOST_WEIGHTS = 50_000  # past this, estimating the area would take longer than the rest of the page
+_LONGEST_NAME = 48
 _MOST_CLASSES = 30  # in the confusion matrix
 
 log = logging.getLogger("popgate")
@@ -51,7 +55,14 @@ class Confusion(NamedTuple):
 
 def _conditions(model: Model) -> list[str]:
     """Each bit's test, followed by its opposite."""
-    encoder = model.encoder
+    encoder, half = model.encoder, _LONGEST_NAME // 2
+    names = [field.name for field in encoder.fields]
+    short = [f"{name[:half]}…{name[-half:]}" if len(name) > _LONGEST_NAME + 1 else name for name in names]
+    # Without the mark, a name in a right-to-left script would turn the comparison after it around.
+    shown = [name if name.isascii() else name + LEFT_TO_RIGHT for name in short]
+    if len(set(shown)) == len(names):
+        fields = tuple(replace(field, name=name) for field, name in zip(encoder.fields, shown, strict=True))
+        encoder = replace(encoder, fields=fields)
     return [visible(describe_bit(encoder, bit, holds)) for bit in encoder.bits for holds in (True, False)]
 
 
@@ -158,7 +169,8 @@ def explanation(
     return render(
         "explain.html",
         model=model,
-        facts=describe(model),
+        identity=model_id(model),
+        luts=estimate_luts(model).total if model.buildable and model.weight_count <= _MOST_WEIGHTS else None,
         source=Path(data).name if isinstance(data, str | os.PathLike) else "the table",
         classes=labelled.classes if labelled else model.classes,
         rows=len(pool),

@@ -15,6 +15,8 @@ import jinja2
 
 from popgate.construct.wording import plural
 
+LEFT_TO_RIGHT = "\u200e"
+
 _TEMPLATES = Path(__file__).with_name("templates")
 _COLOURS = [
     "#2f6fb0",
@@ -39,7 +41,7 @@ def visible(value: Any) -> Any:
     """Text with its line breaks and its control and direction marks spelled out, so that none disturbs the page."""
     if type(value) is not str or value.isprintable():
         return value
-    return "".join(mark if mark.isprintable() else ascii(mark)[1:-1] for mark in value)
+    return "".join(mark if mark.isprintable() or mark == LEFT_TO_RIGHT else ascii(mark)[1:-1] for mark in value)
 
 
 def clip(text: str, most: int) -> str:
