@@ -16,7 +16,10 @@ Term = tuple[int, int]
 
 
 class Gate(NamedTuple):
-    """One LUT. Bit ``i`` of `table` is its output when input node ``k`` carries bit ``k`` of ``i``."""
+    """One LUT. Bit ``i`` of `table` is its output when input node ``k`` carries bit ``k`` of ``i``.
+
+    The inputs that arrive last come first.
+    """
 
     inputs: tuple[int, ...]
     table: int
@@ -75,6 +78,7 @@ class Netlist:
         self.part: Part = "encoder"
         self.gates: dict[int, Gate] = {}
         self.levels: list[int] = [0] * (width + 1)
+        self._lateness = self.levels.__getitem__
         self._known: dict[tuple[tuple[int, ...], int], int] = {}
 
     @property
@@ -88,7 +92,7 @@ class Netlist:
 
     def gate(self, literals: Sequence[int], table: int) -> int:
         """The literal that computes `table` of `literals`; a gate is added only if none does already."""
-        nodes = sorted({0, *[literal >> 1 for literal in literals]})
+        nodes = [0, *sorted(sorted({literal >> 1 for literal in literals} - {0}), key=self._lateness, reverse=True)]
         pattern = tuple([2 * nodes.index(literal >> 1) | literal & 1 for literal in literals])
         used, table, inverted = _simplify(table, pattern)
         if len(used) < 2:
