@@ -24,7 +24,8 @@ def shop():
 
 
 def test_scikit_learns_checks():
-    results = check_estimator(PopgateClassifier(effort=0.1), on_skip=None)
+    """With the trainer that is quicker on hundreds of tiny tables."""
+    results = check_estimator(PopgateClassifier(method="switch"), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 50
 
 
@@ -36,7 +37,7 @@ def test_every_training_option_is_a_parameter():
 
 def test_a_frame_with_categories_and_gaps(shop):
     X, y = shop
-    fitted = pickle.loads(pickle.dumps(PopgateClassifier().fit(X, y)))
+    fitted = pickle.loads(pickle.dumps(PopgateClassifier(effort=0.1).fit(X, y)))
     answers = fitted.predict(X)
     assert np.mean(answers == y) > 0.9
     assert [field.kind for field in fitted.model_.encoder.fields] == ["real", "category", "integer"]
@@ -49,15 +50,15 @@ def test_a_frame_with_categories_and_gaps(shop):
 
 def test_weights_decide_a_contested_value():
     X, y = np.repeat([[0], [1]], 100, axis=0), np.array([7] * 170 + [30] * 30)
-    assert PopgateClassifier().fit(X, y).predict([[0], [1]]).tolist() == [7, 7]
+    assert PopgateClassifier(effort=0.1).fit(X, y).predict([[0], [1]]).tolist() == [7, 7]
     for class_weight, sample_weight in ("balanced", None), ({30: 9}, None), (None, y / 4):
-        fitted = PopgateClassifier(class_weight=class_weight).fit(X, y, sample_weight)
+        fitted = PopgateClassifier(class_weight=class_weight, effort=0.1).fit(X, y, sample_weight)
         assert fitted.predict([[0], [1]]).tolist() == [7, 30]
 
 
 def test_a_budget_is_checked_with_the_given_counter(shop):
-    def twice_the_estimate(model, lut_size):
-        return 2 * estimate_luts(model, lut_size).total
+    def one_more(model, lut_size):
+        return estimate_luts(model, lut_size).total + 1
 
-    fitted = PopgateClassifier(luts=20, count_luts=twice_the_estimate).fit(*shop)
-    assert fitted.training_.synthesised_luts == twice_the_estimate(fitted.model_, 6) <= 20
+    fitted = PopgateClassifier(luts=10, count_luts=one_more, effort=0.1).fit(*shop)
+    assert fitted.training_.synthesised_luts == one_more(fitted.model_, 6) <= 10

@@ -107,10 +107,10 @@ def test_a_software_only_model():
 @pytest.mark.parametrize("classes", [2, 3, 5, 257])
 def test_class_counts_with_a_class_of_one_row(classes):
     rows = [[c, 7, f"c{c}"] for c in range(classes) for _ in range(1 if c == 1 else 4)]
-    run("train", write("many.csv", rows), "-o", "m.json", "--effort", 0.1)
+    run("train", write("many.csv", rows), "-o", "m.json", "--method", "switch", "--no-prune")
     answers = run("predict", "m.json", "many.csv").stdout.split()
     assert len(construct.load_model("m.json").classes) == classes
-    assert np.mean([answer == row[2] for answer, row in zip(answers, rows, strict=True)]) >= 0.75
+    assert answers == [row[2] for row in rows]
 
 
 def test_constant_columns_keep_their_fields_and_give_the_commonest_class():
@@ -155,16 +155,16 @@ def test_ctrl_c_keeps_the_earlier_model(monkeypatch):
 
 
 def test_a_new_process_with_one_thread_gives_the_same_bytes():
-    run("train", "train.csv", "-o", "here.json")
+    run("train", "train.csv", "-o", "here.json", "--effort", 0.1)
     run("export", "here.json", "-o", "here")
-    for words in "train train.csv -o there.json", "export here.json -o there":
+    for words in "train train.csv -o there.json --effort 0.1", "export here.json -o there":
         subprocess.run(PROCESS + words.split(), check=True, env={**os.environ, "NUMBA_NUM_THREADS": "1"})
     for name in "{}.json", "{}/popgate_core.v":
         assert Path(name.format("here")).read_bytes() == Path(name.format("there")).read_bytes()
 
 
 def test_predict_in_a_new_process_is_quiet_when_its_reader_leaves():
-    run("train", "train.csv", "-o", "m.json")
+    run("train", "train.csv", "-o", "m.json", "--method", "switch")
     first = run("predict", "m.json", "test.csv", "--scores").stdout.splitlines()[:2]
     command = [*PROCESS, "predict", "m.json", write("long.csv", grid(1, 50) * 1000), "--scores"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8") as process:

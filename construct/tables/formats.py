@@ -45,7 +45,8 @@ def _check_bytes(size: int) -> None:
 
 def _content(path: StrPath) -> bytes:
     _check_bytes(Path(path).stat().st_size)
-    content = Path(path).read_bytes()
+    with open(path, "rb") as file:
+        content = file.read() if Path(path).is_file() else _bounded(file)
     opener = next((opener for magic, opener in _COMPRESSED.items() if content.startswith(magic)), None)
     return _bounded(opener(io.BytesIO(content))) if opener else content
 
