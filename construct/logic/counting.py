@@ -109,4 +109,4 @@ def shared_group(units: int, lut_size: int) -> int:
     """
     if lut_size < 6:
         return 3 if units > 1 else 0
-    return 0 if units < 2 else 3 if 12 <= units < 96 else 6
+    return 0 if units < 2 else 3 if 6 <= units < 400 else 6
