@@ -47,7 +47,7 @@ def _draw(patterns: NDArray[np.uint8], targets: NDArray[np.bool_], classes: tupl
 
 
 def mirror_symmetry(rng: np.random.Generator) -> Draw:
-    """Strings that a fair coin makes symmetric or not. No first half is used twice, so no test row is a training row."""
+    """Strings that a fair coin makes symmetric or not. No first half is used twice, so test rows are unseen."""
     rows, half = TRAINING_ROWS + TEST_ROWS, MIRROR_INPUTS // 2
     first, symmetric = rng.choice(2**half, rows, replace=False), rng.random(rows) < 0.5
     second = first ^ np.where(symmetric, 0, rng.integers(1, 2**half, rows))
@@ -122,6 +122,7 @@ def reproduce_sonar(data: Dataset, draws: int = 5, seed: int = 0) -> Reproductio
     rows = (
         measure("analogue cascade", network_trial(replace(analogue, prune=False)), folds, _SONAR),
         measure("analogue cascade, pruned", network_trial(analogue), folds, _SONAR),
+        measure("analogue single layer", network_trial(replace(analogue, arch="single", prune=False)), folds, _SONAR),
         measure("±1 single layer", network_trial(TrainOptions(method="switch", prune=False)), folds),
         measure("±1 single layer, pruned", network_trial(TrainOptions(method="switch")), folds),
         measure("±1 vote growth", network_trial(TrainOptions()), folds),

@@ -1,6 +1,7 @@
 """Growing units until the rows are stored: sections 2.1 and 2.2 of Campbell and Perez Vicente."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +17,10 @@ from popgate.construct.switch.network import ALWAYS, NEVER, Branch, Network, Sta
 
 MOST_LITERAL_ROWS = 5_000
 MOST_UNITS = 20_000
+MOST_UNITS_TIMES_ROWS = 2 * 10**9
 _SMALL = 250  # rows up to which the paper's procedure is the default
 _ROUNDS_BEFORE_PRUNING = 24
-_ROUNDS_A_FORECAST = 64
+_ROUNDS_A_FORECAST = 12
 
 Finder = Callable[[Rows, Rows], Dichotomy | None]
 
@@ -39,6 +41,7 @@ class _Grower:
         return sum(map(len, self.left))
 
     def step(self) -> None:
+        """One round, which stores at least one row or is the last."""
         before = self.unstored
         for find in (self.search.find, self.search.isolate):
             (self._add_voters if self.arch == "single" else self._add_pair)(find)
@@ -84,6 +87,25 @@ class _Grower:
         return bool(members >= others)
 
 
+class _Standing(NamedTuple):
+    units: int
+    unstored: int
+
+    @classmethod
+    def of(cls, growers: Collection[_Grower]) -> "_Standing":
+        units = sum(len(stage) for grower in growers for stage in grower.stages)
+        return cls(units, sum(grower.unstored for grower in growers))
+
+
+def _refuse_hopeless(then: _Standing, now: _Standing, rows: int) -> None:
+    """Stop early if storing the rest at the present rate, which tends only to fall, would take too many units."""
+    most = min(MOST_UNITS, MOST_UNITS_TIMES_ROWS // rows)
+    if now.units + now.unstored * (now.units - then.units) / (then.unstored - now.unstored) > most:
+        raise InputError(
+            f"storing all {rows:,} rows would take more than {most:,} units; drop --no-prune, or train on fewer rows"
+        )
+
+
 def _literal(options: TrainOptions, rows: int, limited: bool) -> bool:
     if options.search == "paper" and rows > MOST_LITERAL_ROWS:
         raise InputError(
@@ -107,21 +129,15 @@ def grow_network(inputs: Inputs, data: Dataset, options: TrainOptions, fan_in: i
         )
         for owner in owners(data)
     }
-    unstored = [sum(grower.unstored for grower in growers.values())]
-    with progress("storing rows", unstored[0], "row") as bar:
+    history = [_Standing.of(growers.values())]
+    with progress("storing rows", history[0].unstored, "row") as bar:
         while active := [grower for grower in growers.values() if grower.growing]:
             in_parallel(_Grower.step, active)
-            unstored.append(sum(grower.unstored for grower in growers.values()))
-            bar.update(unstored[-2] - unstored[-1])
-            if options.prune and len(unstored) > _ROUNDS_BEFORE_PRUNING:
+            history.append(_Standing.of(growers.values()))
+            bar.update(history[-2].unstored - history[-1].unstored)
+            if options.prune and len(history) > _ROUNDS_BEFORE_PRUNING:
                 break
-            if len(unstored) > _ROUNDS_A_FORECAST:
-                rate = (unstored[-1 - _ROUNDS_A_FORECAST] - unstored[-1]) / _ROUNDS_A_FORECAST
-                grown = sum(len(stage) for grower in growers.values() for stage in grower.stages)
-                if grown + len(active) * unstored[-1] / rate > MOST_UNITS:
-                    raise InputError(
-                        f"storing every row would take more than {MOST_UNITS:,} units; "
-                        "drop --no-prune, or train on fewer rows"
-                    )
+            if not options.prune and len(history) > _ROUNDS_A_FORECAST:
+                _refuse_hopeless(history[-1 - _ROUNDS_A_FORECAST], history[-1], len(data))
     only = len(growers) == 1
     return tuple(growers[c].branch(only) if c in growers else Branch() for c in range(len(data.classes))), rows

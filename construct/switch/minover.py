@@ -8,33 +8,37 @@ from numba import njit
 from popgate.construct.evaluate import Flags
 from popgate.construct.switch.inputs import Reals
 
-MINOVER_STEPS = 100
+MINOVER_STEPS = 120
+BIAS_INPUT = 0.5
+_INDEX_BITS = 16
 
 
 @njit(cache=True, nogil=True)
 def _minover(x: Any, overlaps: Any, targets: Any, steps: int, pocket: Any) -> None:
     """Step 1: keep learning the least stable pattern, and pocket the latest weights that stored the most.
 
-    `overlaps` holds the patterns' dot products, bias input included, so a step costs one pass over the patterns.
-    A target of 0 leaves a pattern out.
+    `overlaps` holds the patterns' dot products in fixed point, bias input included, so a step costs one pass over
+    the patterns. Each stability carries its pattern's number in its low bits, which lets that pass vectorise. A
+    target of 0 leaves a pattern out.
     """
     rows, bits = x.shape
-    weights, fields = np.zeros(bits, np.float32), np.zeros(rows, np.float32)
+    weights, stabilities = np.zeros(bits, np.float32), np.zeros(rows, np.int64)
     most, worst = -1, 0
     for r in range(rows):
+        stabilities[r] = r if targets[r] else 1 << 62
         if targets[r] > 0:
             worst = r
     for _ in range(steps):
-        target, row, overlap = targets[worst], x[worst], overlaps[worst]
+        target = targets[worst]
         for j in range(bits):
-            weights[j] += target * row[j]
-        stored, least = 0, np.float32(np.inf)
+            weights[j] += np.float32(target) * x[worst, j]
+        stored, least = 0, 1 << 62
         for r in range(rows):
-            fields[r] += target * overlap[r]
-            stored += fields[r] * targets[r] > 0
-        for r in range(rows):
-            if fields[r] * targets[r] < least and targets[r]:
-                least, worst = fields[r] * targets[r], r
+            stability = stabilities[r] + (np.int64(np.int32(target * targets[r] * overlaps[worst, r])) << _INDEX_BITS)
+            stabilities[r] = stability
+            stored += stability >> _INDEX_BITS > 0
+            least = min(least, stability)
+        worst = least & (1 << _INDEX_BITS) - 1
         if stored >= most:
             most = stored
             for j in range(bits):
@@ -57,9 +61,9 @@ def _switch(x: Any, columns: Any, overlaps: Any, targets: Any, steps: int, clip:
         for j in range(bits):
             if clip and (w[j] or fan_in >= bits):
                 w[j] = 1 if w[j] >= 0 else -1
-            weight, column = w[j], columns[j]
+            weight = w[j]
             for r in range(rows):
-                sums[r] += weight * column[r]
+                sums[r] += weight * columns[j, r]
         highest, lowest, worst = -np.inf, np.inf, 0
         for r in range(rows):
             if targets[r] < 0:
@@ -94,10 +98,12 @@ def switch_targets(vectors: Reals, aim: Flags, mass: Reals, clip: bool, fan_in: 
     """
     x = np.ascontiguousarray(vectors, np.float32)
     columns = np.ascontiguousarray(x.T)
-    overlaps = np.einsum("ik,kj->ij", x, columns) + np.float32(1)  # not BLAS, whose rounding depends on its threads
+    overlaps = np.einsum("ik,kj->ij", x, columns)  # not BLAS, whose rounding depends on its threads
+    overlaps += BIAS_INPUT**2
+    overlaps = np.ldexp(overlaps, 30 - np.frexp(overlaps.max())[1]).astype(np.int32)
     left, best, most = aim.copy(), np.zeros(len(columns)), 0.0
     while mass[left].sum() > most:
-        targets, weights = np.subtract(left, ~aim, dtype=np.float32), np.zeros(len(columns), np.float32)
+        targets, weights = np.subtract(left, ~aim, dtype=np.int32), np.zeros(len(columns), np.float32)
         separated = _switch(x, columns, overlaps, targets, MINOVER_STEPS, clip, fan_in, weights)
         stored = targets > 0
         if separated and mass[stored].sum() > most:

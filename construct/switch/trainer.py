@@ -1,5 +1,6 @@
 """Target switching from rows to a model: grow, prune, and choose a network that fits."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property
@@ -20,7 +21,7 @@ from popgate.construct.switch.network import Network, to_model
 from popgate.construct.switch.pruning import Pruner
 
 _MOST_ROWS = 60_000  # a network that will be pruned learns from a sample of a longer table
-_TRAINING_SAY = 8  # training accuracy counts as this many held-out rows, which steadies the choice when they are few
+_TRAINING_SAY = 16  # training accuracy counts as this many held-out rows, which steadies the choice when they are few
 _TOLERANCE = 0.25  # standard errors of held-out accuracy that the default network gives up to be smaller
 _ROUGHNESS = 2  # the pruner's idea of a size is taken to be within this factor of the estimate
 
@@ -97,6 +98,8 @@ class _Networks:
             return self.grown
         if luts is None:
             return self._default()
+        if not self.options.prune and "pruned" not in vars(self):
+            logging.getLogger("popgate").warning("Storing every row takes too many LUTs, so the network is pruned.")
         offers = sorted(self.pruned + self.sparse, key=lambda offer: offer.rough_size)
         offers = [offer for offer in offers if offer.rough_size] or offers  # a constant answer is no network
         smallest = offers[:8]
