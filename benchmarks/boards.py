@@ -1,0 +1,66 @@
+"""Routed area, clock rate and build time on each board, and the serial protocol's share of the line rate.
+
+Builds are timed warm, so build anything once for each board first. The link is simulated, on random rows.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from popgate import boards
+from popgate.construct import CheckFailed, load_model
+
+
+def cpu_seconds():
+    return sum(os.times()[:4])
+
+
+def build_line(model, board):
+    wall, cpu = time.perf_counter(), cpu_seconds()
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            built = boards.build(model, board, folder)
+        except CheckFailed as error:
+            return str(error)
+    core = f"{built.lanes} lanes" if built.lanes else f"{built.pipeline} stages"
+    rate = "withheld" if built.routed_mhz is None else f"{built.routed_mhz:.1f}"
+    used = "".join(f"{count:>10,}" for count in built.used)
+    return f"{core:<10}{used}{rate:>10}{time.perf_counter() - wall:>10.1f}{cpu_seconds() - cpu:>10.1f}"
+
+
+def link_line(model, rows):
+    rng = np.random.default_rng(0)
+    ports = np.stack([rng.integers(f.low, f.high, rows, endpoint=True) for f in model.encoder.fields], axis=1)
+    result = boards.run(model, ports, boards.simulate(model))
+    return f"{result.row_bytes:>10,}{result.rows_per_second:>10,.0f}{result.line_share:>10.1%}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="+", type=Path, help="model files")
+    parser.add_argument("--boards", nargs="*", default=["icebreaker", "ulx3s", "tangnano9k"])
+    parser.add_argument("--rows", type=int, default=300, help="rows for the link")
+    arguments = parser.parse_args()
+    models = {str(path): load_model(path) for path in arguments.models}
+    width = max(map(len, models)) + 2
+
+    def heading(*titles):
+        return "".join(f"{title:>10}" for title in titles)
+
+    print(
+        f"{'':<{width}}{'board':<12}{'core':<10}{heading('LUTs', 'registers', 'block RAM', 'MHz', 'wall s', 'CPU s')}"
+    )
+    for name, model in models.items():
+        for board in arguments.boards:
+            print(f"{name:<{width}}{board:<12}{build_line(model, board)}", flush=True)
+    print(f"\n{'':<{width}}{heading('row bytes', 'rows/s', 'of line')}")
+    for name, model in models.items():
+        print(f"{name:<{width}}{link_line(model, arguments.rows)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
