@@ -1,6 +1,6 @@
 """Area of dense units, export time, a folded network on an iCE40 UP5K, and clock rate on ECP5.
 
-Each part takes up to about a minute. `folded` and `clock` need the `boards` extra.
+Each part takes up to a few minutes. All but `export` need the `boards` extra.
 """
 
 import argparse
@@ -19,6 +19,10 @@ from popgate.construct import load_model, save_model
 from popgate.construct.model import Bit, Encoder, Field, Model, Output, Unit, Vote
 from popgate.hdl import HardwareOptions
 from popgate.hdl.synthesis import synthesise_verilog
+
+# Each adder is made a carry chain before flattening. Left alone, Yosys merges them and takes far more LUTs.
+ADDER = "module add #(parameter N = 1) (input [N-1:0] a, b, output [N:0] sum); assign sum = a + b; endmodule"
+CARRY_CHAINS = "hierarchy -top popgate_core; proc; alumacc; flatten; opt_merge"
 
 
 def network(units, inputs, fan_in, classes, width=1):
@@ -46,25 +50,35 @@ def plain_sums(model):
         if len(terms) == 1:
             return terms[0]
         first, second = total(terms[: len(terms) // 2]), total(terms[len(terms) // 2 :])
-        lines.append(f"wire [{len(terms).bit_length() - 1}:0] s{len(lines)} = {{{first}}} + {{{second}}};")
-        return f"s{len(lines) - 1}"
+        name, size = f"s{len(lines)}", (len(terms) // 2).bit_length()
+        lines.append(f"wire [{size}:0] {name}; add #({size}) {name}_add ({first}, {second}, {name});")
+        return name
 
     for index, unit in enumerate(model.units):
         count = total([f"{'~' * (w < 0)}x[{bit}]" for bit, w in zip(unit.inputs, unit.weights, strict=True)])
         lines.append(f"wire u{index} = {count} >= {unit.matches};")
     first, second = (total([f"u{vote.unit}" for vote in output.votes]) for output in model.outputs)
     head = f"module popgate_core(input [{model.encoder.width - 1}:0] x, output y);"
-    return "\n".join([head, *lines, f"assign y = {second} > {first};", "endmodule"])
+    return "\n".join([head, *lines, f"assign y = {second} > {first};", "endmodule", ADDER])
 
 
 def dense(model):
+    """On iCE40 a carry that leaves its chain takes a logic cell too, which only packing shows."""
     model = network(32, 64, 64, 2)
-    print("32 dense units on 64 inputs, with their vote: synthesised LUTs a weight (carry cells not counted)")
-    for target in ("xc7", "ice40", "ecp5"):
+    print("32 dense units on 64 inputs, with their vote: synthesised LUTs a weight")
+    for target in ("ice40", "ecp5", "xc7"):
         options = HardwareOptions(target=target)
-        ours, plain = hdl.synthesise(model, options), synthesise_verilog(plain_sums(model), options)
-        weights = model.weight_count
-        print(f"  {target:6} popgate {ours.luts / weights:.3f}   plain sums {plain.luts / weights:.3f}", flush=True)
+        designs = {"popgate": (hdl.verilog(model, options), ""), "plain sums": (plain_sums(model), CARRY_CHAINS)}
+        for name, (text, prepare) in designs.items():
+            if target == "ice40":
+                netlist, report = nextpnr(
+                    text, options.name, target, ["--hx8k", "--package", "ct256", "--pack-only"], prepare
+                )
+                luts = sum(cell["type"] == "SB_LUT4" for cell in netlist["modules"][options.name]["cells"].values())
+                note = f"; packed, {report['utilization']['ICESTORM_LC']['used'] / model.weight_count:.3f} logic cells"
+            else:
+                luts, note = synthesise_verilog(text, options, prepare).luts, ""
+            print(f"  {target:6} {name:11} {luts / model.weight_count:.3f}{note}", flush=True)
 
 
 def export(model):
@@ -82,16 +96,21 @@ def export(model):
             print(f"  {name:28} {wall:5.1f} s {cpu:5.1f} s {after.ru_maxrss / 1024:5.0f} MB", flush=True)
 
 
-def route(text, top, family, *device):
-    """The cells used, and the clock rate in MHz, after place and route."""
-    script = f"read_verilog design.v; {hdl.SYNTHESIS[family]} -top {top} -json netlist.json"
+def nextpnr(text, top, family, arguments, prepare=""):
+    """The synthesised netlist, and nextpnr's report on it."""
+    script = f"read_verilog design.v; {prepare}\n{hdl.SYNTHESIS[family]} -top {top} -json netlist.json"
     (netlist,) = hdl.run_yosys(script, {"design.v": text}, ["netlist.json"])
     tool = f"import sys, yowasp_nextpnr_{family} as tool; sys.exit(tool.run_nextpnr_{family}(sys.argv[1:]))"
     files = ["--json", "netlist.json", "--report", "report.json", "--timing-allow-fail", "--quiet"]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "netlist.json").write_text(netlist)
-        subprocess.run([sys.executable, "-c", tool, *files, *device], cwd=folder, check=True)
-        report = json.loads(Path(folder, "report.json").read_text())
+        subprocess.run([sys.executable, "-c", tool, *files, *arguments], cwd=folder, check=True)
+        return json.loads(netlist), json.loads(Path(folder, "report.json").read_text())
+
+
+def route(text, top, family, *device):
+    """The cells used, and the clock rate in MHz, after place and route."""
+    _, report = nextpnr(text, top, family, device)
     used = ", ".join(
         f"{cell} {count['used']}/{count['available']}" for cell, count in report["utilization"].items() if count["used"]
     )

@@ -32,9 +32,9 @@ def _total(cells: Mapping[str, int], sizes: Mapping[str, int]) -> int:
     )
 
 
-def synthesise_verilog(text: str, options: HardwareOptions) -> Area:
-    """Synthesise the module ``options.name`` of any Verilog for the options' target."""
-    command = f"{SYNTHESIS[options.target]} -top {options.name}"
+def synthesise_verilog(text: str, options: HardwareOptions, prepare: str = "") -> Area:
+    """Synthesise the module ``options.name`` of any Verilog for the options' target, after the `prepare` commands."""
+    command = f"{prepare}\n{SYNTHESIS[options.target]} -top {options.name}"
     if options.target == "generic":
         command += f" -lut {options.lut_size}" + _KEEP_MEMORIES.format(size=options.lut_size) * bool(options.lanes)
     script = f"read_verilog design.v; {command}\ntee -q -o stat.json stat -json; tee -q -o depth.txt ltp {_GATES}"

@@ -30,8 +30,10 @@ endmodule
 {% if converted %}
 
 // The interface, converted from Amaranth.
-// Lint waiver. WIDTH: the converter relies on Verilog's own rules to extend and truncate operands.
+// Lint waivers. WIDTH: the converter relies on Verilog's own rules to extend and truncate operands.
+// WIDTHCONCAT: the bus is repeated once for each beat of a row, however many.
 // verilator lint_off WIDTH
+// verilator lint_off WIDTHCONCAT
 {{ converted }}
 {%- endif %}
 // verilator lint_restore
