@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import tempfile
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -10,7 +12,7 @@ from popgate.construct.dataset import Dataset
 from popgate.construct.errors import CheckFailed, InputError
 from popgate.construct.model import Model
 from popgate.construct.options import TrainOptions
-from popgate.explore.sweep_options import Level
+from popgate.explore.sweep_options import ROUTED_ON, Level
 from popgate.hdl.options import HardwareOptions
 
 Status = Literal["ok", "failed", "timed out", "mismatch"]
@@ -51,6 +53,8 @@ class Synthesised(Record, frozen=True):
 
 
 class Routed(Record, frozen=True):
+    """Of the core inside a board's serial link. `mhz` is None where nextpnr left paths out of it."""
+
     device: str
     luts: int
     mhz: float | None
@@ -131,7 +135,25 @@ class Measure(Record, frozen=True):
         return Synthesised(synthesise(self.model, self.hardware), report.rows)
 
     def _route(self) -> Routed:
-        raise InputError("no router")
+        """Unlike a build, this takes any clock rate that it gets, and makes no bitstream."""
+        from popgate.boards.board import find_board
+        from popgate.boards.fitting import Fitter
+        from popgate.boards.protocol import DEFAULT_BAUD
+        from popgate.boards.toolchain import Toolchain, require_tools
+
+        board = find_board(ROUTED_ON[self.hardware.target])
+        require_tools(board)
+        fitter = Fitter(self.model, board, DEFAULT_BAUD)
+        system = fitter.system(self.hardware.pipeline, self.hardware.lanes)
+        if not fitter.may_fit(system):
+            raise fitter.refuse(system)
+        with tempfile.TemporaryDirectory(prefix="popgate-") as scratch:
+            tools = Toolchain(board, system, Path(scratch))
+            tools.synthesise()
+            if (routed := tools.route()) is None:
+                raise CheckFailed(f"it leaves the {board.name} too full to place and route")
+        usage, rate = routed
+        return Routed(board.device, usage.luts, None if tools.untimed else round(rate / 1e6, 2))
 
 
 Job = Train | Compare | Measure

@@ -24,7 +24,7 @@ Count = Annotated[int, Meta(ge=1)]
 Auto = Literal["auto"]
 
 AXES = ("luts", "method", "arch", "fan_in", "cuts", "pipeline", "lanes", "target", "seeds")
-ROUTABLE = ("ice40", "ecp5", "gowin")
+ROUTED_ON = {"ice40": "icebreaker", "ecp5": "ulx3s", "gowin": "tangnano9k"}
 MAX_POINTS = 10_000
 _DEFAULT_RUNGS = 6
 
@@ -62,8 +62,8 @@ class SweepOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_o
     def __post_init__(self) -> None:
         if empty := [axis for axis in AXES if getattr(self, axis) == ()]:
             raise InputError(f"{empty[0]} needs at least one value")
-        if self.level == "route" and not set(self.target) <= set(ROUTABLE):
-            raise InputError(f"only {', '.join(ROUTABLE)} can be routed; choose among them with --target")
+        if self.level == "route" and not set(self.target) <= set(ROUTED_ON):
+            raise InputError(f"only {', '.join(ROUTED_ON)} can be routed; choose among them with --target")
         if self.min_mhz and self.level != "route":
             raise InputError("a clock rate is known only after routing; add --level route")
 

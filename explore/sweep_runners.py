@@ -59,7 +59,9 @@ class Cluster:
         try:
             import distributed
         except ImportError as error:
-            raise InputError("--scheduler needs Dask: pip install 'popgate[cluster]'") from error
+            raise InputError(
+                '--scheduler needs Dask; in the folder of popgate\'s source, run pip install ".[cluster]"'
+            ) from error
         try:
             self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:

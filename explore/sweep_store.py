@@ -64,11 +64,6 @@ def job_versions(job: Job, versions: Mapping[str, str]) -> dict[str, str]:
     return {name: versions[name] for name in (*_ALWAYS, *names)}
 
 
-def require_routers(targets: Iterable[str], versions: Mapping[str, str]) -> None:
-    if missing := [_ROUTERS[target] for target in targets if versions[_ROUTERS[target]] == ABSENT]:
-        raise InputError(f"routing needs {missing[0]}: pip install 'popgate[boards]'")
-
-
 def rows_digest(rows: Rows) -> str:
     """Of the rows as they were read, so that it follows their content and not a file's name or time."""
     digest = hashlib.sha256()

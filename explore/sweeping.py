@@ -23,7 +23,7 @@ from popgate.construct.tables.options import TableOptions
 from popgate.construct.training import HELD_OUT_SHARE
 from popgate.explore.pages import visible
 from popgate.explore.sweep_jobs import Compare, Compared, Job, Measure, Outcome, Rows, Train
-from popgate.explore.sweep_options import Level, SweepOptions, sweep_options
+from popgate.explore.sweep_options import ROUTED_ON, Level, SweepOptions, sweep_options
 from popgate.explore.sweep_points import Slot
 from popgate.explore.sweep_report import report
 from popgate.explore.sweep_results import Data, Sweep, designs, front, marked, pick
@@ -34,7 +34,6 @@ from popgate.explore.sweep_store import (
     job_versions,
     key_of,
     record_bytes,
-    require_routers,
     rows_digest,
     tool_versions,
 )
@@ -75,8 +74,8 @@ class _Work:
     scheduler: str | None
     timeout: float
     retry: bool
+    versions: dict[str, str]
     cleanup: ExitStack = field(default_factory=ExitStack)
-    versions: dict[str, str] = field(default_factory=tool_versions)
     known: dict[str, Outcome] = field(default_factory=dict)
 
     @cached_property
@@ -172,6 +171,14 @@ def _publish(store: Store, sweep: Sweep, slots: Sequence[Slot]) -> None:
     store.publish({RECORD: record})
 
 
+def _require_routers(options: SweepOptions) -> None:
+    from popgate.boards.board import find_board
+    from popgate.boards.toolchain import require_tools
+
+    for target in options.target:
+        require_tools(find_board(ROUTED_ON[target]))
+
+
 def _path(source: Any) -> Path | None:
     return Path(source) if isinstance(source, str | os.PathLike) else None
 
@@ -216,6 +223,8 @@ def run_sweep(
         raise InputError("the time-out and the number of jobs must be above 0")
     if jobs and scheduler:
         raise InputError("--jobs counts local processes; with --scheduler, each thread of a worker runs one")
+    if options.level == "route":
+        _require_routers(options)
     _slots(options, 2)  # a bad grid is refused before a long table is read
     source, test_source = _path(data), _path(test)
     store = Store(folder, [source, test_source, config])
@@ -227,9 +236,7 @@ def run_sweep(
         test = load_labelled(whole, test, table, new_classes=True)
     rows, slots = _split(whole, test, options.balance), _slots(options, len(whole.classes))
 
-    work = _Work(store, rows, jobs or thread_count(), scheduler, timeout, retry)
-    if options.level == "route":
-        require_routers(options.target, work.versions)
+    work = _Work(store, rows, jobs or thread_count(), scheduler, timeout, retry, tool_versions())
     with work.cleanup:
         compared, *trained = work.do("Training", [Compare(), *(Train(slot.recipe) for slot in slots)])
         for slot, outcome in zip(slots, trained, strict=True):
