@@ -145,7 +145,7 @@ def race(count):
     def best_time(answer):
         return min(timeit.repeat(lambda: answer(X), number=1, repeat=3))
 
-    fit, (X, y) = problem(count // 20, 50, seed=1), problem(count, 50)
+    fit, (X, y) = problem(max(count // 20, 200), 50, seed=1), problem(count, 50)
     model = train(make_dataset(*fit)).model
     ours = (predict(model, X).astype(int) == y).mean()
     rivals = []

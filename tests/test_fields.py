@@ -37,6 +37,7 @@ def test_only_plus_and_minus_one_shrink_to_a_bit():
 
 
 def test_out_of_range_saturates_and_never_wraps(caplog):
+    caplog.set_level("INFO", "popgate")
     data = fit(np.arange(101))
     assert carried(data, [-1, 300, np.nan, np.inf, -np.inf, 1e300, 6.5, 7.5]) == [0, 127, 50, 127, 0, 127, 6, 8]
     assert "5 value(s) in 'x' lie outside" in caplog.text

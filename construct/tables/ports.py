@@ -136,14 +136,15 @@ def carry(fields: Sequence[Field], columns: Sequence[Column], needed: Iterable[i
         tallies = {index: Tally(*tally) for index, tally in zip(together, np.sum(parts, 0).tolist(), strict=True)}
     rest = [index for index in needed if index not in tallies]
     tallies.update(zip(rest, in_parallel(alone, rest), strict=True))
-    report({fields[index].name: tallies[index] for index in needed})
+    # Every cut lies inside its field, so saturating a new row is no cause for alarm.
+    report({fields[index].name: tallies[index] for index in needed}, logging.INFO)
     return ports.T
 
 
-def report(tallies: dict[str, Tally]) -> None:
+def report(tallies: dict[str, Tally], saturation_level: int = logging.WARNING) -> None:
     notices = (
         (logging.INFO, "%s missing value(s) in %s: numbers take the training median, and categories count as other."),
-        (logging.WARNING, "%s value(s) in %s lie outside their field, and take its nearest end."),
+        (saturation_level, "%s value(s) in %s lie outside their field, and take its nearest end."),
         (logging.WARNING, "%s value(s) in %s are categories not seen in training, and count as other."),
     )
     for kind, (level, message) in enumerate(notices):
