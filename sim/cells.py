@@ -10,10 +10,10 @@ from popgate.hdl.yosys import run_yosys
 
 _SCRIPT = """
 {library}
-read_verilog -noopt design.v
+read_verilog -noopt {top}.v
 hierarchy -check -top {top}
 select -write instances.txt {top}/t:{top}__*
-proc -noopt
+proc -noopt p:* %m
 opt_clean m:* %m
 flatten -wb -noscopeinfo
 memory_collect
@@ -65,7 +65,7 @@ def read_cells(verilog: str, top: str, family: str | None = None) -> Cells:
         raise InputError(f"{top!r} and {family!r} must be a plain module name and a family that Yosys knows")
     library = f"read_verilog -defer +/{family}/cells_sim.v" if family else ""
     script = _SCRIPT.format(library=library, top=top)
-    blif, instances = run_yosys(script, {"design.v": verilog}, ["design.blif", "instances.txt"])
+    blif, instances = run_yosys(script, {f"{top}.v": verilog}, ["design.blif", "instances.txt"], vendor_cells=True)
     drivers: dict[str, Cell] = {}
     ports: dict[str, list[str]] = {".inputs": [], ".outputs": []}
 

@@ -21,9 +21,13 @@ class Register(NamedTuple):
 
 
 class Graph:
-    """Each node is a source, or ``select ? high : low`` over earlier ones. Equal nodes are never merged."""
+    """Each node is a source, or ``select ? high : low`` over earlier ones."""
+
+    merges = True
+    """Whether equal nodes are one, which makes a table in memory several times smaller."""
 
     def __init__(self) -> None:
+        self._merged: dict[tuple[int, int, int], int] = {}
         self.nodes: list[tuple[int, int, int] | None] = [None]
 
     def source(self) -> int:
@@ -37,8 +41,13 @@ class Graph:
             return low
         if high | low == 1:
             return select ^ low
-        self.nodes.append((select, high, low))
-        return 2 * len(self.nodes) - 2
+        inverted, node = low & 1, len(self.nodes)
+        gate = select, high ^ inverted, low ^ inverted
+        if self.merges:
+            node = self._merged.setdefault(gate, node)
+        if node == len(self.nodes):
+            self.nodes.append(gate)
+        return 2 * node | inverted
 
     def lookup(self, inputs: Sequence[int], table: int) -> int:
         """The literal of a truth table, whose row ``i`` has bit ``k`` of ``i`` on input ``k``."""
@@ -153,6 +162,8 @@ class Unclocked(Circuit):
     `tied` holds nets, such as enables, at constants. `entries` are the nets that are cut from their drivers to be the
     inputs, with the clock on which each is presented. `delays` then has the clock on which a net holds that row.
     """
+
+    merges = False  # or a proof's cut at one wire could fall inside the expression of another
 
     def __init__(self, cells: Cells, entries: Mapping[str, int], tied: Mapping[str, int]) -> None:
         super().__init__(cells)

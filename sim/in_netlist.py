@@ -70,9 +70,9 @@ class InNetlist:
         size, (count, fields) = ports.itemsize, ports.shape
         octets = np.ascontiguousarray(ports.T).view(np.uint8).reshape(fields, count, size).transpose(0, 2, 1)
         octets = np.pad(octets, [(0, 0), (0, 0), (0, -count % 8)]) if count % 8 else octets
-        octets = np.ascontiguousarray(octets).reshape(fields * size, -1).view(np.uint64)
+        eights = np.ascontiguousarray(octets).reshape(fields * size, -1).view(np.uint64)
         planes = np.zeros((self.manifest.beats * self.manifest.beat_width, words), np.uint64)
-        _gather_bits(octets, self._fields * size + self._shifts // 8, self._shifts % 8, planes.view(np.uint8))
+        _gather_bits(eights, self._fields * size + self._shifts // 8, self._shifts % 8, planes.view(np.uint8))
         return planes
 
     def _read(self, name: str) -> Any:

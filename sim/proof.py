@@ -134,8 +134,8 @@ def prove_subject(subject: Subject) -> Proof:
         whole = decide(logic, [cone(logic, piece, None) for piece in group], SECONDS / 2, retry=False)
         if whole.refuted:
             wrong, rows = [piece for piece, _ in whole.refuted], [signals.row(v) for _, v in whole.refuted if v]
-            message = f"the Verilog computes {_listed(wrong)} wrongly on some rows, whether or not y changes there"
-            raise Unproved(f"the proof failed: {message}", rows)
+            message = f"on some rows, a wire in the logic of {_listed(wrong)} is not what the model's plan defines"
+            raise Unproved(f"the proof failed: {message}; y may or may not differ as a result", rows)
         if whole.undecided:
             message = f"taken alone, the gates of {_listed(whole.undecided)} are not the model's"
             raise Unproved(f"the proof failed: {message}, and the whole is too hard to decide")

@@ -10,6 +10,14 @@ from popgate.hdl.yosys import run_yosys
 from popgate.sim.circuit import Graph
 
 _TABLE_INPUTS = 10
+# Each piece is a design of its own, because every command takes time in proportion to the whole design.
+_SCRIPT = """
+design -reset
+read_verilog <<END
+{}
+END
+tee -q -a verdicts.txt sat -prove ok 1 -show v
+"""
 
 
 class Piece(NamedTuple):
@@ -68,26 +76,24 @@ def _identity(graph: Graph, part: Cone) -> Hashable:
     return part.piece.statement, len(part.free), *sides
 
 
-def _module(graph: Graph, part: Cone, name: str) -> str:
+def _module(graph: Graph, part: Cone) -> str:
     names = {0: "1'b0"} | {node: f"v[{k}]" for k, node in enumerate(part.free)} | {n: f"g{n}" for n in part.gates}
 
     def signal(literal: int) -> str:
         return "~" * (literal & 1) + names[literal >> 1]
 
-    lines = [f"module {name}(input [{len(part.free)}:0] v, output ok);"]
+    lines = [f"module piece(input [{len(part.free)}:0] v, output ok);"]
     for node in part.gates:
         lines.append("wire g{} = {} ? {} : {};".format(node, *map(signal, graph.nodes[node] or ())))
     for bus, literals in (("i", part.piece.inputs), ("o", part.piece.outputs)):
         lines.append(f"wire [{len(literals)}:0] {bus} = {{{', '.join(map(signal, [0, *reversed(literals)]))}}};")
-    return "\n".join([*lines, part.piece.statement, "endmodule\n"])
+    return "\n".join([*lines, part.piece.statement, "endmodule"])
 
 
 def _solve(graph: Graph, parts: Sequence[Cone], seconds: float) -> list[Mapping[int, int] | None]:
     """For each part, None if its statement always holds, or else values of its free nodes that break it."""
-    script = ["read_verilog pieces.v"]
-    script += [f"tee -q -a verdicts.txt sat -prove ok 1 -show v p{k}" for k in range(len(parts))]
-    text = "".join(_module(graph, part, f"p{k}") for k, part in enumerate(parts))
-    (log,) = run_yosys("\n".join(script), {"pieces.v": text}, ["verdicts.txt"], seconds)
+    script = "".join(_SCRIPT.format(_module(graph, part)) for part in parts)
+    (log,) = run_yosys(script, {}, ["verdicts.txt"], seconds)
     results: list[Mapping[int, int] | None] = []
     for part, verdict in zip(parts, log.split("SAT proof finished")[1:], strict=True):
         if verdict.startswith(" - no model found: SUCCESS!"):

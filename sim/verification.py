@@ -37,7 +37,7 @@ _KINDS: dict[Kind, str] = {
 _BUDGETS: dict[Sim, tuple[int, int, int]] = {
     "amaranth": (1 << 20, 16, 1 << 12),
     "cocotb": (1 << 21, 16, 1 << 12),
-    "netlist": (1 << 30, 1 << 12, 1 << 20),
+    "netlist": (1 << 30, 1 << 10, 1 << 20),
 }
 _SERIAL_CLOCKS = 1 << 18  # bounds the record of one exchange
 
@@ -88,7 +88,9 @@ def _row_work(subject: Subject, sim: Sim) -> int:
 
 def _default_rows(subject: Subject, sim: Sim) -> int:
     work, fewest, most = _BUDGETS[sim]
-    rows = min(max(work // _row_work(subject, sim), fewest), most)
+    if sim == "netlist":
+        fewest = max(fewest, 8 * len(subject.model.units))
+    rows = max(min(work // _row_work(subject, sim), most), fewest)
     width = subject.manifest.width
     return 1 << width if width < (2 * rows).bit_length() else rows
 

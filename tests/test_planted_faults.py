@@ -115,7 +115,7 @@ def test_a_wrong_wire_that_cannot_change_the_class_is_reported_as_such(tmp_path)
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda text: re.sub(r"(unit0_s\d+ <= unit0)_s\d+", r"\1", text, count=1), "unequal latency"),
+        (lambda text: re.sub(r"(\w+_s\d+ <= \w+)_s\d+", r"\1", text, count=1), "unequal latency"),
         (lambda text: text.replace("posedge", "negedge", 1), "rising edge"),
         (lambda text: text.replace("endmodule", "assign unit1 = x[0];\nendmodule"), "two places"),
         (rewrite("unit1", lambda e: f"{e} & unit1"), "itself"),
