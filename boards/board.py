@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from popgate.boards.extra import require_extra
 from popgate.construct.errors import InputError
@@ -39,6 +39,12 @@ class Board:
     block_rams: int
     programmer: tuple[str, ...]
     install: str
+
+    def __post_init__(self) -> None:
+        if self.family not in get_args(Family):
+            raise InputError(f"a board's family is one of {', '.join(get_args(Family))}, not {self.family!r}")
+        if not {"uart", "led"} <= {resource.name for resource in self.platform.resources if resource.number == 0}:
+            raise InputError(f"the platform of {self.name} needs the resources uart and led, each numbered 0")
 
     @property
     def clock(self) -> float:

@@ -3,6 +3,7 @@
 import logging
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from popgate.boards.board import Board, find_board
 from popgate.boards.fitting import Fitter, capacity, load, option, shortage
@@ -30,6 +31,22 @@ class _TooSlow(CheckFailed):
         self.rate = rate
 
 
+class Outputs(NamedTuple):
+    """The files that a build may write."""
+
+    bitstream: Path
+    report: Path
+    netlist: Path
+    yosys_log: Path
+    nextpnr_log: Path
+    failed_log: Path
+
+
+def outputs(board: Board, folder: StrPath) -> Outputs:
+    suffixes = bitstream_suffix(board), ".report.json", ".netlist.v", ".yosys.log", ".nextpnr.log", ".failed.log"
+    return Outputs(*(Path(folder, f"popgate_{board.name}{suffix}") for suffix in suffixes))
+
+
 def _route(board: Board, system: System, tools: Toolchain, near: bool) -> tuple[Usage, float]:
     design = f"with {option(system)} the model"
     log.info("Synthesising for the %s, with %s", board.name, option(system))
@@ -46,19 +63,19 @@ def _route(board: Board, system: System, tools: Toolchain, near: bool) -> tuple[
 
 def _attempt(board: Board, system: System, folder: Path, near: bool) -> Build:
     """Only a design that meets timing replaces an earlier build. One that fails leaves its logs beside it."""
-    stem = f"popgate_{board.name}"
+    paths = outputs(board, folder)
     with tempfile.TemporaryDirectory(prefix="popgate-") as scratch:
         tools = Toolchain(board, system, Path(scratch))
         try:
             usage, rate = _route(board, system, tools, near)
             bitstream = tools.pack()
         except (InputError, CheckFailed):
-            write_files({folder / f"{stem}.failed.log": "\n".join(tools.logs.values())})
-            log.info("The log is in %s", folder / f"{stem}.failed.log")
+            write_files({paths.failed_log: "\n".join(tools.logs.values())})
+            log.info("The log is in %s", paths.failed_log)
             raise
     fields = system.model.encoder.fields
     build = Build(
-        bitstream=folder / f"{stem}{bitstream_suffix(board)}",
+        bitstream=paths.bitstream,
         board=board.name,
         device=board.device,
         model_id=model_id(system.model),
@@ -73,14 +90,14 @@ def _attempt(board: Board, system: System, folder: Path, near: bool) -> Build:
         period=system.period,
         row=tuple(Column(fields[k].name, lsb, width, fields[k].width - width) for k, lsb, width in system.rows.slots),
     )
-    write_files(
-        {
-            build.bitstream: bitstream,
-            folder / f"{stem}.report.json": build.to_json(),
-            folder / f"{stem}.netlist.v": tools.netlist,
-            **{folder / f"{stem}.{tool}.log": tools.logs[tool] for tool in ("yosys", "nextpnr")},
-        }
-    )
+    contents: list[str | bytes] = [
+        bitstream,
+        build.to_json(),
+        tools.netlist,
+        tools.logs["yosys"],
+        tools.logs["nextpnr"],
+    ]
+    write_files(dict(zip(paths, contents, strict=False)))
     return build
 
 

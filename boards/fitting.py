@@ -10,9 +10,9 @@ from popgate.construct.logic.area import estimate_luts
 from popgate.construct.model import Model
 
 _LEVEL_SECONDS = {"ice40": 4.6e-9, "ecp5": 1.8e-9, "gowin": 2.2e-9}  # a LUT and its routing, in a full device
-_ALONE = 0.8  # the share of an iCE40 design's registers that have no LUT of their own, and so take another cell
+_ALONE = 0.55  # the share of an iCE40 design's registers that have no LUT of their own, and so take another cell
 _LANES = (1, 2, 4, 8, 16, 32, 64, 128)
-_LIKELY, _POSSIBLE = 0.9, 1.1  # estimated loads
+_LIKELY, _POSSIBLE = 0.9, 1.15  # estimated loads
 _NAMES = ("LUTs", "registers", "block RAMs")
 
 

@@ -36,7 +36,7 @@ def _run(levels: Any, rx: int, tx: int, values: Any, stale: Any, gates: Any, sta
         changes = 0
         for word in range(len(stale)):
             while stale[word]:
-                gate = 64 * word + trailing_zeros(stale[word])
+                gate = 64 * word + trailing_zeros(stale[word])  # type: ignore[call-arg]
                 stale[word] &= stale[word] - 1
                 first, high, low = gates[gate, 0], gates[gate, 1], gates[gate, 2]
                 on = values[first >> 1] ^ first & 1

@@ -33,7 +33,8 @@ from popgate.hdl.yosys import run_yosys
 
 TOP = "popgate_top"
 
-_LINK_LUTS, _LINK_REGISTERS = 380, 170  # all but the core, after synthesis
+_LINK_LUTS, _LINK_REGISTERS = 350, 170  # all but the core, after synthesis
+_KEPT = 0.8  # of an unrolled core's planned gates, after synthesis for a family
 _LINK_CLOCKS = 16  # that a request spends between the responder's states
 _SLACK = 1.05  # for a host whose bit rate is above the board's
 
@@ -73,7 +74,8 @@ class System:
         """An estimate, without synthesis."""
         core = design_area(self.core)
         queue = -(-self.queue_depth // (512 if self.options.target == "ice40" else 2048))
-        return Area(core.luts + _LINK_LUTS, core.registers + _LINK_REGISTERS, core.block_rams + queue, core.depth)
+        luts = core.luts if self.options.lanes else round(_KEPT * core.luts)
+        return Area(luts + _LINK_LUTS, core.registers + _LINK_REGISTERS, core.block_rams + queue, core.depth)
 
     def core_verilog(self) -> str:
         return design_verilog(self.core)

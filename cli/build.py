@@ -43,8 +43,10 @@ def build(
 ) -> None:
     """Make a bitstream that answers rows over a board's serial port."""
     from popgate import boards, construct
+    from popgate.construct.files import refuse_overwrite
 
     target = boards.find_board(board)
+    refuse_overwrite(boards.outputs(target, output), [model])
     built = boards.build(construct.load_model(model), target, output, pipeline=pipeline, lanes=lanes, baud=baud)
     click.echo(built)
     if program:

@@ -148,6 +148,12 @@ def test_without_the_extra_the_install_command_is_given(tmp_path, monkeypatch, m
     assert 'pip install ".[boards]"' in result.stderr
 
 
+def test_the_model_is_never_overwritten(tmp_path):
+    save_model(MODEL, path := tmp_path / "popgate_icebreaker.report.json")
+    result = CliRunner().invoke(main, ["build", str(path), "--board", "icebreaker", "-o", str(tmp_path)])
+    assert result.exit_code == 2 and "also an input" in result.stderr
+
+
 def test_a_board_can_come_from_a_file(tmp_path):
     (tmp_path / "mine.py").write_text(
         "from amaranth_boards.icestick import ICEStickPlatform\nfrom popgate.boards import Board\n"
