@@ -25,7 +25,8 @@ def report(name, draws, **choices):
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     kind = "pruned" if options.prune else "all rows"
     print(
-        f"{name:10} {options.arch:8} {kind:9} {wall:8.3f} {cpu:8.3f} {right:7.1f} {units:6.0f} {luts:10.0f} {peak:8.0f}",
+        f"{name:10} {options.arch:8} {kind:9} {wall:8.3f} {cpu:8.3f}",
+        f"{right:7.1f} {units:6.0f} {luts:10.0f} {peak:8.0f}",
         flush=True,
     )
 

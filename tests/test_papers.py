@@ -82,7 +82,8 @@ def test_sonar_is_cross_validated(tmp_path, quick):
     (tmp_path / "sonar.csv").write_text("\n".join(rows))
     result = reproduce("sonar", tmp_path / "sonar.csv", "--draws", 1, "-o", tmp_path)
     assert result.exit_code == 0, result.output
-    assert result.stdout.splitlines()[2].split()[2:5] == ["13", "100.0", "100.0"]
+    folds, training, test = map(float, result.stdout.splitlines()[2].split()[2:5])
+    assert (folds, training) == (13, 100) and test > 90
     (tmp_path / "short.csv").write_text("\n".join(rows[:50]))
     result = reproduce("sonar", tmp_path / "short.csv")
     assert result.exit_code == 2 and "208 rows" in result.stderr

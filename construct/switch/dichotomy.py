@@ -60,14 +60,17 @@ class Search:
         return next(filter(None, (self._best([self._conjunction(row, aim, rest)], aim, rest) for row in seeds)), None)
 
     def _best(self, tries: Iterable[Reals], aim: Rows, rest: Rows, best: Dichotomy | None = None) -> Dichotomy | None:
-        """Give each set of weights the threshold that silences `rest` (step 2), and keep what stores most."""
+        """Give each set of weights a threshold that silences `rest` (step 2), and keep what stores most.
+
+        The paper puts the threshold just under the last row stored; the fast search puts it midway to `rest`.
+        """
         for weights in tries:
             sums = self.inputs.sums(weights)
             highest = sums[rest].max()
             stored = aim[sums[aim] > highest + 1e-9 * abs(highest)]
             if len(stored) and (best is None or self.mass[stored].sum() > best.stored):
                 lowest = sums[stored].min()
-                if not self.inputs.real:  # sums step by 2, and the threshold lies between two of them
+                if not self.inputs.real:  # sums step by 2; the threshold lies between two of them
                     threshold = lowest - 1 - (0 if self.literal else (lowest - highest - 2) // 4 * 2)
                 else:
                     threshold = lowest - (lowest - highest) / (1024 if self.literal else 2)

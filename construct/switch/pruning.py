@@ -27,6 +27,8 @@ Scores = NDArray[np.int32]
 
 
 class Pruner:
+    """Takes one network down the path, keeping every class's scores on the training rows up to date."""
+
     def __init__(self, network: Network, inputs: Inputs, data: Dataset, options: TrainOptions, fan_in: int) -> None:
         self.network, self.inputs, self.data, self.arch = list(network), inputs, data, options.arch
         self.mass = masses(data)
