@@ -22,7 +22,7 @@ def _axis(name: str, metavar: str, text: str) -> Any:
 def _share(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None
-    number = click.FloatRange(0, 100).convert(text.removesuffix("%"), param, ctx)
+    number = click.FLOAT.convert(text.removesuffix("%"), param, ctx)
     return number / 100 if text.endswith("%") or number > 1 else number
 
 
@@ -42,6 +42,7 @@ def _share(ctx: click.Context, param: click.Parameter, text: str | None) -> floa
 @_axis("--seeds", "N", "The seeds to train with, such as 0,1,2.  [default: 0]")
 @click.option("--lut-size", type=click.Choice([6, 4]), help="What budgets count.  [default: by the targets]")
 @click.option("--effort", type=float, help="Scales the time spent refitting.  [default: 1]")
+@click.option("--prune/--no-prune", default=None, help="Without pruning, nothing that was grown is dropped.")
 @click.option("--balance", is_flag=True, default=None, help="Every class counts the same, in training and accuracy.")
 @click.option(
     "--level",

@@ -2,7 +2,7 @@
 
     python examples/compare_wirings.py [DATA] [-o DIR]
 
-Target switching grows a network for each wiring from the same rows, with six inputs a unit and no LUT budget. Yosys
+Target switching grows a network for each wiring from the same rows, with six inputs a unit and no pruning. Yosys
 synthesises each circuit, which is also checked against its model. A cascade and a tree compute one function from the
 same pairs of units, so they differ only in the circuit: the cascade's depth grows with the number of pairs, and the
 tree's with its logarithm.
@@ -34,6 +34,7 @@ def main():
         arch=["single", "cascade", "tree"],
         luts="auto",
         fan_in=6,
+        prune=False,
         every_point=True,
     )
     columns = ["arch", "units", "synthesised_luts", "depth", "validation_accuracy", "test_accuracy"]

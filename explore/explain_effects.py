@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,7 +76,7 @@ class Activity:
         if self.model.arch == "single":
             votes = self.votes(unit)
             near = np.flatnonzero(rows & (self.margins <= np.ptp(votes)))
-            totals = self.scores[near] + np.where(self.fired[unit, near], -1, 1)[:, None] * votes
+            totals: NDArray[Any] = self.scores[near] + np.where(self.fired[unit, near], -1, 1)[:, None] * votes
         else:
             heard = np.zeros(len(rows), np.bool_)
             for link in self.links[unit]:

@@ -116,7 +116,7 @@ def regions(
         fired.append(fire(model, grid))
     shape = len(x.cells), len(y.cells)
     answer, on = np.concatenate(answers).reshape(shape), np.concatenate(fired)
-    crossing = on.any(axis=0) & ~on.all(axis=0)
+    crossing = np.ptp(on.view(np.uint8), axis=0)
     boundaries: dict[int, str] = {}
     room = _MOST_PATH_CHARACTERS
     for unit in order:

@@ -123,8 +123,11 @@ class Measure(Record, frozen=True):
         from popgate.hdl.design import Design
 
         design = Design(self.model, self.hardware)
-        parts = None if self.hardware.lanes else estimate_luts(self.model, self.hardware.lut_size)
-        return Estimated(design_area(design), parts, design.manifest.latency, design.manifest.interval)
+        area, parts = design_area(design), None
+        if not self.hardware.lanes:  # the figure that budgets and `popgate info` use
+            parts = estimate_luts(self.model, self.hardware.lut_size)
+            area = area._replace(luts=parts.total)
+        return Estimated(area, parts, design.manifest.latency, design.manifest.interval)
 
     def _synthesise(self, validation: Dataset) -> Synthesised:
         from popgate.hdl import synthesise

@@ -51,6 +51,7 @@ class SweepOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_o
     seeds: tuple[int, ...] = (0,)
     lut_size: Literal[4, 6] | None = None
     effort: float = 1.0
+    prune: bool = True
     balance: bool = False
     level: Level = "synthesise"
     every_point: bool = False
@@ -86,8 +87,10 @@ class SweepOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_o
             fan_in, cuts, luts = (None if limit == "auto" else limit for limit in limits)
             method = method or ("vote" if arch == "single" else "switch")
             if method == "switch" or arch == "single":
-                chosen = {"method": method, "arch": arch, "fan_in": fan_in, "cuts": cuts, "luts": luts}
-                recipes.append(TrainOptions(**chosen, lut_size=self.budget_lut_size, effort=self.effort))
+                chosen: dict[str, Any] = {"method": method, "arch": arch, "fan_in": fan_in, "cuts": cuts, "luts": luts}
+                recipes.append(
+                    TrainOptions(**chosen, lut_size=self.budget_lut_size, effort=self.effort, prune=self.prune)
+                )
         if not recipes:
             raise InputError("vote growth makes only a single layer; a cascade or a tree needs --method switch")
         return [*dict.fromkeys(recipes)]

@@ -15,10 +15,10 @@ _SETTINGS = {
     "budget": ("budget {}", "no budget"),
     "method": ("{}", ""),
     "arch": ("{}", ""),
-    "fan_in": ("fan-in {}", ""),
-    "cuts": ("{} cuts", ""),
-    "pipeline": ("pipeline {}", ""),
-    "lanes": ("{} lanes", ""),
+    "fan_in": ("fan-in {}", "fan-in auto"),
+    "cuts": ("{} cuts", "cuts auto"),
+    "pipeline": ("pipeline {}", "no pipeline"),
+    "lanes": ("{} lanes", "unrolled"),
     "target": ("{}", ""),
 }
 _SERIES = ("method", "arch", "target")
@@ -52,8 +52,8 @@ def settings(sweep: Sweep, names: Sequence[str] = tuple(_SETTINGS)) -> dict[int,
     varied = [name for name in names if len({getattr(point, name) for point in sweep.points}) > 1] or names[:1]
 
     def words(point: Point) -> str:
-        parts = (_SETTINGS[name][not getattr(point, name)].format(getattr(point, name)) for name in varied)
-        return ", ".join(filter(None, parts))
+        shown = [name for name in varied if name != "pipeline" or not point.lanes]
+        return ", ".join(_SETTINGS[name][not getattr(point, name)].format(getattr(point, name)) for name in shown)
 
     return {point.design: words(point) for point in sweep.points}
 
@@ -114,12 +114,12 @@ def summary_lines(sweep: Sweep, folder: Path) -> Iterator[str]:
     yield line("Points", f"{len(sweep.points):,}" + (f", of which {failed:,} failed" if failed else ""))
     if leaders := _leaders(sweep):
         yield line("Front", "chosen on validation rows; test rows are only reported")
-        rows = [("design", "LUTs", "level", "validation", "test", "depth", "clocks", "MHz")]
+        rows = [("design", "LUTs", "", "validation", "test", "depth", "clocks", "routed MHz")]
         for design in leaders:
             means = (design.mean(column) for column in ("luts", "depth", "latency_clocks", "routed_mhz"))
             luts, depth, clocks, mhz = ("" if mean is None else f"{mean:,.0f}" for mean in means)
             scores = _accuracy(design, "validation"), _accuracy(design, "test")
-            rows.append((names[design.first.design], luts, str(design.first.level), *scores, depth, clocks, mhz))
+            rows.append((names[design.first.design], luts, design.first.area_level, *scores, depth, clocks, mhz))
         yield from aligned([row if sweep.options.level == "route" else row[:-1] for row in rows])
     for baseline in sweep.baselines:
         scores = f"{baseline.validation_accuracy:.2%}", f"{baseline.test_accuracy:.2%}"
@@ -127,7 +127,7 @@ def summary_lines(sweep: Sweep, folder: Path) -> Iterator[str]:
     if point := sweep.picked:
         yield line(
             "Picked",
-            f"point {point.point} ({names[point.design]}): {plural(point.luts or 0, 'LUT')} {point.level}, "
+            f"point {point.point} ({names[point.design]}): {plural(point.luts or 0, 'LUT')} {point.area_level}, "
             f"{point.validation_accuracy:.2%} validation, {point.test_accuracy:.2%} test",
         )
     yield line("Saved", f"{folder / 'report.html'}, with results.csv, models and plots")

@@ -76,6 +76,11 @@ class Point(Struct, frozen=True, kw_only=True):
     export: str | None = None
     reason: str | None = None
 
+    @property
+    def area_level(self) -> str:
+        """Where `luts`, `registers`, `block_rams` and `depth` come from. Routing measures more than the core."""
+        return "estimated" if self.synthesised_luts is None else "synthesised"
+
 
 class Design(Struct, frozen=True):
     """The points that differ only in seed and did not fail."""

@@ -4,7 +4,8 @@ import logging
 import pickle
 import warnings
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from typing import Any
 
 from popgate.construct.errors import InputError
@@ -91,8 +92,6 @@ class Cluster:
                 yield keys.pop(future), failure(error) if error else self._ask(future.result)
 
     def _ask(self, function: Any, *arguments: Any) -> Any:
-        from concurrent.futures import CancelledError
-
         try:
             with self._client.as_current():
                 return function(*arguments)
@@ -102,10 +101,12 @@ class Cluster:
             raise InputError(f"lost the scheduler at {self._address}; run the sweep again to resume") from error
 
     def close(self) -> None:
+        dask_log = logging.getLogger("distributed.client")  # it would print a traceback for a scheduler that is gone
+        disabled, dask_log.disabled = dask_log.disabled, True
         try:
             if self._client.status == "running":
-                self._client.run(_release, on_error="ignore")
-        except (OSError, RuntimeError):
-            pass  # the results are in; an idle process that is left ends with its worker
+                with suppress(OSError, RuntimeError):  # an idle process that is left ends with its worker
+                    self._client.run(_release, on_error="ignore")
         finally:
             self._client.close()
+            dask_log.disabled = disabled

@@ -309,6 +309,19 @@ def test_a_stored_sweep_is_versioned_and_other_files_are_spared(data, tmp_path, 
             action(folder)
 
 
+def test_a_record_of_version_1_opens(tmp_path):
+    (tmp_path / "sweep.json").write_text("""{"format": "popgate-sweep", "version": 1, "sweep": {
+        "data": {"name": "a.csv", "test_name": null, "sha256": "00", "label": "y", "classes": ["n", "y"],
+                 "columns": 4, "rows": [70, 15, 15]},
+        "options": {"luts": [20, "auto"], "seeds": [0], "level": "synthesise", "min_accuracy": 0.9},
+        "versions": {"popgate": "0.1.0"},
+        "baselines": [{"name": "linear discriminant", "parameters": 5, "validation_accuracy": 0.8, "test_accuracy": 1}],
+        "points": [{"point": 1, "design": 1, "status": "ok", "front": true, "picked": true, "budget": 20,
+                    "method": "vote", "arch": "single", "fan_in": null, "cuts": null, "pipeline": 0, "lanes": 0,
+                    "target": "generic", "lut_size": 6, "seed": 0, "level": "synthesised", "luts": 17}]}}""")
+    assert load_sweep(tmp_path).picked.luts == load_sweep(tmp_path).table().luts[0] == 17
+
+
 def test_a_killed_sweep_leaves_no_process_and_resumes(data, tmp_path, ran):
     grid = {**QUICK, "seeds": list(range(4))}
     script = f"from popgate.explore import sweep; sweep({str(data)!r}, {str(tmp_path / 'a')!r}, jobs=1, **{grid})"
