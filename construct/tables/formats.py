@@ -86,7 +86,8 @@ def _workbook(content: bytes, options: TableOptions, known: Known) -> Table:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if options.sheet not in (None, *book.sheet_names):
             raise InputError(f"there is no sheet {options.sheet!r}; the sheets are {listed(book.sheet_names)}")
-        sheets = [book.get_sheet_by_name(name) for name in ([options.sheet] if options.sheet else book.sheet_names)]
+        names = [options.sheet] if options.sheet else book.sheet_names
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError as error:
         raise InputError(f"it is not a whole workbook: {error}") from None
     tables = [sheet for sheet in sheets if sheet.height > 2 and sheet.width > 1] or [s for s in sheets if s.height]
