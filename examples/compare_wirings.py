@@ -4,8 +4,8 @@
 
 Target switching grows a network for each wiring from the same rows, with six inputs a unit and no pruning. Yosys
 synthesises each circuit, which is also checked against its model. A cascade and a tree compute one function from the
-same pairs of units, so they differ only in the circuit: the cascade's depth grows with the number of pairs, and the
-tree's with its logarithm.
+same pairs of units, so they differ only in the circuit: as wired (estimated_depth), the cascade is as deep as it
+has pairs, and the tree as their logarithm. Yosys can rebalance a short cascade, which the column depth shows.
 
 Without DATA, the table is the handwritten digits that ship with scikit-learn (Alpaydin and Kaynak), as odd or even.
 """
@@ -37,7 +37,7 @@ def main():
         prune=False,
         every_point=True,
     )
-    columns = ["arch", "units", "synthesised_luts", "depth", "validation_accuracy", "test_accuracy"]
+    columns = ["arch", "units", "synthesised_luts", "estimated_depth", "depth", "validation_accuracy", "test_accuracy"]
     print(results[columns].to_string(index=False, float_format="{:.1%}".format))
     print(f"\nThe plots, and where the area goes, are in {arguments.output}/report.html")
 

@@ -57,7 +57,7 @@ class Slot:
         if isinstance(result, Estimated):
             parts = {f"estimated_{part}_luts": luts for part, luts in zip(PARTS, result.parts or (), strict=False)}
             timing = {"latency_clocks": result.latency, "interval_clocks": result.interval}
-            return {**_area("estimated", result.area), **parts, **timing}
+            return {**_area("estimated", result.area), **parts, **timing, "estimated_depth": result.area[3]}
         if isinstance(result, Synthesised):
             return {**_area("synthesised", result.area), "checked_rows": result.checked_rows}
         if isinstance(result, Routed):

@@ -61,6 +61,7 @@ class Point(Struct, frozen=True, kw_only=True):
     registers: int | None = None
     block_rams: int | None = None
     depth: int | None = None
+    estimated_depth: int | None = None
     latency_clocks: int | None = None
     interval_clocks: int | None = None
     latency_levels: int | None = None

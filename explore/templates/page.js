@@ -55,7 +55,7 @@ function reveal(fragment) {
   const row = document.getElementById(fragment.slice(1));
   if (row?.tagName !== "TR") return;
   row.hidden = false;
-  row.classList.remove("later");
+  layOut(row.parentNode, row.rowIndex + PAGE);
 }
 
 // Pointing at a unit lights its lines in the same section.
