@@ -68,7 +68,8 @@ def _boundaries(classifiers: dict[str, Callable[[Ports], Answers]], fit: Dataset
         if np.ptp(answers):
             panel.contour(axis, axis, answers, [0.5], colors="black", linewidths=0.9)
         for target, marker in enumerate("o^"):
-            panel.scatter(*fit.ports[fit.targets == target].T / _ONE, s=7, marker=marker, label=f"class {target}")
+            across, up = fit.ports[fit.targets == target].T / _ONE
+            panel.scatter(across, up, s=7, marker=marker, label=f"class {target}")
         first = row.trials[0]
         panel.set_title(f"{row.name}\ntrain {first.training:.1f}%, test {first.test:.1f}%", fontsize=10)
         panel.set(xlabel=_FIELDS[0].name, ylabel=_FIELDS[1].name, xticks=(0, 0.5, 1, 1.5), yticks=(0, 0.5, 1, 1.5))

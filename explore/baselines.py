@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from popgate.construct.dataset import Dataset, Ports
 from popgate.construct.options import TrainOptions
 from popgate.construct.summary import line
+from popgate.construct.switch.trainer import sampled
 from popgate.construct.training import HELD_OUT_SHARE
 from popgate.explore.sigmoid import Reals, fit_sigmoid
 
@@ -83,7 +84,7 @@ class Baseline:
 def _sample(data: Dataset, seed: int) -> Dataset:
     """Up to `_MOST_ROWS` rows of equal weight, drawn so that heavier rows appear more often."""
     if data.weights is None:
-        return data if len(data) <= _MOST_ROWS else data.split(1 - _MOST_ROWS / len(data), seed)[0]
+        return sampled(data, _MOST_ROWS, seed)
     shares = np.cumsum(data.weights) / data.weights.sum()
     count = min(_MOST_ROWS, 10 * len(data))
     rows = np.searchsorted(shares, (np.arange(count) + np.random.default_rng(seed).random(count)) / count * shares[-1])

@@ -83,8 +83,8 @@ def _climb(
             above, below = slopes[side, counts[r] + 1], slopes[side, counts[r]]
             if above + below > _NEGLIGIBLE * steepest:
                 up, down, row = np.float32(gains[r] * above), np.float32(gains[r] * below), x[r]
-                rises += up
-                falls += down
+                rises += float(up)
+                falls += float(down)
                 for j in range(bits):
                     rise[j] += up * np.float32(row[j])
                     fall[j] += down * np.float32(row[j])

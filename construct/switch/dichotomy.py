@@ -93,7 +93,7 @@ class Search:
 
     def _climb(self, weights: Reals, schedule: tuple[float, ...], aim: Rows, rest: Rows) -> Iterator[Reals]:
         """Ever sharper local searches, each against the rows of `rest` that came nearest to firing in the last."""
-        sizes, prices = _INPUT_COST * np.arange(self.fan_in + 1), np.zeros(len(weights))
+        sizes, prices = _INPUT_COST * np.arange(self.fan_in + 1, dtype=np.float64), np.zeros(len(weights))
         for softness in schedule:
             sums = self.inputs.sums(weights) if weights.any() and max(len(aim), len(rest)) > _SAMPLE else None
             (wanted, gains), (unwanted, losses) = self._sample(aim, sums), self._sample(rest, sums)
@@ -112,7 +112,7 @@ class Search:
             weights = _logistic(self.inputs.vectors(rows), side, np.concatenate([gains, losses]), self.fan_in)
             yield (weights := self.inputs.unscaled(weights))
             sums = self.inputs.sums(weights)
-            missed = np.count_nonzero(sums[aim] <= sums[rest].max())
+            missed = int(np.count_nonzero(sums[aim] <= sums[rest].max()))
             most = max(most, len(aim) - missed)
             aim = aim[np.argsort(sums[aim], kind="stable")[-(-missed // 2) :]]
 

@@ -16,6 +16,7 @@ from popgate.construct.errors import InputError
 from popgate.construct.evaluate import Flags, encode, real_inputs
 from popgate.construct.model import Bit, Unit
 from popgate.construct.options import TrainOptions
+from popgate.construct.vote.bitwise import popcount
 
 Rows = NDArray[np.intp]
 Reals = NDArray[np.float64]
@@ -32,11 +33,7 @@ def _mismatches(words: Any, pattern: Any, mask: Any, counts: Any) -> None:
         if mask[w]:
             word, wanted, read = words[w], pattern[w], mask[w]
             for r in range(len(counts)):
-                v = (word[r] ^ wanted) & read  # LLVM turns the next four lines into one popcount
-                v -= (v >> np.uint64(1)) & np.uint64(0x5555555555555555)
-                v = (v & np.uint64(0x3333333333333333)) + ((v >> np.uint64(2)) & np.uint64(0x3333333333333333))
-                v = (v + (v >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-                counts[r] += np.int32((v * np.uint64(0x0101010101010101)) >> np.uint64(56))
+                counts[r] += np.int32(popcount((word[r] ^ wanted) & read))
 
 
 def _pack(flags: Flags) -> NDArray[np.uint64]:
@@ -65,7 +62,7 @@ def masses(data: Dataset) -> Reals:
 def _majorities(groups: Rows, targets: Rows, mass: Reals) -> tuple[Rows, Reals]:
     """One row of each group's heaviest class, in table order, and the weight of that class in the group."""
     _, first, kind = np.unique(groups * (targets.max() + 1) + targets, return_index=True, return_inverse=True)
-    totals = np.bincount(kind, mass)
+    totals = np.bincount(kind, mass).astype(np.float64)
     order = np.lexsort((-totals, groups[first]))
     winners = order[np.diff(groups[first][order], prepend=-1) > 0]
     winners = winners[np.argsort(first[winners])]
@@ -86,7 +83,8 @@ def _refine(data: Dataset, bits: tuple[Bit, ...], options: TrainOptions) -> tupl
     if not len(rows):
         return bits
     rows = rows[_majorities(_groups(data.ports[rows]), data.targets[rows], masses(data)[rows])[0]]
-    groups, added, made = groups[rows], [], Counter(bit.field for bit in bits)
+    added: list[Bit] = []
+    groups, made = groups[rows], Counter(bit.field for bit in bits)
     while True:
         clashes, mixed = _clashes(groups, data.targets[rows])
         if not len(clashes):

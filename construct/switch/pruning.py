@@ -19,6 +19,7 @@ from popgate.construct.switch.network import Branch, Network, owners, tidied
 from popgate.construct.switch.refit import Refitter
 
 _FIRST_PRICE = 0.05  # in nats of training loss for each LUT
+_FIRST_PRICE_ROWS = 4000  # a longer table starts at a price higher in proportion
 _PRICE_STEP = 1.4
 _SIZE_STEP = 0.93  # a network joins the path each time the size has fallen to this share
 _SHARPNESS = 1.3  # log-odds for each point of score
@@ -38,7 +39,7 @@ class Pruner:
 
     def path(self) -> Iterator[tuple[Network, float]]:
         """Networks with their rough size in LUTs, down to one with no units."""
-        price, noted = _FIRST_PRICE, self.refitter.size
+        price, noted = _FIRST_PRICE * max(1, len(self.data) / _FIRST_PRICE_ROWS), self.refitter.size
         yield (last := self._snapshot()), noted
         with progress("pruning", unit="unit") as bar:
             while self.refitter.size > 0:
@@ -61,7 +62,7 @@ class Pruner:
         """In a single layer, the score. Otherwise the score that the pairs from each stage onwards would give."""
         scores = [np.full(len(self.data), branch.bias, np.int32)]
         if self.arch == "single":
-            return [sum((stage[0] for stage in fired), scores[0])]
+            return [sum((stage[0].astype(np.int32) for stage in fired), scores[0])]
         for stage in reversed(fired):
             scores.append(_decided(stage, scores[-1]))
         return scores[::-1]
@@ -80,7 +81,7 @@ class Pruner:
                     off, on = score, score + 1
                 else:
                     off, on = (
-                        _decided([*outputs[:slot], np.bool_(value), *outputs[slot + 1 :]], scores[place + 1])
+                        _decided([*outputs[:slot], np.array(value), *outputs[slot + 1 :]], scores[place + 1])
                         for value in (False, True)
                     )
                 unit, outputs[slot] = self.refitter.refit(

@@ -21,6 +21,7 @@ from popgate.construct.switch.network import Network, to_model
 from popgate.construct.switch.pruning import Pruner
 
 _MOST_ROWS = 60_000  # a network that will be pruned learns from a sample of a longer table
+_MOST_HELD_ROWS = 20_000
 _TRAINING_SAY = 16  # training accuracy counts as this many held-out rows, which steadies the choice when they are few
 _TOLERANCE = 0.25  # standard errors of held-out accuracy that the default network gives up to be smaller
 _ROUGHNESS = 2  # the pruner's idea of a size is taken to be within this factor of the estimate
@@ -32,8 +33,9 @@ class _Offer(NamedTuple):
     model: Model
 
 
-def _sampled(data: Dataset, seed: int) -> Dataset:
-    return data if len(data) <= _MOST_ROWS else data.split(1 - _MOST_ROWS / len(data), seed)[0]
+def sampled(data: Dataset, most: int, seed: int) -> Dataset:
+    """About `most` rows at most, with the classes in proportion."""
+    return data if len(data) <= most else data.split(1 - most / len(data), seed)[0]
 
 
 class _Networks:
@@ -43,8 +45,9 @@ class _Networks:
         if fit.weights is not None and not fit.weights.all():
             fit = fit.take(np.flatnonzero(fit.weights))
         weighty = held and (held.weights is None or held.weights.any())
-        self.fit = _sampled(fit, options.seed) if options.prune else fit
-        self.held, self.options = _sampled(held, options.seed) if held and weighty else None, options
+        self.fit = sampled(fit, _MOST_ROWS, options.seed) if options.prune else fit
+        self.held, self.options = sampled(held, _MOST_HELD_ROWS, options.seed) if held and weighty else None, options
+        self.glimpse = sampled(self.fit, 2000, options.seed)
         self.inputs = Inputs(choose_bits(self.fit, options), self.fit.ports, options.real_weights or options.analogue)
         self.fan_in = len(self.inputs.bits)
         if options.fan_in is not None and options.fan_in != "all":
@@ -64,7 +67,7 @@ class _Networks:
     def _merit(self, model: Model) -> float:
         if self.held is None:
             return -aic(model, self.fit) if self.options.size_by == "aic" else accuracy(model, self.fit)
-        accuracies = accuracy(model, self.held), accuracy(model, self.fit)
+        accuracies = accuracy(model, self.held), accuracy(model, self.glimpse)
         return float(np.average(accuracies, weights=(len(self.held), _TRAINING_SAY)))
 
     def _path(self, network: Network, fan_in: int) -> list[_Offer]:
