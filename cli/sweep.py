@@ -22,7 +22,10 @@ def _axis(name: str, metavar: str, text: str) -> Any:
 def _share(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None
-    number = click.FLOAT.convert(text.removesuffix("%"), param, ctx)
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        raise click.BadParameter("write a percentage or a share, such as 95% or 0.95") from None
     return number / 100 if text.endswith("%") or number > 1 else number
 
 
