@@ -42,6 +42,10 @@ def option(system: System) -> str:
     return f"--lanes {system.options.lanes}" if system.options.lanes else f"--pipeline {system.options.pipeline}"
 
 
+def _may_be_smaller(new: System, old: System) -> bool:
+    return new.options.lanes != old.options.lanes or new.options.pipeline < old.options.pipeline
+
+
 class Fitter:
     """The ways to put one model on one board."""
 
@@ -90,8 +94,7 @@ class Fitter:
 
     def too_large(self, problem: str, tried: list[System]) -> CheckFailed:
         """The error for a design that does not fit, with the option that would."""
-        failed = set(map(option, tried))
-        if other := next((system for system in self.choices() if option(system) not in failed), None):
+        if other := next((new for new in self.choices() if all(_may_be_smaller(new, old) for old in tried)), None):
             return CheckFailed(f"{problem}; {option(other)} should fit")
         share = min(0.7 / self.load(self._unrolled()), 0.8)
         budget = int(float(f"{estimate_luts(self._model, 4).total * share:.2g}"))

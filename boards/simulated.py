@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from popgate.boards.protocol import BYTE_BITS, DEFAULT_BAUD
 from popgate.boards.top import TOP, System
+from popgate.boards.uart import MIN_DIVISOR
 from popgate.construct.model import Model
 from popgate.sim.cells import Cells, read_cells
 from popgate.sim.circuit import Circuit
@@ -126,6 +127,6 @@ class SimulatedLine:
 
 
 def simulate(model: Model, baud: int = DEFAULT_BAUD, *, pipeline: int = 1, lanes: int = 0) -> SimulatedLine:
-    """A line to the Verilog of a model's whole top level, which has twelve clocks to a bit at any rate."""
-    system = System(model, 12 * baud, baud, pipeline=0 if lanes else pipeline, lanes=lanes)
+    """A line to the Verilog of a model's whole top level, whose clock is the slowest that the rate allows."""
+    system = System(model, MIN_DIVISOR * baud, baud, pipeline=0 if lanes else pipeline, lanes=lanes)
     return SimulatedLine(Pins(read_cells(system.verilog(), TOP)), system.clock, baud)

@@ -21,7 +21,7 @@ from popgate.construct import CheckFailed, InputError, save_model
 from popgate.sim import read_cells
 
 MODEL = random_model(1, units=8, fan_in=(3, 6))
-LARGE = random_model(2, units=90, fan_in=(120, 120), fields=bit_fields(120), links=20)
+LARGE = random_model(2, units=120, fan_in=(120, 120), fields=bit_fields(120), links=60)
 ICEBREAKER = boards.find_board("icebreaker")
 
 
@@ -106,6 +106,12 @@ def test_a_build_goes_deeper_and_then_folds(tmp_path, monkeypatch):
     monkeypatch.setattr(building, "_attempt", attempt)
     boards.build(MODEL, ICEBREAKER, tmp_path)
     assert tried == [(1, False), (2, False), (0, True)]
+
+
+def test_more_stages_are_never_offered_for_lack_of_room():
+    fitter = Fitter(MODEL, ICEBREAKER, DEFAULT_BAUD)
+    assert "--lanes" in str(fitter.too_large("full", [fitter.system(pipeline=0)]))
+    assert "--pipeline 1" in str(fitter.too_large("full", [fitter.system(pipeline=9)]))
 
 
 def test_a_large_model_is_folded_only_where_it_must_be():
