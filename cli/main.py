@@ -37,6 +37,9 @@ class Commands(click.Group):
         except (InputError, CheckFailed) as error:
             click.echo(f"popgate: {error}", err=True)
             ctx.exit(1 if isinstance(error, CheckFailed) else 2)
+        except KeyboardInterrupt:
+            click.echo("popgate: interrupted", err=True)
+            ctx.exit(130)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -29,18 +29,11 @@ _MOST_REPEATED_ROWS = 10_000
 
 
 def _as_counted(data: Dataset) -> Dataset:
-    """The rows in an order that depends on their content alone, with small whole weights as repeats.
-
-    scikit-learn requires that a weight of 2 trains as the row given twice does, wherever the rows stand.
-    """
-    keys = data.targets.astype(np.uint64)
-    for column in data.ports.T:
-        keys = (keys ^ keys >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + column.astype(np.uint64)
-    order = np.argsort(keys, kind="stable")
+    """The rows with small whole weights as repeats: scikit-learn requires that the two train alike."""
     weights = data.weights
     if weights is None or weights.sum() > _MOST_REPEATED_ROWS or (weights % 1).any():
-        return data.take(order)
-    return dataclasses.replace(data, weights=None).take(order.repeat(weights[order].astype(np.intp)))
+        return data
+    return dataclasses.replace(data, weights=None).take(np.arange(len(data)).repeat(weights.astype(np.intp)))
 
 
 def _table(X: Any, estimator: BaseEstimator) -> Table:

@@ -15,6 +15,7 @@ Arch = Literal["single", "cascade", "tree"]
 Method = Literal["vote", "switch"]
 
 MAX_FIELD_WIDTH = 64
+MAX_FRACTION_BITS = 1000
 MAX_SCORE = 2**30
 
 
@@ -45,6 +46,7 @@ class Field(Frozen, frozen=True):
     def __post_init__(self) -> None:
         most = MAX_FIELD_WIDTH - (not self.signed)
         _require(1 <= self.width <= most, f"field {self.name!r} must be 1 to {most} bits wide, not {self.width}")
+        _require(abs(self.fraction_bits) <= MAX_FRACTION_BITS, f"the scale of field {self.name!r} is out of range")
         _require(self.low <= self.missing <= self.high, f"field {self.name!r} cannot carry its missing value")
         _require(len(self.categories) <= self.high + 1, f"field {self.name!r} is too narrow for its categories")
 

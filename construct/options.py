@@ -69,5 +69,9 @@ class TrainOptions:
         return self.arch != "single" or self.search != "auto" or self.real_weights or self.analogue
 
     @property
+    def holds_out(self) -> bool:
+        return self.prune and self.size_by == "held-out"
+
+    @property
     def trainer(self) -> Method:
         return self.method or ("switch" if self._needs_switching else "vote")

@@ -46,13 +46,18 @@ def _weighed(data: Dataset, balance: bool) -> Dataset:
     return data
 
 
-def _contradictions(data: Dataset) -> int:
-    """The number of rows that are outvoted by equal rows with another label."""
+def _fingerprints(data: Dataset) -> NDArray[np.uint64]:
+    """A hash of each row's port integers."""
     keys = np.zeros(len(data), np.uint64)
-    for column, salt in zip(
-        data.ports.T, np.random.default_rng(0).integers(2**63, size=len(data.fields), dtype=np.uint64), strict=True
-    ):
-        keys = (keys ^ keys >> np.uint64(29) ^ column.astype(np.uint64)) * (2 * salt + 1)
+    for column in data.ports.T:
+        keys += column.astype(np.uint64)
+        keys *= np.uint64(0x9E3779B97F4A7C15)
+        keys ^= keys >> np.uint64(29)
+    return keys
+
+
+def _contradictions(data: Dataset, keys: NDArray[np.uint64]) -> int:
+    """The number of rows that are outvoted by equal rows with another label."""
     twins = np.unique(keys, return_inverse=True)[1]
     cells, counts = np.unique(twins * len(data.classes) + data.targets, return_counts=True)
     most = np.zeros(len(data), np.intp)
@@ -81,7 +86,9 @@ def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCou
             f"no network of {len(data.classes)} classes fits a budget of {options.luts}; "
             f"allow at least one LUT a class (--luts {len(data.classes)})"
         )
-    contradictions = _contradictions(data)
+    keys = _fingerprints(data)
+    contradictions = _contradictions(data, keys)
+    data = data.take(np.lexsort((data.targets, keys)))  # so that the order of the rows changes nothing
     if (data.ports.min(axis=0) == data.ports.max(axis=0)).all():
         model = _constant(data, options.arch)
         return Training(model, accuracy(model, data), None, False, False, contradictions, None)
@@ -90,15 +97,12 @@ def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCou
 
         growth = VoteGrowth(data, replace(options, luts=options.luts and first_aim(options.luts, count_luts)))
         model, luts = keep_to_budget(growth.within, options, count_luts)
-        held_out = growth.held_out
-        return Training(
-            model, accuracy(model, data), held_out, growth.holds_out, growth.holds_out, contradictions, luts
-        )
+        held_any = growth.held_out is not None
+        return Training(model, accuracy(model, data), growth.held_out, held_any, held_any, contradictions, luts)
 
     from popgate.construct.switch.trainer import grow
 
-    holds_out = options.prune and options.size_by == "held-out"
-    fit, held = data.split(HELD_OUT_SHARE, options.seed) if holds_out else (data, None)
+    fit, held = data.split(HELD_OUT_SHARE, options.seed) if options.holds_out else (data, None)
     model, luts = keep_to_budget(grow(fit, held or None, options), options, count_luts)
     held_out = confusion(model, held) if held else None
     return Training(model, accuracy(model, fit), held_out, bool(held), False, contradictions, luts)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from popgate.construct.errors import InputError
-from popgate.construct.model import MAX_FIELD_WIDTH, Field
+from popgate.construct.model import MAX_FIELD_WIDTH, MAX_FRACTION_BITS, Field
 from popgate.construct.tables.cells import Numbers, Words, is_missing
 from popgate.construct.tables.options import MAX_CATEGORIES
 from popgate.construct.tables.ports import Tally, carry_numbers, carry_words, narrowest_type
@@ -17,7 +17,6 @@ from popgate.construct.tables.table import Column
 
 CATEGORY = "category"
 _QUANTILES = 1024
-_MOST_FRACTION_BITS = 1000
 _USUAL_REAL_WIDTH = 32
 _WIDEST_REAL = MAX_FIELD_WIDTH - 2
 
@@ -45,7 +44,7 @@ def _real_field(name: str, values: NDArray[np.float64]) -> Field:
     halves = np.diff(marks / 2)
     halves = halves[halves > np.abs(marks[1:]) * 2.0**-48]  # closer values differ by rounding noise
     step = np.quantile(halves, 0.02, method="lower") if len(halves) else abs(marks[0]) / 16
-    fraction_bits = min(1 - math.frexp(step)[1], _MOST_FRACTION_BITS)
+    fraction_bits = min(1 - math.frexp(step)[1], MAX_FRACTION_BITS)
 
     def width(ends: NDArray[np.float64]) -> int:
         return _width(*(_fixed(float(end), fraction_bits) for end in ends))

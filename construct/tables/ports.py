@@ -74,7 +74,7 @@ def _round(values: Any, plans: Any, bounds: Any, ports: Any, start: int, stop: i
 def _rounding(moves: Sequence[tuple[Field, int, int]]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """What `_round` needs for each field, its column of values and its row of ports. The bounds are exact as floats."""
     plans = np.array([(source, target, f.low, f.high, f.missing) for f, source, target in moves], np.int64)
-    return plans, np.array([(2.0 ** min(f.fraction_bits, 1023), f.low, f.high + 1) for f, _, _ in moves], np.float64)
+    return plans, np.array([(2.0**f.fraction_bits, f.low, f.high + 1) for f, _, _ in moves], np.float64)
 
 
 def _frozen(values: NDArray[Any]) -> NDArray[Any]:

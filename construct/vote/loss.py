@@ -39,6 +39,12 @@ def _log(value: Any) -> Any:
 
 
 @kernel
+def _ratio(extra: Any, norm: Any) -> Any:
+    """The factor by which a row's total odds grow."""
+    return max(f32(1) + extra * norm, f32(1e-6))
+
+
+@kernel
 def scores(columns: Any, units: Any) -> Any:
     """Each class's votes, one row a class."""
     totals = np.zeros((units.votes.shape[1], 64 * columns.shape[2]), np.float32)
@@ -60,20 +66,20 @@ def row_gains(batch: Any, fired: Any, votes: Any, lead: float, scale: float) -> 
     The unit now fires as in `fired`, and the biases are to give up `lead` times its votes.
     """
     rows = len(fired)
-    off, on, gains = np.ones(rows, np.float32), np.ones(rows, np.float32), np.zeros(rows, np.float32)
+    off, on, gains = np.zeros(rows, np.float32), np.zeros(rows, np.float32), np.zeros(rows, np.float32)
     for c in range(len(votes)):
         if votes[c]:
             step = scale * votes[c]
             idle, active, lift = f32(np.exp(-lead * step)), f32(np.exp(-(1 + lead) * step)), f32(np.exp(step))
-            belief, target = batch.beliefs[c], batch.targets[c]
+            odds, target = batch.odds[c], batch.targets[c]
             for r in range(rows):
                 factor = active if fired[r] else idle
-                off[r] += belief[r] * (factor - f32(1))
-                on[r] += belief[r] * (factor * lift - f32(1))
+                off[r] += odds[r] * (factor - f32(1))
+                on[r] += odds[r] * (factor * lift - f32(1))
                 gains[r] += f32(step) * target[r]
-    weights = batch.weights
+    weights, norms = batch.weights, batch.norms
     for r in range(rows):
-        gains[r] -= weights[r] * _log(max(on[r], f32(1e-7)) / max(off[r], f32(1e-7)))
+        gains[r] -= weights[r] * _log(_ratio(on[r], norms[r]) / _ratio(off[r], norms[r]))
     return gains
 
 
@@ -82,41 +88,28 @@ def change(
     batch: Any, old: Any, new: Any, old_votes: Any, new_votes: Any, shifts: Any, scale: float, limit: float
 ) -> bool:
     """Swap one unit's firing and votes and shift the biases, if that adds less than `limit` to the loss."""
-    rows, classes = len(old), len(shifts)
-    total, saved = np.ones(rows, np.float32), np.zeros(rows, np.float32)
-    factors = np.ones((classes, 3), np.float32)
-    for c in range(classes):
-        if old_votes[c] or new_votes[c] or shifts[c]:
-            base, gone, come = f32(scale * shifts[c]), f32(-scale * old_votes[c]), f32(scale * new_votes[c])
-            factors[c, 0], factors[c, 1], factors[c, 2] = always, if_old, if_new = (
-                np.exp(base),
-                np.exp(gone),
-                np.exp(come),
-            )
-            belief, target = batch.beliefs[c], batch.targets[c]
+    rows, weights, norms = len(old), batch.weights, batch.norms
+    extra, saved = np.zeros(rows, np.float32), np.zeros(rows, np.float32)
+    for taking in range(2):
+        for c in range(len(shifts)):
+            if old_votes[c] or new_votes[c] or shifts[c]:
+                base, gone, come = f32(scale * shifts[c]), f32(-scale * old_votes[c]), f32(scale * new_votes[c])
+                always, if_old, if_new = np.exp(base), np.exp(gone), np.exp(come)
+                odds, target = batch.odds[c], batch.targets[c]
+                for r in range(rows * taking):
+                    odds[r] *= always * (if_old if old[r] else f32(1)) * (if_new if new[r] else f32(1))
+                for r in range(rows * (1 - taking)):
+                    factor = always * (if_old if old[r] else f32(1)) * (if_new if new[r] else f32(1))
+                    extra[r] += odds[r] * (factor - f32(1))
+                    saved[r] += target[r] * (base + gone * f32(old[r]) + come * f32(new[r]))
+        if not taking:
+            added = f32(0)
             for r in range(rows):
-                factor = always * (if_old if old[r] else f32(1)) * (if_new if new[r] else f32(1))
-                total[r] += belief[r] * (factor - f32(1))
-                saved[r] += target[r] * (base + gone * f32(old[r]) + come * f32(new[r]))
-    added, weights = f32(0), batch.weights
+                added += weights[r] * _log(_ratio(extra[r], norms[r])) - saved[r]
+            if added >= limit:
+                return False
     for r in range(rows):
-        added += weights[r] * _log(max(total[r], f32(1e-7))) - saved[r]
-    if added >= limit:
-        return False
-    for r in range(rows):
-        total[r] = 0
-    for c in range(classes):
-        belief, always, if_old, if_new = batch.beliefs[c], factors[c, 0], factors[c, 1], factors[c, 2]
-        for r in range(rows):
-            factor = always * (if_old if old[r] else f32(1)) * (if_new if new[r] else f32(1))
-            belief[r] = max(belief[r] * factor, f32(1e-20))
-            total[r] += belief[r]
-    for r in range(rows):
-        total[r] = f32(1) / total[r]
-    for c in range(classes):
-        belief = batch.beliefs[c]
-        for r in range(rows):
-            belief[r] *= total[r]
+        norms[r] /= _ratio(extra[r], norms[r])
     return True
 
 
@@ -127,11 +120,11 @@ def summarise(batch: Any, fired: Any, c: int, cells: Any) -> None:
     Rows that lean against the class and rows that lean towards it are each treated as so many equal rows with
     their mean doubt and curvature. A cell holds its slope, then that count and doubt for either leaning.
     """
-    belief, target, weights = batch.beliefs[c], batch.targets[c], batch.weights
+    odds, target, weights, norms = batch.odds[c], batch.targets[c], batch.weights, batch.norms
     for state in range(2):
         slope = against = against_squared = towards = towards_squared = f32(0)
         for r in range(len(fired)):
-            inside, p = f32(fired[r] == state), belief[r]
+            inside, p = f32(fired[r] == state), min(odds[r] * norms[r], f32(1))
             weight = inside * weights[r]
             low, high = p if p < f32(0.5) else f32(0), f32(0) if p < f32(0.5) else f32(1) - p
             slope += (f32(0) if p < f32(0.5) else weight) - inside * target[r]
@@ -140,14 +133,9 @@ def summarise(batch: Any, fired: Any, c: int, cells: Any) -> None:
             towards += weight * high
             towards_squared += weight * high * high
         low_doubt, high_doubt = (against_squared + 1e-9) / (against + 1e-6), (towards_squared + 1e-9) / (towards + 1e-6)
-        cell = cells[state]
-        cell[0], cell[1], cell[2], cell[3], cell[4] = (
-            slope,
-            against / low_doubt,
-            low_doubt,
-            towards / high_doubt,
-            high_doubt,
-        )
+        cells[state, 0] = slope
+        cells[state, 1], cells[state, 2] = against / low_doubt, low_doubt
+        cells[state, 3], cells[state, 4] = towards / high_doubt, high_doubt
 
 
 @kernel
@@ -161,12 +149,11 @@ def _response(cell: Any, step: float) -> tuple[float, float, float]:
 
 
 @kernel
-def best_shift(cells: Any, extra: int, scale: float, whole: bool) -> tuple[float, float]:
+def best_shift(cells: Any, extra: int, scale: float, whole: bool, down: float, up: float) -> tuple[float, float]:
     """The bias shift that best goes with `extra` more votes from the summarised unit, and the loss that both add."""
     shift = -extra / 2
     for _ in range(3):
         off, on = _response(cells[0], scale * shift), _response(cells[1], scale * (shift + extra))
         shift -= min(max((off[1] + on[1]) / (off[2] + on[2] + 1e-9), -1.0), 1.0) / scale
-    if whole:
-        shift = np.rint(shift)
+    shift = min(max(np.rint(shift) if whole else shift, -down), up)
     return shift, _response(cells[0], scale * shift)[0] + _response(cells[1], scale * (shift + extra))[0]

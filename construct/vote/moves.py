@@ -10,6 +10,8 @@ from popgate.construct.vote.search import improve
 
 BIRTH, REWIRE, REVOTE = 0, 1, 2
 
+_CLASSES_A_VISIT = 10  # besides those that the unit votes in
+
 
 @kernel
 def _unit_cost(prices: Any, literals: Any, size: int, readers: int) -> float:
@@ -63,7 +65,13 @@ def _price(rules: Any, cost: float) -> float:
 
 
 @kernel
-def _first_votes(batch: Any, votes: Any, heaviest: int) -> None:
+def _room(rules: Any, c: int, old: int, new: int) -> tuple[float, float]:
+    """How far a class's bias may fall and rise once one of its votes has changed; below 0 in all, it may not change."""
+    return rules.room[c, 0] + min(new, 0) - min(old, 0), rules.room[c, 1] - max(new, 0) + max(old, 0)
+
+
+@kernel
+def _first_votes(batch: Any, votes: Any, rules: Any) -> None:
     """Give a new unit a vote for a class that some row lacks, and sometimes one against the class in its way."""
     worst, wanted, rival = -1.0, 1, 0
     for _ in range(12 * (len(votes) > 2)):
@@ -71,15 +79,15 @@ def _first_votes(batch: Any, votes: Any, heaviest: int) -> None:
         most = least = 0.0
         short = over = 0
         for c in range(len(votes)):
-            lack = batch.targets[c, row] - batch.weights[row] * batch.beliefs[c, row]
+            lack = batch.targets[c, row] - batch.weights[row] * batch.odds[c, row] * batch.norms[row]
             if lack > most:
                 most, short = lack, c
             if lack < least:
                 least, over = lack, c
-        if most > worst:
+        if most > worst and rules.room[short, 0] + rules.room[short, 1] >= 1:
             worst, wanted, rival = most, short, over
-    weight = min(heaviest, 1 + (np.random.random() < 0.3))
-    if len(votes) > 2 and np.random.random() < 0.5:
+    weight = min(rules.heaviest, 1 + (np.random.random() < 0.3 and rules.room[wanted, 0] + rules.room[wanted, 1] >= 2))
+    if len(votes) > 2 and np.random.random() < 0.5 and rules.room[rival, 0] + rules.room[rival, 1] >= weight:
         votes[rival] = -weight
     votes[wanted] = weight
 
@@ -92,12 +100,14 @@ def _revote(
     cells, closing = np.empty((2, 5)), np.zeros(len(votes))
     best, chosen, weight, shift, removal, cast = price * rules.temperature, -1, 0, 0.0, -price * rest, 0
     for c in range(len(votes) == 2, len(votes)):
+        if not votes[c] and np.random.random() * len(votes) > _CLASSES_A_VISIT:
+            continue
         summarise(batch, fired, c, cells)
         cast += votes[c] != 0
-        for option in (-4, -2, -1, 0, 1, 2, 4):
-            near = abs(option - votes[c]) <= 2 or option == 0
-            if option != votes[c] and near and abs(option) <= rules.heaviest:
-                moved, added = best_shift(cells, option - votes[c], rules.scale, rules.whole_biases)
+        for option in range(-rules.heaviest, rules.heaviest + 1):
+            down, up = _room(rules, c, votes[c], option)
+            if option != votes[c] and down + up >= 0:
+                moved, added = best_shift(cells, option - votes[c], rules.scale, rules.whole_biases, down, up)
                 added += price * (_vote_cost(prices, option) - _vote_cost(prices, votes[c]))
                 if option == 0:
                     closing[c] = moved
@@ -155,7 +165,7 @@ def propose(
                 fees[literals[j] >> 1] += price * prices.bits[literals[j] >> 1]
         lead = 0.0
         if kind == BIRTH:
-            _first_votes(batch, votes, rules.heaviest)
+            _first_votes(batch, votes, rules)
             lead = float(np.random.randint(2)) if rules.whole_biases else 0.15 + 0.7 * np.random.random()
         elif not rules.whole_biases and np.random.random() < 0.3:
             lead = 0.3 * (np.random.random() - 0.5)
@@ -187,7 +197,12 @@ def commit(
     np.random.seed(jobs[0, 2] + 1)
     for job in range(len(jobs)):
         slot = jobs[job, 1]
-        if drafts.sizes[job] < 0:
+        allowed = drafts.sizes[job] >= 0
+        for c in range(len(biases)):
+            down, up = _room(rules, c, units.votes[slot, c], drafts.votes[job, c])
+            shifts[job, c] = min(max(shifts[job, c], -down), up)
+            allowed &= down + up >= 0
+        if not allowed:
             continue
         extra = _enlist(prices, units, slot, np.int64(-1)) + _enlist(prices, drafts, job, np.int64(1))
         limit = _price(rules, cost + extra / 2) * (-extra - rules.temperature * np.log(1 - np.random.random()))
@@ -198,9 +213,11 @@ def commit(
             batch.columns, drafts.literals[job], drafts.sizes[job], min(drafts.needed[job], drafts.sizes[job] + 1)
         )
         if change(batch, old, new, units.votes[slot], drafts.votes[job], shifts[job], rules.scale, limit):
-            _copy(drafts, job, units, slot)
             for c in range(len(biases)):
+                down, up = _room(rules, c, units.votes[slot, c], drafts.votes[job, c])
+                rules.room[c, 0], rules.room[c, 1] = down + shifts[job, c], up - shifts[job, c]
                 biases[c] += shifts[job, c]
+            _copy(drafts, job, units, slot)
             cost += extra
         else:
             _enlist(prices, drafts, job, np.int64(-1))

@@ -51,13 +51,12 @@ def _cells(packed: NDArray[np.uint64], rows: NDArray[np.intp]) -> Iterator[NDArr
     yield from _cells(packed, rows[~nearer])
 
 
-def neighbours(packed: NDArray[np.uint64], groups: NDArray[np.intp], count: int) -> NDArray[np.intp]:
-    """For each row, about its `count` nearest rows in the same group, with itself in place of any that are lacking."""
+def neighbours(packed: NDArray[np.uint64], count: int) -> NDArray[np.intp]:
+    """For each row, about its `count` nearest rows, with itself in place of any that are lacking."""
     found = np.empty((len(packed), count), np.intp)
 
     def search(cell: NDArray[np.intp]) -> None:
         found[cell] = cell[_nearest(np.ascontiguousarray(packed[cell].T), count)]
 
-    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
-    in_parallel(search, [cell for rows in members if len(rows) for cell in _cells(packed, rows)])
+    in_parallel(search, _cells(packed, np.arange(len(packed))))
     return found

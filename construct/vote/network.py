@@ -23,6 +23,8 @@ from popgate.construct.vote.state import Batch, K, Prices, Rules, Units
 
 Floats = NDArray[np.float32]
 
+_SLACK = 0.4  # how far a bias that will be rounded may pass its limit
+
 
 class Round(NamedTuple):
     """What one round aims for."""
@@ -41,14 +43,20 @@ class Round(NamedTuple):
 class Network:
     """Sparse units whose votes, with a bias, make each class's score; a softmax of the scores is fitted to the rows."""
 
-    def __init__(self, data: Dataset, bits: Sequence[Bit], fan_in: int, lut_size: int, seed: int) -> None:
+    def __init__(self, data: Dataset, bits: Sequence[Bit], fan_in: int, lut_size: int, seed: int, width: int | None = None) -> None:
+        """With a `width`, every score is kept within that many bits, which bounds the area of the argmax."""
         self.fields, self.classes, self.label, self.lut_size = data.fields, data.classes, data.label, lut_size
+        self.fan_in = fan_in
         self.use_bits(bits)
         self.units = Units.empty(0, fan_in, len(self.classes))
         prior = np.bincount(data.targets, data.weights, len(self.classes))
         self.scale = K["scale"]
         self.biases = np.log(prior / prior.max() + 0.5 / len(data))
         self.area = 0
+        self._ceiling = np.inf if width is None else 2.0**width - 1
+        if width is not None:
+            self.biases += self._ceiling / 2
+            self._confine(_SLACK)
         self._ties = -np.arange(len(self.classes)) / len(self.classes) * K["tie"]  # the first class wins a tie
         self._rng = np.random.default_rng(seed)
         self._thrift = 0.3  # the price of a LUT, as a share of the loss for each LUT
@@ -98,11 +106,24 @@ class Network:
 
     def _whole_biases(self) -> NDArray[np.float64]:
         """The whole numbers nearest to the biases, after the common shift that brings them closest."""
-        wanted = self.biases - self._ties
-        return np.rint(wanted - np.angle(np.exp(2j * np.pi * wanted).sum()) / (2 * np.pi))
+        shift = np.angle(np.exp(2j * np.pi * self.biases).sum()) / (2 * np.pi)
+        return np.clip(np.rint(self.biases - shift), *self._bias_limits(0))
+
+    def _bias_limits(self, slack: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        lowest = -np.minimum(self.units.votes, 0).sum(axis=0) - (slack if self._ceiling < np.inf else np.inf)
+        return lowest, self._ceiling + slack - np.maximum(self.units.votes, 0).sum(axis=0)
+
+    def _confine(self, slack: float) -> NDArray[np.float64]:
+        """Bring the biases within their limits, and return how far each may then fall and rise."""
+        lowest, highest = self._bias_limits(slack)
+        self.biases = np.clip(self.biases, lowest, highest)
+        return np.minimum(np.column_stack([self.biases - lowest, highest - self.biases]), 1e9)
+
+    def _totals(self, votes: Floats) -> Floats:
+        return votes + (self.biases + self._ties)[:, None].astype(np.float32)
 
     def _beliefs(self, votes: Floats) -> Floats:
-        logits = (votes + self.biases[:, None].astype(np.float32)) * np.float32(self.scale)
+        logits = self._totals(votes) * np.float32(self.scale)
         logits -= logits.max(axis=0)
         np.exp(np.maximum(logits, -40, out=logits), out=logits)
         logits /= logits.sum(axis=0)
@@ -126,35 +147,35 @@ class Network:
             votes, beliefs = votes.take(rows, axis=1), beliefs.take(rows, axis=1)
         targets = np.zeros_like(beliefs)
         targets[shard.targets[rows], np.arange(len(rows))] = weights
-        return Batch(packed, columns, weights, targets, beliefs), votes
+        return Batch(packed, columns, weights, targets, beliefs, np.ones_like(weights)), votes
 
     def _calibrate(self, batch: Batch, votes: Floats, aim: Round) -> None:
         """A damped Newton step on the biases, and one on the scale."""
-        expected = batch.beliefs * batch.weights
+        expected = batch.odds * batch.weights
         if not aim.settled:
-            slope, curvature = (batch.targets - expected).sum(axis=1), (expected * (1 - batch.beliefs)).sum(axis=1)
+            slope, curvature = (batch.targets - expected).sum(axis=1), (expected * (1 - batch.odds)).sum(axis=1)
             self.biases += 0.5 * np.clip(slope / (curvature + 1), -1, 1) / self.scale
         if aim.focus:
-            totals = votes + self.biases[:, None].astype(np.float32)
-            totals -= (batch.beliefs * totals).sum(axis=0)
+            totals = self._totals(votes)
+            totals -= (batch.odds * totals).sum(axis=0)
             step = float((batch.targets * totals).sum() / ((expected * totals * totals).sum() + 1e-6))
-            self.scale = float(np.clip(np.clip(self.scale + step, 0.8 * self.scale, 1.2 * self.scale), 0.1, K["cap"]))
-        batch.beliefs[:] = self._beliefs(votes)
+            self.scale = float(np.clip(np.clip(self.scale + step, 0.8 * self.scale, 1.2 * self.scale), 0.1, max(K["cap"], 6 / self._ceiling)))
 
     def _prices(self) -> Prices:
         """A vote takes about one LUT6, or two LUT4, to count; a heavier one also widens its class's score."""
-        vote = 1.0 if self.lut_size > 4 else 2.0
-        reach = np.abs(self.units.votes).sum() / (len(self.classes) if len(self.classes) > 2 else 1)
+        scores = len(self.classes) if len(self.classes) > 2 else 1
+        reach = np.abs(self.units.votes).sum() / scores
+        vote = float(np.interp(np.count_nonzero(self.units.votes) / scores, [2, 10], [0.5, 1.15])) * (1 if self.lut_size > 4 else 1.7)
         readers = np.zeros(len(self._bit_costs), np.int64)
-        return Prices(self._bit_costs, readers, K["conn"], vote, float(vote * K["wcost"] / (reach + 4)))
+        return Prices(self._bit_costs, readers, K["conn"], vote, float(vote * K["wcost"] / (reach + 4) * (self._ceiling == np.inf or K.get("wc", 0.5))))
 
-    def _jobs(self, cost: float, goal: float) -> list[NDArray[np.int64]]:
+    def _jobs(self, cost: float, goal: float, rows: int) -> list[NDArray[np.int64]]:
         """Groups of changes to try, each a kind, a slot and a seed, with no slot twice in a group."""
-        visits = int(np.clip(goal, 32, K["visits"] + goal / 8))
+        visits = int(np.clip(goal * (1 if rows < 4000 else K.get("vg", 2)), 32, K["visits"] + goal / 8))
         live = self._rng.permutation(np.flatnonzero(self.units.sizes))
         births = int(visits * (K["birth"] + 0.6 * np.clip(3 * (goal - cost) / goal, 0, 1)))
         if len(self.units.sizes) < len(live) + births:
-            spare = Units.empty(births, self.units.literals.shape[1], len(self.classes))
+            spare = Units.empty(births, self.fan_in, len(self.classes))
             self.units = Units(*map(np.concatenate, zip(self.units, spare, strict=True)))
         slots = {moves.BIRTH: np.flatnonzero(self.units.sizes == 0)[:births]}
         if len(live):
@@ -172,13 +193,15 @@ class Network:
     def refit(self, pool: Pool, aim: Round) -> None:
         """Try a round of new units, new inputs and new votes, and keep those that are worth their area."""
         if aim.settled:
-            self.biases = self._whole_biases() + self._ties
+            self.biases = self._whole_biases()
         self._rounds += 1
         batch, votes = self._batch(pool.shard(self._rounds), aim)
         self._calibrate(batch, votes, aim)
+        room = self._confine(0 if aim.settled else _SLACK)
+        batch.odds[:] = self._beliefs(votes)
         self.loss = -float(
             (
-                batch.weights * np.log((batch.targets * batch.beliefs).sum(axis=0) / (batch.weights + 1e-30) + 1e-30)
+                batch.weights * np.log((batch.targets * batch.odds).sum(axis=0) / (batch.weights + 1e-30) + 1e-30)
             ).sum()
         )
         prices = self._prices()
@@ -192,12 +215,13 @@ class Network:
             sample_words=8 * max(1, int(min(K["words"] * aim.care, len(batch.weights) / 32)) // 8),
             heaviest=K["heaviest"],
             whole_biases=aim.settled,
+            room=room,
             restart=K["restart"],
         )
-        drafts = Units.empty(K["jobs"], self.units.literals.shape[1], len(self.classes))
+        drafts = Units.empty(K["jobs"], self.fan_in, len(self.classes))
         shifts = np.zeros(drafts.votes.shape)
         threads = min(thread_count(), K["jobs"]) if len(batch.weights) > 4000 else 1
-        for jobs in self._jobs(cost, goal):
+        for jobs in self._jobs(cost, goal, len(batch.weights)):
             draft = partial(moves.propose, batch, self.units, prices, rules, cost, jobs, drafts, shifts, threads)
             in_parallel(draft, range(threads))
             cost = moves.commit(batch, self.units, self.biases, prices, rules, cost, jobs, drafts, shifts)

@@ -6,6 +6,7 @@ row, and its numbers move by part of the difference between two others. That noi
 
 from __future__ import annotations
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -63,35 +64,40 @@ def _pack(bits: Sequence[Bit], rows: int, column: Callable[[int], NDArray[Any]])
 class Pool:
     """Shards of a table's rows, each made when first needed. A shard's weights add up to the whole table's."""
 
-    def __init__(self, data: Dataset, bits: Sequence[Bit], jitter: float, seed: int, near: Pool | None = None) -> None:
-        """`near` is a pool of the same rows whose neighbours this one shares."""
-        self.data, self.bits, self.jitter, self.seed, self._near = data, bits, jitter, seed, near
-        most = max(4096, min(_SHARD_ROWS, _SHARD_CELLS // len(data.classes)))
-        needed = -(-len(data) // most)
-        self._rows = min(most, _COPIES * len(data)) if jitter else -(-len(data) // needed)
-        self._count = max(needed, K["shards"] if jitter else 1)
+    def __init__(
+        self, data: Dataset, bits: Sequence[Bit], jitter: float, seed: int, shards: int, measure: Sequence[Bit] = ()
+    ) -> None:
+        """With jitter there are at least so many `shards`. Nearness is counted in the bits of `measure`, or `bits`."""
+        self.data, self.bits, self.jitter = data, bits, jitter
+        self._seed, self._least, self._measure = seed, shards, measure or bits
         self._order = np.random.default_rng(seed).permutation(len(data))
         self._shards: dict[int, Shard] = {}
 
+    def with_jitter(self, jitter: float) -> Pool:
+        twin = copy.copy(self)
+        twin.jitter, twin._shards = jitter, {}
+        return twin
+
     @cached_property
     def neighbours(self) -> NDArray[np.intp]:
-        if self._near:
-            return self._near.neighbours
         rows = len(self.data)
-        packed = _pack(self.bits, rows + -rows % 64, lambda field: pad_rows(self.data.ports[self._order, field]))
+        packed = _pack(self._measure, rows + -rows % 64, lambda field: pad_rows(self.data.ports[self._order, field]))
         found = np.empty((rows, K["k"]), np.intp)
-        found[self._order] = self._order[neighbours(packed[:rows], self.data.targets[self._order] * K["same"], K["k"])]
+        found[self._order] = self._order[neighbours(packed[:rows], K["k"])]
         return found
 
     def shard(self, turn: int) -> Shard:
-        index = turn % self._count
+        most = max(4096, min(_SHARD_ROWS, _SHARD_CELLS // len(self.data.classes)))
+        needed = -(-len(self.data) // most)
+        index = turn % (max(needed, self._least) if self.jitter else needed)
         if index not in self._shards:
-            self._shards[index] = self._make(index)
+            rows = min(most, _COPIES * len(self.data)) if self.jitter else -(-len(self.data) // needed)
+            self._shards[index] = self._make(index, rows)
         return self._shards[index]
 
-    def _make(self, index: int) -> Shard:
+    def _make(self, index: int, size: int) -> Shard:
         data = self.data
-        rows = np.sort(self._order[(index * self._rows + np.arange(self._rows)) % len(data)])
+        rows = np.sort(self._order[(index * size + np.arange(size)) % len(data)])
         weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
         weights = pad_rows((weights * len(data) / max(weights.sum(), 1e-300)).astype(np.float32))
         rows = pad_rows(rows)
@@ -100,7 +106,7 @@ class Pool:
         return Shard(packed, gather(packed, np.arange(len(rows))), data.targets[rows], weights)
 
     def _blend(self, rows: NDArray[np.intp], index: int) -> Callable[[int], NDArray[Any]]:
-        rng = np.random.default_rng([self.seed, index])
+        rng = np.random.default_rng([self._seed, index])
         donor, ahead, behind = self.neighbours[rows, rng.integers(self.neighbours.shape[1], size=(3, len(rows)))]
         strength = np.where(rng.random(len(rows)) < K["plain"], 0, self.jitter).astype(np.float32)
         chances = rng.random(2 * len(rows), np.float32) / np.float32(K["swap"])

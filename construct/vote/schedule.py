@@ -1,6 +1,7 @@
 """Sequences of rounds: growing to a size, annealing at it, and landing within a budget."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,13 @@ def annealing(luts: float, rounds: int) -> Iterator[Round]:
             bool(time > K["whole"]),
             float(K.get("c0", 0.6) + K.get("c1", 0.9) * time),
         )
+
+
+def run(network: Network, pool: Pool, rounds: Iterable[Round], bar: Any) -> None:
+    for aim in rounds:
+        network.refit(pool, aim)
+        bar.set_postfix(luts=network.area, refresh=False)
+        bar.update()
 
 
 def land(network: Network, pool: Pool, luts: int, rounds: int, merit: Callable[[Model], float]) -> Model:

@@ -21,13 +21,17 @@ class Units(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """The rows being fitted. `targets` and `beliefs` have one row a class; `targets` sum to `weights`."""
+    """The rows being fitted. `targets` and `odds` have one row a class, and `targets` sum to `weights`.
+
+    A class's probability is its `odds` times `norms`, so a change need touch only the classes that it moves.
+    """
 
     packed: NDArray[np.uint64]
     columns: NDArray[np.uint64]
     weights: NDArray[np.float32]
     targets: NDArray[np.float32]
-    beliefs: NDArray[np.float32]
+    odds: NDArray[np.float32]
+    norms: NDArray[np.float32]
 
 
 class Prices(NamedTuple):
@@ -54,6 +58,8 @@ class Rules(NamedTuple):
     sample_words: int
     heaviest: int
     whole_biases: bool
+    room: NDArray[np.float64]
+    """For each class, how far its lowest score may still fall and its highest may still rise."""
     restart: float
 
 
@@ -70,7 +76,7 @@ K = dict(
     q=0.3,
     tie=1.0,
     words=128,
-    temp=0.4,
+    temp=2.5,
     over=1.3,
     whole=0.7,
     visits=256,

@@ -1,0 +1,145 @@
+"""Choosing the jitter, the fan-in, the size and the width of the scores, by short trials on held-out rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from popgate.construct.dataset import Dataset
+from popgate.construct.evaluate import classify, confusion
+from popgate.construct.logic.plan import plan
+from popgate.construct.model import Bit
+from popgate.construct.options import TrainOptions
+from popgate.construct.sizing import aic
+from popgate.construct.vote.network import Network
+from popgate.construct.vote.pool import Pool
+from popgate.construct.vote.schedule import growing, run
+from popgate.construct.vote.state import K
+
+_FOLDS = 6
+_ENOUGH_HELD = 400  # further folds are held out in turn until so many rows have been
+_MOST_HELD = 30_000
+_SHORT_TABLE = 2000  # below so many rows, wide units may find patterns that are not there
+_LONG_TABLE = 300_000  # above so many, a table has too few accidents to be worth blurring
+_RUNG = 1.6  # the ratio between the sizes tried
+_MOST_LUTS = 8000  # where growth without a budget stops in any case
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One recipe at one size: a network for each fold, and which of the rows that judge them they got right."""
+
+    luts: float
+    networks: list[Network]
+    pools: list[Pool]
+    right: NDArray[np.bool_]
+    score: float
+
+
+def _folds(data: Dataset, seed: int) -> list[tuple[Dataset, Dataset]]:
+    folds: list[tuple[Dataset, Dataset]] = []
+    for fold in range(_FOLDS):
+        if sum(len(held) for _, held in folds) < _ENOUGH_HELD:
+            kept, held = data.split_rows(min(1 / _FOLDS, _MOST_HELD / len(data)), seed, fold)
+            folds += [(data.take(kept), data.take(held))] if len(held) else []
+    return folds
+
+
+class Trials:
+    """The folds of one table, and the trials run on them. With no rows held out, the training rows judge."""
+
+    def __init__(self, data: Dataset, bits: Sequence[Bit], options: TrainOptions, bar: Any) -> None:
+        self.data, self.bits, self.options, self.bar = data, bits, options, bar
+        folds = _folds(data, options.seed) if options.holds_out else []
+        self.holds_out = bool(folds)
+        self.folds = folds or [(data, data)]
+        weights = np.concatenate([np.ones(len(held)) if held.weights is None else held.weights for _, held in self.folds])
+        self.weights = weights / weights.sum()
+
+    def best(self) -> Trial:
+        return self._narrow(self._climb(self._recipe()))
+
+    def held_out(self, trial: Trial) -> NDArray[np.intp] | None:
+        """The confusion matrix of a trial over all its folds."""
+        pairs = zip(trial.networks, self.folds, strict=True)
+        return np.sum([confusion(net.model(), held) for net, (_, held) in pairs], axis=0) if self.holds_out else None
+
+    def _grown(self, networks: list[Network], pools: list[Pool], luts: float) -> Trial:
+        networks, hits = [network.copy() for network in networks], []
+        for network, pool, (_, held) in zip(networks, pools, self.folds, strict=True):
+            rounds = (6 if network.area else 10) * min(1, self.options.effort) ** 0.3
+            run(network, pool, growing(network.area, luts, max(4, round(rounds))), self.bar)
+            hits.append(classify(network.model(), held.ports) == held.targets)
+        right = np.concatenate(hits)
+        score = -aic(networks[0].model(), self.data) if self.options.size_by == "aic" else self.weights[right].sum()
+        if K.get("v"): print(" trial", pools[0].jitter, networks[0].fan_in, networks[0]._ceiling, round(luts), networks[0].area, f"{score:.4f} sc {networks[0].scale:.2f}")
+        return Trial(luts, networks, pools, right, float(score))
+
+    def _fresh(self, pools: list[Pool], luts: float, fan_in: int, width: int | None = None) -> Trial:
+        size, seed = self.options.lut_size, self.options.seed
+        return self._grown([Network(pool.data, self.bits, fan_in, size, seed, width) for pool in pools], pools, luts)
+
+    def _lead(self, trial: Trial, other: Trial) -> float:
+        """How far one trial is ahead of another, in standard errors of their difference on the same rows."""
+        if self.options.size_by == "aic":
+            return trial.score - other.score
+        return (trial.score - other.score) / (float(np.sqrt((self.weights[trial.right != other.right] ** 2).sum())) + 1e-12)
+
+    def _recipe(self) -> Trial:
+        """Full jitter and full fan-in, unless less of either does better at a modest size."""
+        options, rows, classes = self.options, len(self.data), len(self.data.classes)
+        widest = options.lut_size if options.fan_in in (None, "all") else min(options.lut_size, int(options.fan_in or 0))
+        modest = 4 * classes if options.size_by == "aic" else 40 + 12 * classes
+        luts = min(options.luts or _MOST_LUTS, modest)
+        jitter = float(self.holds_out and rows < _LONG_TABLE)
+        best = first = self._fresh([Pool(fit, self.bits, jitter, options.seed, shards=2) for fit, _ in self.folds], luts, widest)
+        for less in (0.0, 0.4) if jitter else ():
+            if best.right.all() or (less and best is first and rows >= _SHORT_TABLE):
+                break
+            rival = self._fresh([pool.with_jitter(less) for pool in first.pools], luts, widest)
+            # A short trial flatters a recipe that is quicker to fit, so the usual one must be clearly beaten.
+            if best is not first and self._lead(best, rival) < 0.5:
+                best = rival
+            elif self._lead(rival, best) > 0.9 and 1 - rival.score < 0.75 * (1 - best.score):
+                best = rival
+        for fan_in in (3, 2) if self.holds_out and rows < _SHORT_TABLE else ():
+            if fan_in < widest and not best.right.all():
+                best = max(self._fresh(best.pools, luts, fan_in), best, key=lambda trial: trial.score)
+        return best
+
+    def _climb(self, first: Trial) -> Trial:
+        """Grow rung by rung until the score stops improving.
+
+        Without a budget, take the first rung that is about as good as the best; with one, the last that is not
+        clearly worse.
+        """
+        budget = self.options.luts
+        trials, best, idle = [first], first, 0
+        while (last := trials[-1]).luts < (budget or _MOST_LUTS) and idle < (4 if budget else 2):
+            if not budget and best.right.all():
+                break
+            luts = last.luts * _RUNG
+            trials.append(self._grown(last.networks, last.pools, budget if budget and luts * 1.3 > budget else luts))
+            idle = 0 if self._lead(trials[-1], best) > 1 else idle + 1
+            best = max(best, trials[-1], key=lambda trial: trial.score)
+        if budget and self.options.size_by != "aic":
+            return next(t for t in reversed(trials) if self._lead(best, t) < 2.5 or t.luts < 2 * best.luts)
+        return next(trial for trial in trials if self._lead(best, trial) < 1)
+
+    def _narrow(self, trial: Trial) -> Trial:
+        """Where one bit of the scores is a fair share of a budget, find the best width to hold them to."""
+        classes, network = len(self.data.classes), trial.networks[0]
+        if classes == 2 or not self.options.luts or trial.luts > 64 * classes:
+            return trial
+        widest = len(plan(network.model()).decision.scores[0])
+        best = self._fresh(trial.pools, trial.luts, network.fan_in, K.get("width") or widest)
+        for width in range(widest - 1, 0, -1) if not K.get("width") else ():
+            rival = self._fresh(trial.pools, trial.luts, network.fan_in, width)
+            if self._lead(best, rival) > 0.5 or rival.networks[0].area < min(0.9 * trial.luts, 0.9 * best.networks[0].area):
+                break
+            best = rival
+        return best

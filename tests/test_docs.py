@@ -1,0 +1,72 @@
+"""The manual's commands and examples, run as they are written."""
+
+import re
+import runpy
+import shlex
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from popgate.cli.main import main
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def popgate(line):
+    result = CliRunner().invoke(main, shlex.split(line, comments=True)[1:], catch_exceptions=False)
+    assert result.exit_code == 0, f"{line}\n{result.output}"
+
+
+def blocks(page, languages):
+    return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+def commands(block):
+    return [line for line in block.replace("\\\n", " ").splitlines() if line.startswith("popgate ")]
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    with chdir(folder):
+        popgate("popgate demo")
+    return folder
+
+
+@pytest.fixture
+def scratch(demo, tmp_path):
+    with chdir(shutil.copytree(demo, tmp_path / "scratch")):
+        yield
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh|python")], ids=lambda page: page.name)
+def test_a_page_runs(page, scratch):
+    names = {"__name__": "page"}
+    for language, block in blocks(page, "sh|python"):
+        if language == "python":
+            exec(compile(block, page.name, "exec"), names)
+        else:
+            for line in commands(block):
+                popgate(line)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_the_commands_that_cannot_run_here_are_real(page):
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
+    for _, block in blocks(page, "console"):
+        for line in commands(block.replace("$ ", "")):
+            _, name, *words = shlex.split(line, comments=True)
+            known = {option for param in main.get_command(None, name).params for option in param.opts + param.secondary_opts}
+            assert {word for word in words if word.startswith("--")} <= known, line
+
+
+@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
+def test_an_example_runs(example, scratch, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", [str(example)])
+    runpy.run_path(str(example), run_name="__main__")
+    assert capsys.readouterr().out
