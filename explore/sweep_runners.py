@@ -64,6 +64,7 @@ class Cluster:
                 '--scheduler needs Dask; in the folder of popgate\'s source, run pip install ".[cluster]"'
             ) from error
         try:
+            distributed.comm.get_address_host(address)  # a client that is given a malformed one hangs at exit
             self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
