@@ -26,14 +26,14 @@ Auto = Literal["auto"]
 AXES = ("luts", "method", "arch", "fan_in", "cuts", "pipeline", "lanes", "target", "seeds")
 ROUTED_ON = {"ice40": "icebreaker", "ecp5": "ulx3s", "gowin": "tangnano9k"}
 MAX_POINTS = 10_000
-_DEFAULT_RUNGS = 6
+_DEFAULT_RUNGS = 5
 
 
 class SweepOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """The keys of a sweep's TOML file. Each tuple is one axis of the grid; ``auto`` leaves a choice to training.
 
     Attributes:
-        luts: Budgets. By default six that double, from a start that suits the number of classes.
+        luts: Budgets. By default five that double, from a start that suits the number of classes.
         lut_size: What budgets count. By default 4 if every target has 4-input LUTs, and else 6.
         level: How far to measure the points of the fronts, or with `every_point` all of them.
         min_accuracy: On validation rows, as a share. With it the smallest point is picked, else the most accurate.

@@ -92,7 +92,7 @@ def test_the_grid_leaves_out_what_cannot_be_built():
     ]
     assert [(v.pipeline, v.lanes) for v in options.variants()] == [(0, 0), (2, 0), (0, 4)]
     assert sweep_options(target=["ice40", "ecp5"]).budget_lut_size == 4
-    assert default_budgets(10) == (50, 100, 200, 400, 800, 1600)
+    assert default_budgets(10) == (50, 100, 200, 400, 800)
 
 
 def test_options_override_the_file(tmp_path):
@@ -111,7 +111,7 @@ def test_options_override_the_file(tmp_path):
         ({"method": "vote", "arch": "tree"}, "single layer"),
         ({"pipeline": -1}, "pipeline"),
         ({"seeds": -1}, "seed"),
-        ({"seeds": range(5000)}, "limit is 10,000"),
+        ({"seeds": range(3000)}, "limit is 10,000"),
         ({"level": "route"}, "--target"),
         ({"min_mhz": 50}, "--level route"),
         ({"min_accuracy": 95}, "min_accuracy"),
