@@ -39,20 +39,26 @@ def keep_to_budget(
     aim = first_aim(budget, count_luts)
     counts: dict[Model, int] = {}
     fitting: list[Model] = []
+    stalled = False
     while aim > 0:
         model = within(aim)
         estimate = estimate_luts(model, options.lut_size).total
         if not model.units:
             break
-        if count_luts is None or (not counts and estimate < 0.6 * budget - _SPARE):
+        if count_luts is None or (not counts and not stalled and estimate < 0.6 * budget - _SPARE):
             return model, None
         repeated = model in counts
         if not repeated:
             log.info("Checking the budget of %d LUTs with Yosys (estimate %d)", budget, estimate)
-            counts[model] = count_luts(model, options.lut_size)
+            try:
+                counts[model] = count_luts(model, options.lut_size)
+            except TimeoutError as error:
+                log.warning("%s; trying a smaller network", error)
+                aim, stalled = int(0.75 * estimate), True
+                continue
         if counts[model] <= budget:
             fitting.append(model)
-        if fitting and (repeated or len(counts) >= _TRIES or counts[fitting[-1]] >= _FULL * budget):
+        if fitting and (repeated or stalled or len(counts) >= _TRIES or counts[fitting[-1]] >= _FULL * budget):
             break
         scaled = int(0.99 * estimate * budget / max(counts[model], 1))
         aim = max(scaled, aim + 1) if counts[model] <= budget else min(scaled, estimate - 1)

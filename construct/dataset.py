@@ -49,6 +49,12 @@ class Dataset:
         kept, held = self.split_rows(share, seed)
         return self.take(kept), self.take(held)
 
+    def balanced(self) -> Dataset:
+        """The same rows, weighed so that every class counts the same."""
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        totals = np.bincount(self.targets, weights)[self.targets]
+        return replace(self, weights=np.divide(weights, totals, out=np.zeros(len(self)), where=totals > 0))
+
     def sample(self, most: int, seed: int) -> Dataset:
         """About `most` of the rows, with every class among them."""
         return self if len(self) <= most else self.take(self.split_rows(1 - most / len(self), seed)[0])

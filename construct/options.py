@@ -52,7 +52,7 @@ class TrainOptions:
         for name, least in {"luts": 1, "fan_in": 1, "cuts": 1, "seed": 0}.items():
             value = getattr(self, name)
             unset = (value is None and name != "seed") or (name, value) == ("fan_in", "all")
-            if not unset and not (isinstance(value, Integral) and value >= least):
+            if not unset and not (isinstance(value, Integral) and int(value) >= least):
                 raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
         if not (isinstance(self.effort, Real) and 0 < self.effort <= 1000):
             raise InputError(f"effort must be above 0 and at most 1000, not {self.effort!r}")

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from popgate.construct.dataset import Dataset
 from popgate.construct.budget import LutCounter, first_aim, keep_to_budget
+from popgate.construct.dataset import Dataset
 from popgate.construct.errors import InputError
 from popgate.construct.evaluate import accuracy, confusion
 from popgate.construct.model import Arch, Encoder, Model, Output
@@ -40,10 +40,7 @@ def _weighed(data: Dataset, balance: bool) -> Dataset:
     """The rows that carry weight, with the classes evened out if asked."""
     if data.weights is not None and not data.weights.all():
         data = data.take(np.flatnonzero(data.weights))
-    if balance:
-        weights = np.ones(len(data)) if data.weights is None else data.weights
-        data = replace(data, weights=weights / np.bincount(data.targets, weights)[data.targets])
-    return data
+    return data.balanced() if balance else data
 
 
 def _fingerprints(data: Dataset) -> NDArray[np.uint64]:

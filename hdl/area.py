@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
+from popgate.construct.logic.area import lut_share
 from popgate.construct.model import Model
 from popgate.hdl.design import Design
 from popgate.hdl.options import HardwareOptions, Target
@@ -40,7 +41,9 @@ def _own_gates(design: Design) -> int:
         gate = schedule.gates[node]
         key = (gate.table, *(same.get(source, -1 - (source - 1) % bus) for source in gate.inputs))
         same[node] = kinds.setdefault(key, len(kinds))
-    return len(schedule.gates) - len(schedule.early) + len(kinds)
+    late = [gate for node, gate in schedule.gates.items() if node not in schedule.early]
+    shares = sum(lut_share(gate, design.options.lut_size) for gate in late)
+    return len(kinds) + (len(late) if schedule.stages else round(shares))  # registers stop gates from being packed
 
 
 def _engine(program: Program, options: HardwareOptions) -> Area:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 from collections.abc import Mapping
 
 from popgate.construct.model import Model
@@ -32,13 +33,13 @@ def _total(cells: Mapping[str, int], sizes: Mapping[str, int]) -> int:
     )
 
 
-def synthesise_verilog(text: str, options: HardwareOptions, prepare: str = "") -> Area:
+def synthesise_verilog(text: str, options: HardwareOptions, prepare: str = "", timeout: float | None = None) -> Area:
     """Synthesise the module ``options.name`` of any Verilog for the options' target, after the `prepare` commands."""
     command = f"{prepare}\n{SYNTHESIS[options.target]} -top {options.name}"
     if options.target == "generic":
         command += f" -lut {options.lut_size}" + _KEEP_MEMORIES.format(size=options.lut_size) * bool(options.lanes)
     script = f"read_verilog design.v; {command}\ntee -q -o stat.json stat -json; tee -q -o depth.txt ltp {_GATES}"
-    stat, path = run_yosys(script, {"design.v": text}, ["stat.json", "depth.txt"], vendor_cells=True)
+    stat, path = run_yosys(script, {"design.v": text}, ["stat.json", "depth.txt"], timeout, vendor_cells=True)
     cells = json.loads(stat)["design"]["num_cells_by_type"]
     depth = max(map(int, re.findall(r"length=(\d+)", path)), default=0)
     return Area(_total(cells, _LUTS), _total(cells, _REGISTERS), _total(cells, _BLOCKS), depth)
@@ -56,5 +57,14 @@ def synthesise(model: Model, options: HardwareOptions | None = None) -> Area:
 
 
 def count_luts(model: Model, lut_size: int = 6) -> int:
-    """LUTs in the exported combinational core after generic synthesis, encoder and argmax included."""
-    return synthesise(model, HardwareOptions(generic_lut_size=lut_size)).luts
+    """LUTs in the exported combinational core after generic synthesis, encoder and argmax included.
+
+    Raises `TimeoutError` after some eight times the usual time: on a large network of few inputs, Yosys can spend
+    hours asking whether a score's top bit is ever set.
+    """
+    design = Design(model, HardwareOptions(generic_lut_size=lut_size))
+    limit = 90 + len(design.plan.gates) / 12
+    try:
+        return synthesise_verilog(design_verilog(design), design.options, timeout=limit).luts
+    except subprocess.TimeoutExpired as error:
+        raise TimeoutError(f"Yosys did not finish in {limit:.0f} s") from error

@@ -61,7 +61,9 @@ def test_links_and_the_commands_that_cannot_run_here_are_real(page):
     for _, block in blocks(page, "console"):
         for line in commands(block.replace("$ ", "")):
             _, name, *words = shlex.split(line, comments=True)
-            known = {option for param in main.get_command(None, name).params for option in param.opts + param.secondary_opts}
+            known = {
+                option for param in main.get_command(None, name).params for option in param.opts + param.secondary_opts
+            }
             assert {word for word in words if word.startswith("--")} <= known, line
 
 

@@ -16,9 +16,10 @@ from popgate.construct.cuts import candidate_bits, roundest
 from popgate.construct.evaluate import accuracy, encode
 from popgate.construct.logic.plan import plan
 from popgate.construct.vote import loss, search
-from popgate.construct.vote.network import Network
 from popgate.construct.vote.neighbours import neighbours
+from popgate.construct.vote.network import Network
 from popgate.construct.vote.pool import Pool
+from popgate.construct.vote.rounds import refit
 from popgate.construct.vote.schedule import growing
 from popgate.construct.vote.state import Batch
 from popgate.hdl import count_luts
@@ -36,7 +37,9 @@ def table(ports, targets, width=8):
     return Dataset(fields, ports, tuple(map(str, range(targets.max() + 1))), targets.astype(np.intp))
 
 
-@pytest.mark.parametrize(("low", "high", "origin", "cut"), [(100, 200, 0, 128), (65, 127, 0, 96), (7, 7, 0, 7), (-3, 9, -16, 0)])
+@pytest.mark.parametrize(
+    ("low", "high", "origin", "cut"), [(100, 200, 0, 128), (65, 127, 0, 96), (7, 7, 0, 7), (-3, 9, -16, 0)]
+)
 def test_the_roundest_cut(low, high, origin, cut):
     assert roundest(low, high, origin) == cut
 
@@ -79,23 +82,26 @@ def test_gains_and_changes_follow_the_loss():
     def beliefs(logits):
         return np.exp(logits) / np.exp(logits).sum(axis=0)
 
-    floats = (np.ascontiguousarray(a, np.float32) for a in (weights, np.eye(4)[:, labels] * weights, beliefs(logits)))
+    floats = (
+        np.ascontiguousarray(a, np.float32)
+        for a in (weights, np.eye(4)[:, labels] * weights, beliefs(logits), np.ones(64))
+    )
     batch = Batch(np.zeros((64, 1), np.uint64), np.zeros((64, 1, 1), np.uint64), *floats)
     off = logits - 0.7 * np.outer(votes, old)
     wanted = losses(off) - losses(off + 0.7 * votes[:, None])
     assert loss.row_gains(batch, old, votes, 0.0, 0.7) == pytest.approx(wanted, abs=1e-4)
     after = off + 0.7 * (np.outer(others, new) + shifts[:, None])
     added = (losses(after) - losses(logits)).sum()
-    assert not loss.change(batch, old, new, votes, others, shifts, 0.7, added - 0.01)
-    assert loss.change(batch, old, new, votes, others, shifts, 0.7, added + 0.01)
-    assert batch.beliefs == pytest.approx(beliefs(after), abs=1e-5)
+    assert not loss.change(batch, old, new, votes, others, shifts, 0.7, added - 0.01, 0.0)
+    assert loss.change(batch, old, new, votes, others, shifts, 0.7, added + 0.01, 0.0)
+    assert batch.odds * batch.norms == pytest.approx(beliefs(after), abs=1e-5)
 
 
 def test_scores_keep_to_a_width(digits):
     bits = candidate_bits(digits[0], 3)
     network, pool = Network(digits[0], bits, 6, 6, seed=0, width=2), Pool(digits[0], bits, 0.0, seed=0)
     for aim in growing(0, 300, 8):
-        network.refit(pool, aim)
+        refit(network, pool, aim)
         assert len(plan(network.model()).decision.scores[0]) <= 2
     assert accuracy(network.model(), digits[1]) > 0.7
 
@@ -129,6 +135,20 @@ def test_a_count_far_above_the_estimate_still_ends_within_the_budget():
 
     model, luts = keep_to_budget(within, TrainOptions(luts=200), pessimist)
     assert 150 < luts == pessimist(model, 6) <= 200
+
+
+def test_a_synthesis_that_stalls_leads_to_a_smaller_network():
+    models = [random_model(0, units=units) for units in range(2, 80, 3)]
+
+    def stalling(model, lut_size):
+        if estimate_luts(model).total > 150:
+            raise TimeoutError("Yosys did not finish")
+        return estimate_luts(model).total
+
+    def within(luts):
+        return [model for model in models if estimate_luts(model).total <= luts][-1]
+
+    assert 100 < keep_to_budget(within, TrainOptions(luts=200), stalling)[1] <= 150
 
 
 def test_a_budget_too_small_is_refused(digits):

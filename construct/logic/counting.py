@@ -66,7 +66,7 @@ def add_up(net: Netlist, terms: Sequence[Term], constant: int, group: int = 0) -
         made: deque[int] = deque()
         queue = deque(waiting)
         while len(queue) + len(made) + extra > 1:
-            low = []
+            low: list[int] = []
             while len(low) < size and (queue or made):
                 earliest = queue if not made or (queue and net.level(queue[0]) <= net.level(made[0])) else made
                 low.append(earliest.popleft())

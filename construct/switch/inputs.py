@@ -33,7 +33,7 @@ def _mismatches(words: Any, pattern: Any, mask: Any, counts: Any) -> None:
         if mask[w]:
             word, wanted, read = words[w], pattern[w], mask[w]
             for r in range(len(counts)):
-                counts[r] += np.int32(popcount((word[r] ^ wanted) & read))  # type: ignore[call-arg]
+                counts[r] += np.int32(popcount((word[r] ^ wanted) & read))
 
 
 def _pack(flags: Flags) -> NDArray[np.uint64]:

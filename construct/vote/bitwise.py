@@ -1,18 +1,20 @@
 """Kernels on rows packed 64 to a word."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba import njit, types
 from numba.extending import intrinsic
 
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+kernel: Callable[[Callable[..., Any]], Any] = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+instruction: Callable[[Callable[..., Any]], Any] = intrinsic
 
 ONES = np.uint64(2**64 - 1)
 _BYTE_FLAGS = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.uint64)
 
 
-@intrinsic
+@instruction
 def popcount(context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
 

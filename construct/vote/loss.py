@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
-from popgate.construct.vote.bitwise import fires, kernel
+from popgate.construct.vote.bitwise import fires, instruction, kernel
 
 f32 = np.float32
 
 
-@intrinsic
+@instruction
 def _float_bits(context: Any, value: Any) -> Any:
     def cast(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.bitcast(args[0], context.get_value_type(types.int32))
@@ -19,7 +18,7 @@ def _float_bits(context: Any, value: Any) -> Any:
     return types.int32(types.float32), cast
 
 
-@intrinsic
+@instruction
 def _from_bits(context: Any, value: Any) -> Any:
     def cast(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.bitcast(args[0], context.get_value_type(types.float32))
@@ -84,10 +83,34 @@ def row_gains(batch: Any, fired: Any, votes: Any, lead: float, scale: float) -> 
 
 
 @kernel
+def _renormalise(odds: Any, norms: Any) -> None:
+    """Sum afresh the rows whose total has moved far, before rounding errors in the running total can grow."""
+    for r in range(len(norms)):
+        if not 1 / 32 < norms[r] < 32:
+            total = f32(0)
+            for c in range(len(odds)):
+                total += odds[c, r]
+            for c in range(len(odds)):
+                odds[c, r] = max(odds[c, r] / total, f32(1e-20))
+            norms[r] = 1
+
+
+@kernel
 def change(
-    batch: Any, old: Any, new: Any, old_votes: Any, new_votes: Any, shifts: Any, scale: float, limit: float
+    batch: Any,
+    old: Any,
+    new: Any,
+    old_votes: Any,
+    new_votes: Any,
+    shifts: Any,
+    scale: float,
+    limit: float,
+    doubt: float,
 ) -> bool:
-    """Swap one unit's firing and votes and shift the biases, if that adds less than `limit` to the loss."""
+    """Swap one unit's firing and votes and shift the biases, if that adds less than `limit` to the loss.
+
+    The rows are a sample, so `doubt` standard errors are counted against the change.
+    """
     rows, weights, norms = len(old), batch.weights, batch.norms
     extra, saved = np.zeros(rows, np.float32), np.zeros(rows, np.float32)
     for taking in range(2):
@@ -103,13 +126,16 @@ def change(
                     extra[r] += odds[r] * (factor - f32(1))
                     saved[r] += target[r] * (base + gone * f32(old[r]) + come * f32(new[r]))
         if not taking:
-            added = f32(0)
+            added = spread = f32(0)
             for r in range(rows):
-                added += weights[r] * _log(_ratio(extra[r], norms[r])) - saved[r]
-            if added >= limit:
+                loss = weights[r] * _log(_ratio(extra[r], norms[r])) - saved[r]
+                added += loss
+                spread += loss * loss
+            if added + doubt * np.sqrt(spread) >= limit:
                 return False
     for r in range(rows):
         norms[r] /= _ratio(extra[r], norms[r])
+    _renormalise(batch.odds, norms)
     return True
 
 

@@ -16,7 +16,7 @@ _CLASSES_A_VISIT = 10  # besides those that the unit votes in
 @kernel
 def _unit_cost(prices: Any, literals: Any, size: int, readers: int) -> float:
     """The LUTs of a unit and of the comparators that have just so many `readers`."""
-    cost = (size > 1) + prices.connection * size
+    cost = 1.0 if size > 1 else 0.0
     for j in range(size):
         if prices.readers[literals[j] >> 1] == readers:
             cost += prices.bits[literals[j] >> 1]
@@ -59,6 +59,12 @@ def _copy(source: Any, slot: int, target: Any, place: int) -> None:
 
 
 @kernel
+def _firing(batch: Any, units: Any, slot: int) -> Any:
+    size = units.sizes[slot]
+    return fires(batch.columns, units.literals[slot], size, units.needed[slot] if size else 1)
+
+
+@kernel
 def _price(rules: Any, cost: float) -> float:
     """LUTs grow dear as the network passes its goal, and cheap as it falls short."""
     return rules.price * np.exp(min(max((cost - rules.goal) / (0.02 * rules.goal + 2), -1.5), 3.0))
@@ -86,7 +92,7 @@ def _first_votes(batch: Any, votes: Any, rules: Any) -> None:
                 least, over = lack, c
         if most > worst and rules.room[short, 0] + rules.room[short, 1] >= 1:
             worst, wanted, rival = most, short, over
-    weight = min(rules.heaviest, 1 + (np.random.random() < 0.3 and rules.room[wanted, 0] + rules.room[wanted, 1] >= 2))
+    weight = 1 + (np.random.random() < 0.3 and rules.room[wanted, 0] + rules.room[wanted, 1] >= 2)
     if len(votes) > 2 and np.random.random() < 0.5 and rules.room[rival, 0] + rules.room[rival, 1] >= weight:
         votes[rival] = -weight
     votes[wanted] = weight
@@ -98,13 +104,13 @@ def _revote(
 ) -> bool:
     """Make the best change to one of a unit's votes, or withdraw them all to save the `rest` of its cost too."""
     cells, closing = np.empty((2, 5)), np.zeros(len(votes))
-    best, chosen, weight, shift, removal, cast = price * rules.temperature, -1, 0, 0.0, -price * rest, 0
+    best, chosen, weight, shift, removal, cast = rules.price * rules.temperature, -1, 0, 0.0, -price * rest, 0
     for c in range(len(votes) == 2, len(votes)):
         if not votes[c] and np.random.random() * len(votes) > _CLASSES_A_VISIT:
             continue
         summarise(batch, fired, c, cells)
         cast += votes[c] != 0
-        for option in range(-rules.heaviest, rules.heaviest + 1):
+        for option in range(-2, 3):
             down, up = _room(rules, c, votes[c], option)
             if option != votes[c] and down + up >= 0:
                 moved, added = best_shift(cells, option - votes[c], rules.scale, rules.whole_biases, down, up)
@@ -151,7 +157,7 @@ def propose(
             shifts[job, c] = 0
         if (size == 0) != (kind == BIRTH):
             continue
-        fired = fires(batch.columns, literals, size, needed if size else 1)
+        fired = _firing(batch, units, slot)
         if kind == REVOTE:
             rest = _unit_cost(prices, literals, size, np.int64(1))
             if _revote(batch, fired, votes, shifts[job], prices, rules, price, rest):
@@ -159,7 +165,7 @@ def propose(
             continue
         fees = np.empty(len(prices.bits))
         for bit in range(len(fees)):
-            fees[bit] = price * (prices.connection + prices.bits[bit] * (prices.readers[bit] == 0))
+            fees[bit] = price * prices.bits[bit] * (prices.readers[bit] == 0) + 1e-9
         for j in range(size):
             if prices.readers[literals[j] >> 1] == 1:
                 fees[literals[j] >> 1] += price * prices.bits[literals[j] >> 1]
@@ -173,7 +179,7 @@ def propose(
         for j in range(1, size):
             other = np.random.randint(j + 1)
             literals[j], literals[other] = literals[other], literals[j]
-        if size and np.random.random() < rules.restart:
+        if size and np.random.random() < 0.5:  # start again from part of the unit
             kept = np.random.randint(size)
             size, needed = kept, int(needed * kept / size + 0.5)
         size, needed = improve(batch.packed, gains, literals, size, needed, fees, price, rules.sample_words)
@@ -191,7 +197,7 @@ def propose(
 
 @kernel
 def commit(
-    batch: Any, units: Any, biases: Any, prices: Any, rules: Any, cost: float, jobs: Any, drafts: Any, shifts: Any
+    batch: Any, units: Any, prices: Any, rules: Any, cost: float, jobs: Any, drafts: Any, shifts: Any, biases: Any
 ) -> float:
     """Take, in order, each draft whose exact change in loss is worth its change in cost; returns the new cost."""
     np.random.seed(jobs[0, 2] + 1)
@@ -205,14 +211,11 @@ def commit(
         if not allowed:
             continue
         extra = _enlist(prices, units, slot, np.int64(-1)) + _enlist(prices, drafts, job, np.int64(1))
-        limit = _price(rules, cost + extra / 2) * (-extra - rules.temperature * np.log(1 - np.random.random()))
-        old = fires(
-            batch.columns, units.literals[slot], units.sizes[slot], min(units.needed[slot], units.sizes[slot] + 1)
-        )
-        new = fires(
-            batch.columns, drafts.literals[job], drafts.sizes[job], min(drafts.needed[job], drafts.sizes[job] + 1)
-        )
-        if change(batch, old, new, units.votes[slot], drafts.votes[job], shifts[job], rules.scale, limit):
+        doubt = rules.doubt * (jobs[job, 0] == REWIRE)
+        setback = rules.price * rules.temperature * -np.log(1 - np.random.random()) * (jobs[job, 0] != BIRTH)
+        limit = setback - extra * _price(rules, cost + extra / 2)
+        old, new = _firing(batch, units, slot), _firing(batch, drafts, job)
+        if change(batch, old, new, units.votes[slot], drafts.votes[job], shifts[job], rules.scale, limit, doubt):
             for c in range(len(biases)):
                 down, up = _room(rules, c, units.votes[slot, c], drafts.votes[job, c])
                 rules.room[c, 0], rules.room[c, 1] = down + shifts[job, c], up - shifts[job, c]

@@ -27,13 +27,13 @@ def _nearest(words: Any, count: int) -> Any:
         for place in range(count):
             found[row, place], gaps[place] = row, 1 << 40
         for step in range(1, rows):  # starting next door spreads the ties
-            other = np.uint64(row + step if row + step < rows else row + step - rows)
-            place = count - 1
-            if distances[other] < gaps[place]:
-                while place and gaps[place - 1] > distances[other]:
+            other = row + step if row + step < rows else row + step - rows
+            place, distance = count - 1, distances[np.uint64(other)]
+            if distance < gaps[place]:
+                while place and gaps[place - 1] > distance:
                     found[row, place], gaps[place] = found[row, place - 1], gaps[place - 1]
                     place -= 1
-                found[row, place], gaps[place] = other, distances[other]
+                found[row, place], gaps[place] = other, distance
     return found
 
 

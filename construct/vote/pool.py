@@ -21,11 +21,12 @@ from popgate.construct.model import Bit
 from popgate.construct.runtime import in_parallel, thread_count
 from popgate.construct.vote.bitwise import gather
 from popgate.construct.vote.neighbours import neighbours
-from popgate.construct.vote.state import K
 
 _SHARD_ROWS = 1 << 16
 _SHARD_CELLS = 1 << 21  # rows times classes
 _COPIES = 24  # blends of each row in a shard, where they fit
+_NEIGHBOURS = 8
+_PLAIN = 0.1  # the share of rows that are left as they are
 _SWAPPED = 0.4  # the share of a row's cells that come from a neighbour, at full jitter
 _MOVED = 0.4  # the share of two neighbours' difference that is added, at full jitter
 
@@ -65,11 +66,21 @@ class Pool:
     """Shards of a table's rows, each made when first needed. A shard's weights add up to the whole table's."""
 
     def __init__(
-        self, data: Dataset, bits: Sequence[Bit], jitter: float, seed: int, shards: int, measure: Sequence[Bit] = ()
+        self,
+        data: Dataset,
+        bits: Sequence[Bit],
+        jitter: float,
+        seed: int,
+        shards: int = 2,
+        bulk: float = 1,
+        measure: Sequence[Bit] = (),
     ) -> None:
-        """With jitter there are at least so many `shards`. Nearness is counted in the bits of `measure`, or `bits`."""
+        """With jitter there are at least so many `shards`, and `bulk` scales their length.
+
+        Nearness is counted in the bits of `measure`, if given.
+        """
         self.data, self.bits, self.jitter = data, bits, jitter
-        self._seed, self._least, self._measure = seed, shards, measure or bits
+        self._seed, self._least, self._bulk, self._measure = seed, shards, bulk, measure or bits
         self._order = np.random.default_rng(seed).permutation(len(data))
         self._shards: dict[int, Shard] = {}
 
@@ -82,12 +93,12 @@ class Pool:
     def neighbours(self) -> NDArray[np.intp]:
         rows = len(self.data)
         packed = _pack(self._measure, rows + -rows % 64, lambda field: pad_rows(self.data.ports[self._order, field]))
-        found = np.empty((rows, K["k"]), np.intp)
-        found[self._order] = self._order[neighbours(packed[:rows], K["k"])]
+        found = np.empty((rows, _NEIGHBOURS), np.intp)
+        found[self._order] = self._order[neighbours(packed[:rows], _NEIGHBOURS)]
         return found
 
     def shard(self, turn: int) -> Shard:
-        most = max(4096, min(_SHARD_ROWS, _SHARD_CELLS // len(self.data.classes)))
+        most = int(self._bulk * max(4096, min(_SHARD_ROWS, _SHARD_CELLS // len(self.data.classes))))
         needed = -(-len(self.data) // most)
         index = turn % (max(needed, self._least) if self.jitter else needed)
         if index not in self._shards:
@@ -99,24 +110,24 @@ class Pool:
         data = self.data
         rows = np.sort(self._order[(index * size + np.arange(size)) % len(data)])
         weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
-        weights = pad_rows((weights * len(data) / max(weights.sum(), 1e-300)).astype(np.float32))
+        scaled = pad_rows((weights * len(data) / max(weights.sum(), 1e-300)).astype(np.float32))
         rows = pad_rows(rows)
         column = self._blend(rows, index) if self.jitter else lambda field: data.ports[:, field].take(rows)
         packed = np.ascontiguousarray(_pack(self.bits, len(rows), column))
-        return Shard(packed, gather(packed, np.arange(len(rows))), data.targets[rows], weights)
+        return Shard(packed, gather(packed, np.arange(len(rows))), data.targets[rows], scaled)
 
     def _blend(self, rows: NDArray[np.intp], index: int) -> Callable[[int], NDArray[Any]]:
         rng = np.random.default_rng([self._seed, index])
         donor, ahead, behind = self.neighbours[rows, rng.integers(self.neighbours.shape[1], size=(3, len(rows)))]
-        strength = np.where(rng.random(len(rows)) < K["plain"], 0, self.jitter).astype(np.float32)
-        chances = rng.random(2 * len(rows), np.float32) / np.float32(K["swap"])
+        strength = np.where(rng.random(len(rows)) < _PLAIN, 0, self.jitter).astype(np.float32)
+        chances = rng.random(2 * len(rows), np.float32) / np.float32(_SWAPPED)
         starts = rng.integers(len(rows), size=len(self.data.fields))
-        step, moved = donor - rows, strength * np.float32(K["diff"])
+        step, moved = donor - rows, strength * np.float32(_MOVED)
 
         def column(field: int) -> NDArray[Any]:
             source, about = self.data.ports[:, field], self.data.fields[field]
             values = source.take(rows + step * (chances[starts[field] :][: len(rows)] < strength))
-            if about.kind == "category" or about.width == 1 or about.width > 52 or not K["diff"]:
+            if about.kind == "category" or about.width == 1 or about.width > 52:
                 return values
             kind = np.float32 if about.width < 20 else np.float64
             return values + np.rint(

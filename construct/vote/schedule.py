@@ -1,4 +1,4 @@
-"""Sequences of rounds: growing to a size, annealing at it, and landing within a budget."""
+"""Sequences of rounds: growing to a size, annealing at it, and landing within a limit."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -6,47 +6,57 @@ from typing import Any
 import numpy as np
 
 from popgate.construct.model import Model
-from popgate.construct.vote.network import Network, Round
+from popgate.construct.vote.network import Network
 from popgate.construct.vote.pool import Pool
-from popgate.construct.vote.state import K
+from popgate.construct.vote.rounds import Round, refit, visits_a_round
+
+_FOCUS = 0.3
+_DOUBT = 1.5
+_MOST_HEAT = 2.5
+_OVERGROWTH = 1.3
+
+
+def bulk(luts: float) -> float:
+    """How many times the usual rows a network needs: the more units, the less each is worth beside the noise."""
+    return float(np.clip(luts / 800, 1, 2))
 
 
 def growing(start: float, luts: float, rounds: int) -> Iterator[Round]:
     """A quick fit that reaches its size halfway."""
-    for time in np.linspace(0, 1, rounds + 1)[1:]:
+    for time in np.linspace(0, 1, rounds + 1)[1:].tolist():
         size = start + (luts - start) * min(1, 2 * time)
-        yield Round(float(size), float(1 - time), 0.5 * (start > 0 or time > 0.4), bool(time > 0.8), 0.5)
+        focus = _FOCUS / 2 * (start > 0 or time > 0.4)
+        yield Round(size, heat=0.4 * (1 - time), doubt=1.0, focus=focus, settled=time > 0.8, care=0.5)
 
 
 def annealing(luts: float, rounds: int) -> Iterator[Round]:
-    """Grow past the size and prune back to it, while setbacks are taken less and less."""
-    for time in np.linspace(0, 1, rounds):
-        size = luts * np.interp(time, [0, 0.05, 0.15, 0.65], [1, K["over"], K["over"], 1])
-        yield Round(
-            float(size),
-            float(1 - time),
-            1.0,
-            bool(time > K["whole"]),
-            float(K.get("c0", 0.6) + K.get("c1", 0.9) * time),
-        )
+    """Grow past the size and prune back to it, while setbacks are taken less and less.
+
+    A network can only be as hot as there are visits to each unit to cool it.
+    """
+    heat = min(_MOST_HEAT, rounds * visits_a_round(luts) / luts / 60)
+    for time in np.linspace(0, 1, rounds).tolist():
+        size = luts * float(np.interp(time, [0, 0.05, 0.15, 0.65], [1, _OVERGROWTH, _OVERGROWTH, 1]))
+        doubt = float(np.interp(time, [0.3, 1], [0, _DOUBT]))
+        yield Round(size, heat * (1 - time), doubt, _FOCUS, time > 0.7, (0.6 + 0.9 * time) * bulk(luts))
 
 
 def run(network: Network, pool: Pool, rounds: Iterable[Round], bar: Any) -> None:
     for aim in rounds:
-        network.refit(pool, aim)
+        refit(network, pool, aim)
         bar.set_postfix(luts=network.area, refresh=False)
         bar.update()
 
 
 def land(network: Network, pool: Pool, luts: int, rounds: int, merit: Callable[[Model], float]) -> Model:
-    """The best model whose estimate is at most `luts` that some rounds of refitting near that size pass through."""
-    goal, found = float(luts), []
+    """The best model with an estimate of at most `luts` that some rounds of refitting near that size pass through."""
+    goal, found = float(luts), [network.model()] if network.area <= luts else []
     while rounds > 0 or not found:
-        if network.area <= luts:
-            found.append(network.model())
-        goal = goal * 0.98 - 0.3 if network.area > luts else min(luts, goal * 1.01 + 0.3)
-        network.refit(pool, Round(max(goal, 0.1), 0.0, 1.0, rounds > -10, 1.5))
+        refit(network, pool, Round(max(goal, 0.1), 0.0, _DOUBT, _FOCUS, rounds > -10, 1.5 * bulk(luts)))
         rounds -= 1
         if rounds < -20 and network.area > luts:
             network.drop_lightest()
+        if network.area <= luts:
+            found.append(network.model())
+        goal = goal * 0.985 - 0.3 if network.area > luts else min(luts, goal * 1.01 + 0.3)
     return max(found, key=merit)

@@ -19,12 +19,12 @@ def _sample(gains: Any, words: int) -> tuple[Any, Any, float]:
     rows = np.zeros(draws + 1, np.int64)
     for r in range(len(gains)):
         rows[np.uint64(min(position >> 16, draws))] = r
-        position += np.int64(abs(gains[r]) * rate)
+        position += int(abs(gains[r]) * rate)
     losing, row = np.zeros(words, np.uint64), 0
     for draw in range(draws):
         rows[draw] = row = max(row, rows[draw])
         losing[draw >> 6] |= np.uint64(gains[row] < 0) << np.uint64(draw & 63)
-    return rows[:draws], losing, total / draws
+    return rows[:draws], losing, float(total / draws)
 
 
 @kernel

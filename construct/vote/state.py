@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+Floats = NDArray[np.float32]
+
 
 class Units(NamedTuple):
     """Slots for units. A literal is ``2 * bit + inverted``; a slot of size 0 is free."""
@@ -28,10 +30,10 @@ class Batch(NamedTuple):
 
     packed: NDArray[np.uint64]
     columns: NDArray[np.uint64]
-    weights: NDArray[np.float32]
-    targets: NDArray[np.float32]
-    odds: NDArray[np.float32]
-    norms: NDArray[np.float32]
+    weights: Floats
+    targets: Floats
+    odds: Floats
+    norms: Floats
 
 
 class Prices(NamedTuple):
@@ -39,7 +41,6 @@ class Prices(NamedTuple):
 
     bits: NDArray[np.float64]
     readers: NDArray[np.int64]
-    connection: float
     vote: float
     weight: float
 
@@ -55,39 +56,9 @@ class Rules(NamedTuple):
     """The cost, in LUTs, to steer towards."""
     temperature: float
     """The typical setback, in LUTs, that a change may bring and still be taken."""
+    doubt: float
+    """The standard errors by which new inputs must beat the old."""
     sample_words: int
-    heaviest: int
     whole_biases: bool
     room: NDArray[np.float64]
     """For each class, how far its lowest score may still fall and its highest may still rise."""
-    restart: float
-
-
-K = dict(
-    rows=24000,
-    jobs=8,
-    heaviest=2,
-    scale=1.0,
-    restart=0.5,
-    birth=0.15,
-    revote=0.5,
-    conn=0.0,
-    wcost=2.0,
-    q=0.3,
-    tie=1.0,
-    words=128,
-    temp=2.5,
-    over=1.3,
-    whole=0.7,
-    visits=256,
-    cap=3.0,
-    shards=6,
-    k=8,
-    same=0,
-    plain=0.1,
-    swap=0.4,
-    diff=0.4,
-    floor=0.01,
-    rounds=100,
-    fine=256,
-)

@@ -9,15 +9,16 @@ from popgate.construct.model import Model
 from popgate.construct.options import TrainOptions
 from popgate.construct.runtime import progress
 from popgate.construct.vote.pool import Pool
-from popgate.construct.vote.schedule import annealing, land, run
-from popgate.construct.vote.state import K
+from popgate.construct.vote.schedule import annealing, bulk, land, run
 from popgate.construct.vote.trials import Trials
 
 _CANDIDATES = 1024  # input bits to choose among at first, unless there are more columns than this
 _MOST_CUTS = 31
 _FINER_CUTS = 256
 _SAMPLE = 100_000  # rows enough to place cuts and to compare near-equal models
-_ROOM = 2.5  # a network with fewer LUTs than its mistakes divided by this has little room to overfit
+_ROUNDS = 120
+_MOST_SHARDS = 6
+_ROOM = 1.5  # a network with fewer LUTs than its mistakes divided by this has little room to overfit
 
 
 class VoteGrowth:
@@ -32,14 +33,14 @@ class VoteGrowth:
             self.held_out = trials.held_out(trial)
             self._network, self._luts = trial.networks[0], int(trial.luts)
             mistakes = (1 - trial.right.mean()) * len(data) + 1
-            jitter = min(trial.pools[0].jitter, (K.get("jit", _ROOM) * trial.luts / mistakes) ** 0.5)
+            jitter = min(trial.pools[0].jitter, (_ROOM * trial.luts / mistakes) ** 0.5)
             del trials, trial
-            finer = bits if options.cuts else finer_bits(self._sample, bits, self._network.readers(), K["fine"])
+            finer = bits if options.cuts else finer_bits(self._sample, bits, self._network.readers(), _FINER_CUTS)
             self._network.use_bits(finer)
-            rounds = self._rounds(K["rounds"])
-            self._pool = Pool(data, finer, jitter, options.seed, shards=max(1, min(K["shards"], rounds // 8)), measure=bits)
-            bar.set_description("annealing", refresh=False)
-            bar.total = bar.n + rounds if not bar.disable else None
+            rounds = self._rounds(_ROUNDS)
+            shards = max(1, min(_MOST_SHARDS, rounds // 8))
+            self._pool = Pool(data, finer, jitter, options.seed, shards, bulk(self._luts), measure=bits)
+        with progress("annealing", rounds, " rounds") as bar:
             run(self._network, self._pool, annealing(self._luts, rounds), bar)
 
     def _rounds(self, usual: int) -> int:

@@ -11,14 +11,12 @@ from numpy.typing import NDArray
 
 from popgate.construct.dataset import Dataset
 from popgate.construct.evaluate import classify, confusion
-from popgate.construct.logic.plan import plan
 from popgate.construct.model import Bit
 from popgate.construct.options import TrainOptions
 from popgate.construct.sizing import aic
 from popgate.construct.vote.network import Network
 from popgate.construct.vote.pool import Pool
 from popgate.construct.vote.schedule import growing, run
-from popgate.construct.vote.state import K
 
 _FOLDS = 6
 _ENOUGH_HELD = 400  # further folds are held out in turn until so many rows have been
@@ -57,7 +55,9 @@ class Trials:
         folds = _folds(data, options.seed) if options.holds_out else []
         self.holds_out = bool(folds)
         self.folds = folds or [(data, data)]
-        weights = np.concatenate([np.ones(len(held)) if held.weights is None else held.weights for _, held in self.folds])
+        weights = np.concatenate(
+            [np.ones(len(held)) if held.weights is None else held.weights for _, held in self.folds]
+        )
         self.weights = weights / weights.sum()
 
     def best(self) -> Trial:
@@ -69,43 +69,58 @@ class Trials:
         return np.sum([confusion(net.model(), held) for net, (_, held) in pairs], axis=0) if self.holds_out else None
 
     def _grown(self, networks: list[Network], pools: list[Pool], luts: float) -> Trial:
-        networks, hits = [network.copy() for network in networks], []
+        hits = []
         for network, pool, (_, held) in zip(networks, pools, self.folds, strict=True):
             rounds = (6 if network.area else 10) * min(1, self.options.effort) ** 0.3
             run(network, pool, growing(network.area, luts, max(4, round(rounds))), self.bar)
             hits.append(classify(network.model(), held.ports) == held.targets)
         right = np.concatenate(hits)
         score = -aic(networks[0].model(), self.data) if self.options.size_by == "aic" else self.weights[right].sum()
-        if K.get("v"): print(" trial", pools[0].jitter, networks[0].fan_in, networks[0]._ceiling, round(luts), networks[0].area, f"{score:.4f} sc {networks[0].scale:.2f}")
         return Trial(luts, networks, pools, right, float(score))
 
+    def _width(self, luts: float) -> int | None:
+        """The bits of score that leave a network of this size room to spare. Two classes have no argmax to bound.
+
+        A bound also spares Yosys from searching for rows that reach scores which none can.
+        """
+        classes = len(self.data.classes)
+        return max(4, int(0.64 * luts / classes).bit_length()) if classes > 2 else None
+
     def _fresh(self, pools: list[Pool], luts: float, fan_in: int, width: int | None = None) -> Trial:
-        size, seed = self.options.lut_size, self.options.seed
-        return self._grown([Network(pool.data, self.bits, fan_in, size, seed, width) for pool in pools], pools, luts)
+        settings = self.bits, fan_in, self.options.lut_size, self.options.seed, width or self._width(luts)
+        return self._grown([Network(pool.data, *settings) for pool in pools], pools, luts)
+
+    def _next_rung(self, trial: Trial, luts: float) -> Trial:
+        networks = [network.copy() for network in trial.networks]
+        for network in networks:
+            network.widen(self._width(luts))
+        return self._grown(networks, trial.pools, luts)
 
     def _lead(self, trial: Trial, other: Trial) -> float:
         """How far one trial is ahead of another, in standard errors of their difference on the same rows."""
         if self.options.size_by == "aic":
             return trial.score - other.score
-        return (trial.score - other.score) / (float(np.sqrt((self.weights[trial.right != other.right] ** 2).sum())) + 1e-12)
+        return (trial.score - other.score) / (
+            float(np.sqrt((self.weights[trial.right != other.right] ** 2).sum())) + 1e-12
+        )
 
     def _recipe(self) -> Trial:
         """Full jitter and full fan-in, unless less of either does better at a modest size."""
         options, rows, classes = self.options, len(self.data), len(self.data.classes)
-        widest = options.lut_size if options.fan_in in (None, "all") else min(options.lut_size, int(options.fan_in or 0))
+        widest = (
+            options.lut_size if options.fan_in in (None, "all") else min(options.lut_size, int(options.fan_in or 0))
+        )
         modest = 4 * classes if options.size_by == "aic" else 40 + 12 * classes
         luts = min(options.luts or _MOST_LUTS, modest)
         jitter = float(self.holds_out and rows < _LONG_TABLE)
-        best = first = self._fresh([Pool(fit, self.bits, jitter, options.seed, shards=2) for fit, _ in self.folds], luts, widest)
+        best = first = self._fresh([Pool(fit, self.bits, jitter, options.seed) for fit, _ in self.folds], luts, widest)
         for less in (0.0, 0.4) if jitter else ():
             if best.right.all() or (less and best is first and rows >= _SHORT_TABLE):
                 break
             rival = self._fresh([pool.with_jitter(less) for pool in first.pools], luts, widest)
             # A short trial flatters a recipe that is quicker to fit, so the usual one must be clearly beaten.
-            if best is not first and self._lead(best, rival) < 0.5:
-                best = rival
-            elif self._lead(rival, best) > 0.9 and 1 - rival.score < 0.75 * (1 - best.score):
-                best = rival
+            clearly = self._lead(rival, best) > 0.9 and 1 - rival.score < 0.75 * (1 - best.score)
+            best = rival if clearly or (best is not first and self._lead(best, rival) < 0.5) else best
         for fan_in in (3, 2) if self.holds_out and rows < _SHORT_TABLE else ():
             if fan_in < widest and not best.right.all():
                 best = max(self._fresh(best.pools, luts, fan_in), best, key=lambda trial: trial.score)
@@ -119,11 +134,11 @@ class Trials:
         """
         budget = self.options.luts
         trials, best, idle = [first], first, 0
-        while (last := trials[-1]).luts < (budget or _MOST_LUTS) and idle < (4 if budget else 2):
+        while (last := trials[-1]).luts < (budget or _MOST_LUTS) and idle < (5 if budget else 2):
             if not budget and best.right.all():
                 break
             luts = last.luts * _RUNG
-            trials.append(self._grown(last.networks, last.pools, budget if budget and luts * 1.3 > budget else luts))
+            trials.append(self._next_rung(last, budget if budget and luts * 1.3 > budget else luts))
             idle = 0 if self._lead(trials[-1], best) > 1 else idle + 1
             best = max(best, trials[-1], key=lambda trial: trial.score)
         if budget and self.options.size_by != "aic":
@@ -132,14 +147,15 @@ class Trials:
 
     def _narrow(self, trial: Trial) -> Trial:
         """Where one bit of the scores is a fair share of a budget, find the best width to hold them to."""
-        classes, network = len(self.data.classes), trial.networks[0]
-        if classes == 2 or not self.options.luts or trial.luts > 64 * classes:
+        usual = self._width(trial.luts)
+        if usual is None or not self.options.luts or trial.luts > 64 * len(self.data.classes):
             return trial
-        widest = len(plan(network.model()).decision.scores[0])
-        best = self._fresh(trial.pools, trial.luts, network.fan_in, K.get("width") or widest)
-        for width in range(widest - 1, 0, -1) if not K.get("width") else ():
-            rival = self._fresh(trial.pools, trial.luts, network.fan_in, width)
-            if self._lead(best, rival) > 0.5 or rival.networks[0].area < min(0.9 * trial.luts, 0.9 * best.networks[0].area):
+        fan_in = trial.networks[0].fan_in
+        best = self._fresh(trial.pools, trial.luts, fan_in, usual + (trial.luts > 24 * len(self.data.classes)))
+        for width in range(int(best.networks[0].ceiling).bit_length() - 1, 0, -1):
+            rival = self._fresh(trial.pools, trial.luts, fan_in, width)
+            cramped = rival.networks[0].area < 0.9 * min(trial.luts, best.networks[0].area)
+            if cramped or self._lead(best, rival) > 0.5:
                 break
             best = rival
         return best
