@@ -14,7 +14,7 @@ from popgate.construct.options import TrainOptions
 LutCounter = Callable[[Model, int], int]
 """Synthesises a model for a LUT size and counts its LUTs, as `popgate.hdl.count_luts` does."""
 
-_MARGIN, _SPARE = 1.15, 6  # no count has been seen above estimate * _MARGIN + _SPARE
+_MARGIN, _SPARE = 1.25, 8  # no count has been seen above estimate * _MARGIN + _SPARE
 _FULL = 0.96  # a network that takes this share of its budget is not grown again
 _TRIES = 4
 

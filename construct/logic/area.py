@@ -10,10 +10,10 @@ from popgate.construct.model import Model
 # trained networks. Small gates are packed together, and some large ones are copied to shorten a path.
 _SHARES: dict[int, dict[Part, tuple[float, ...]]] = {
     6: {
-        "encoder": (0, 0, 0.75, 0.75, 0.75, 1.07, 1.07),
-        "units": (0, 0, 0.8, 0.8, 0.8, 1.19, 1.19),
-        "counting": (0, 0, 0.5, 0.5, 0.55, 0.55, 1.05),
-        "decision": (0, 0, 0.62, 0.15, 1.02),
+        "encoder": (0, 0, 1.15, 1.15, 1.15, 0.9, 0.9),
+        "units": (0, 0, 0.86, 0.86, 0.86, 1.03, 1.03),
+        "counting": (0, 0, 0.73, 0.73, 1.17, 1.17, 1.13),
+        "decision": (0, 0, 0.44, 0.05, 0.71),
     },
     4: {
         "encoder": (0, 0, 1.0, 1.05, 1.05),

@@ -53,20 +53,32 @@ def truth_table(size: int, function: Callable[..., object]) -> int:
 
 
 @cache
+def _variables(size: int) -> list[int]:
+    """The table of each of `size` inputs by itself."""
+    return [truth_table(size, lambda *v, k=k: v[k]) for k in range(size)]
+
+
+def _compose(table: int, pattern: Sequence[int], nodes: Sequence[int]) -> int:
+    """The table, over `nodes`, of a gate that reads the literals of `pattern`; any other node is taken as 0."""
+    ones, variables = (1 << (1 << len(nodes))) - 1, dict(zip(nodes, _variables(len(nodes)), strict=True))
+    cells = [ones * (table >> row & 1) for row in range(1 << len(pattern))]
+    for literal in pattern:
+        rows = variables.get(literal >> 1, 0) ^ ones * (literal & 1)
+        cells = [off ^ (off ^ on) & rows for off, on in zip(cells[::2], cells[1::2], strict=True)]
+    return cells[0]
+
+
+@cache
 def _simplify(table: int, pattern: tuple[int, ...]) -> tuple[tuple[int, ...], int, int]:
     """Rewrite a table whose inputs are literals over nodes 0, 1, 2, ... as one over the nodes that matter.
 
     Returns those nodes, the new table, whose row 0 is always 0, and whether the output must be inverted.
     """
-
-    def output(row: int) -> int:
-        return table >> sum((row >> (lit >> 1) & 1 ^ lit & 1) << k for k, lit in enumerate(pattern)) & 1
-
     count = max(pattern, default=0) >> 1
-    rows = [output(2 * row) for row in range(1 << count)]
-    used = [k for k in range(count) if any(rows[row] != rows[row ^ 1 << k] for row in range(1 << count))]
-    reduced = truth_table(len(used), lambda *v: rows[sum(bit << k for bit, k in zip(v, used, strict=True))] ^ rows[0])
-    return tuple(k + 1 for k in used), reduced, rows[0]
+    whole = _compose(table, pattern, range(1, count + 1))
+    used = tuple(k + 1 for k, rows in enumerate(_variables(count)) if (whole ^ whole << (1 << k)) & rows)
+    reduced = _compose(table, pattern, used)
+    return used, reduced ^ (whole & 1) * ((1 << (1 << len(used))) - 1), whole & 1
 
 
 class Netlist:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from popgate.construct.cuts import finer_bits
 from popgate.construct.dataset import Dataset
 from popgate.construct.logic.area import estimate_luts
 from popgate.construct.logic.comparators import encode
@@ -16,6 +17,8 @@ from popgate.construct.model import Bit, Encoder, Model, Output, Unit, Vote
 from popgate.construct.vote.state import Floats, Prices, Units
 
 Reals = NDArray[np.float64]
+
+_FINER_CUTS = 256
 
 
 class Network:
@@ -86,10 +89,11 @@ class Network:
         self.units.sizes[dropped] = self.units.votes[dropped] = 0
         self.measure()
 
-    def readers(self) -> NDArray[np.int64]:
-        """How many units read each bit."""
+    def finer_bits(self, data: Dataset, cuts: int | None) -> tuple[Bit, ...]:
+        """The bits so far, and, unless the `cuts` in a column are limited, more cuts around those that units read."""
         used = np.arange(self.fan_in) < self.units.sizes[:, None]
-        return np.bincount(self.units.literals[used] >> 1, minlength=len(self._bit_costs))
+        readers = np.bincount(self.units.literals[used] >> 1, minlength=len(self._bit_costs))
+        return finer_bits(data, self.encoder.bits, readers, 0 if cuts else _FINER_CUTS)
 
     def prices(self) -> Prices:
         """A vote takes about one LUT6 to count, or less among few; a heavier one also widens its class's score."""

@@ -84,9 +84,9 @@ class Pool:
         self._order = np.random.default_rng(seed).permutation(len(data))
         self._shards: dict[int, Shard] = {}
 
-    def with_jitter(self, jitter: float) -> Pool:
+    def varied(self, jitter: float, bits: Sequence[Bit]) -> Pool:
         twin = copy.copy(self)
-        twin.jitter, twin._shards = jitter, {}
+        twin.jitter, twin.bits, twin._shards = jitter, bits, {}
         return twin
 
     @cached_property

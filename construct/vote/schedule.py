@@ -13,12 +13,7 @@ from popgate.construct.vote.rounds import Round, refit, visits_a_round
 _FOCUS = 0.3
 _DOUBT = 1.5
 _MOST_HEAT = 2.5
-_OVERGROWTH = 1.3
-
-
-def bulk(luts: float) -> float:
-    """How many times the usual rows a network needs: the more units, the less each is worth beside the noise."""
-    return float(np.clip(luts / 800, 1, 2))
+_OVERGROWTH = 0.3
 
 
 def growing(start: float, luts: float, rounds: int) -> Iterator[Round]:
@@ -29,16 +24,17 @@ def growing(start: float, luts: float, rounds: int) -> Iterator[Round]:
         yield Round(size, heat=0.4 * (1 - time), doubt=1.0, focus=focus, settled=time > 0.8, care=0.5)
 
 
-def annealing(luts: float, rounds: int) -> Iterator[Round]:
+def annealing(luts: float, rounds: int, bulk: float) -> Iterator[Round]:
     """Grow past the size and prune back to it, while setbacks are taken less and less.
 
-    A network can only be as hot as there are visits to each unit to cool it.
+    A network can only be as hot as there are visits to each unit to cool it. `bulk` scales the rows in a round.
     """
     heat = min(_MOST_HEAT, rounds * visits_a_round(luts) / luts / 60)
+    peak = 1 + _OVERGROWTH * min(1, rounds / 60)
     for time in np.linspace(0, 1, rounds).tolist():
-        size = luts * float(np.interp(time, [0, 0.05, 0.15, 0.65], [1, _OVERGROWTH, _OVERGROWTH, 1]))
+        size = luts * float(np.interp(time, [0, 0.05, 0.15, 0.65], [1, peak, peak, 1]))
         doubt = float(np.interp(time, [0.3, 1], [0, _DOUBT]))
-        yield Round(size, heat * (1 - time), doubt, _FOCUS, time > 0.7, (0.6 + 0.9 * time) * bulk(luts))
+        yield Round(size, heat * (1 - time), doubt, _FOCUS, time > 0.7 * min(1, rounds / 20), (0.6 + 0.9 * time) * bulk)
 
 
 def run(network: Network, pool: Pool, rounds: Iterable[Round], bar: Any) -> None:
@@ -48,11 +44,11 @@ def run(network: Network, pool: Pool, rounds: Iterable[Round], bar: Any) -> None
         bar.update()
 
 
-def land(network: Network, pool: Pool, luts: int, rounds: int, merit: Callable[[Model], float]) -> Model:
+def land(network: Network, pool: Pool, luts: int, rounds: int, bulk: float, merit: Callable[[Model], float]) -> Model:
     """The best model with an estimate of at most `luts` that some rounds of refitting near that size pass through."""
     goal, found = float(luts), [network.model()] if network.area <= luts else []
     while rounds > 0 or not found:
-        refit(network, pool, Round(max(goal, 0.1), 0.0, _DOUBT, _FOCUS, rounds > -10, 1.5 * bulk(luts)))
+        refit(network, pool, Round(max(goal, 0.1), 0.0, _DOUBT, _FOCUS, rounds > -10, 1.5 * bulk))
         rounds -= 1
         if rounds < -20 and network.area > luts:
             network.drop_lightest()

@@ -2,20 +2,19 @@
 
 from functools import partial
 
-from popgate.construct.cuts import candidate_bits, finer_bits
+from popgate.construct.cuts import candidate_bits
 from popgate.construct.dataset import Dataset
 from popgate.construct.evaluate import accuracy
 from popgate.construct.model import Model
 from popgate.construct.options import TrainOptions
 from popgate.construct.runtime import progress
 from popgate.construct.vote.pool import Pool
-from popgate.construct.vote.schedule import annealing, bulk, land, run
+from popgate.construct.vote.schedule import annealing, land, run
 from popgate.construct.vote.trials import Trials
 
 _CANDIDATES = 1024  # input bits to choose among at first, unless there are more columns than this
 _MOST_CUTS = 31
-_FINER_CUTS = 256
-_SAMPLE = 100_000  # rows enough to place cuts and to compare near-equal models
+_SAMPLE = 20_000  # rows enough to place cuts and to compare near-equal models
 _ROUNDS = 120
 _MOST_SHARDS = 6
 _ROOM = 1.5  # a network with fewer LUTs than its mistakes divided by this has little room to overfit
@@ -28,26 +27,30 @@ class VoteGrowth:
         self._options, self._sample = options, data.sample(_SAMPLE, options.seed)
         bits = candidate_bits(self._sample, options.cuts or max(1, min(_MOST_CUTS, _CANDIDATES // len(data.fields))))
         with progress("growing", unit=" rounds") as bar:
-            trials = Trials(data, bits, options, bar)
+            trials = Trials(data, self._sample, bits, options, bar)
             trial = trials.best()
             self.held_out = trials.held_out(trial)
             self._network, self._luts = trial.networks[0], int(trial.luts)
             mistakes = (1 - trial.right.mean()) * len(data) + 1
             jitter = min(trial.pools[0].jitter, (_ROOM * trial.luts / mistakes) ** 0.5)
             del trials, trial
-            finer = bits if options.cuts else finer_bits(self._sample, bits, self._network.readers(), _FINER_CUTS)
+            finer = self._network.finer_bits(self._sample, options.cuts)
             self._network.use_bits(finer)
+            # The more units, the less each is worth beside the noise of a batch, so large networks get more rows.
+            self._bulk = min(max(self._luts / 800, 1), 2, 0.5 + 3 * options.effort)
             rounds = self._rounds(_ROUNDS)
             shards = max(1, min(_MOST_SHARDS, rounds // 8))
-            self._pool = Pool(data, finer, jitter, options.seed, shards, bulk(self._luts), measure=bits)
+            self._pool = Pool(data, finer, jitter, options.seed, shards, self._bulk, measure=bits)
         with progress("annealing", rounds, " rounds") as bar:
-            run(self._network, self._pool, annealing(self._luts, rounds), bar)
+            run(self._network, self._pool, annealing(self._luts, rounds, self._bulk), bar)
 
     def _rounds(self, usual: int) -> int:
-        return max(3, round(usual * self._options.effort))
+        return round(usual * self._options.effort)
 
     def within(self, luts: int | None) -> Model:
         """The best model found whose estimated area is at most `luts`."""
         if luts is None or self._luts != self._options.luts:
             luts = min(luts or self._luts, self._luts)
-        return land(self._network.copy(), self._pool, luts, self._rounds(8), partial(accuracy, data=self._sample))
+        return land(
+            self._network.copy(), self._pool, luts, self._rounds(8), self._bulk, partial(accuracy, data=self._sample)
+        )

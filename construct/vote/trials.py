@@ -23,6 +23,7 @@ _ENOUGH_HELD = 400  # further folds are held out in turn until so many rows have
 _MOST_HELD = 30_000
 _SHORT_TABLE = 2000  # below so many rows, wide units may find patterns that are not there
 _LONG_TABLE = 300_000  # above so many, a table has too few accidents to be worth blurring
+_HASTY = 0.1
 _RUNG = 1.6  # the ratio between the sizes tried
 _MOST_LUTS = 8000  # where growth without a budget stops in any case
 
@@ -50,17 +51,23 @@ def _folds(data: Dataset, seed: int) -> list[tuple[Dataset, Dataset]]:
 class Trials:
     """The folds of one table, and the trials run on them. With no rows held out, the training rows judge."""
 
-    def __init__(self, data: Dataset, bits: Sequence[Bit], options: TrainOptions, bar: Any) -> None:
-        self.data, self.bits, self.options, self.bar = data, bits, options, bar
+    def __init__(self, data: Dataset, sample: Dataset, bits: Sequence[Bit], options: TrainOptions, bar: Any) -> None:
+        self.data, self.sample, self.bits, self.options, self.bar = data, sample, bits, options, bar
         folds = _folds(data, options.seed) if options.holds_out else []
         self.holds_out = bool(folds)
-        self.folds = folds or [(data, data)]
+        self.widest = int(
+            min(options.lut_size, options.lut_size if options.fan_in in (None, "all") else options.fan_in)
+        )
+        self.folds = folds or [(data, sample)]
         weights = np.concatenate(
             [np.ones(len(held)) if held.weights is None else held.weights for _, held in self.folds]
         )
         self.weights = weights / weights.sum()
 
     def best(self) -> Trial:
+        """With a budget and very little effort there is one trial only, at the budget."""
+        if self.options.luts and self.options.effort < _HASTY:
+            return self._fresh(self._pools(0.5), self.options.luts, self.widest)
         return self._narrow(self._climb(self._recipe()))
 
     def held_out(self, trial: Trial) -> NDArray[np.intp] | None:
@@ -68,11 +75,14 @@ class Trials:
         pairs = zip(trial.networks, self.folds, strict=True)
         return np.sum([confusion(net.model(), held) for net, (_, held) in pairs], axis=0) if self.holds_out else None
 
+    def _pools(self, jitter: float) -> list[Pool]:
+        jitter *= self.holds_out and len(self.data) < _LONG_TABLE
+        return [Pool(fit, self.bits, jitter, self.options.seed) for fit, _ in self.folds]
+
     def _grown(self, networks: list[Network], pools: list[Pool], luts: float) -> Trial:
         hits = []
         for network, pool, (_, held) in zip(networks, pools, self.folds, strict=True):
-            rounds = (6 if network.area else 10) * min(1, self.options.effort) ** 0.3
-            run(network, pool, growing(network.area, luts, max(4, round(rounds))), self.bar)
+            run(network, pool, growing(network.area, luts, 6 if network.area else 10), self.bar)
             hits.append(classify(network.model(), held.ports) == held.targets)
         right = np.concatenate(hits)
         score = -aic(networks[0].model(), self.data) if self.options.size_by == "aic" else self.weights[right].sum()
@@ -87,8 +97,8 @@ class Trials:
         return max(4, int(0.64 * luts / classes).bit_length()) if classes > 2 else None
 
     def _fresh(self, pools: list[Pool], luts: float, fan_in: int, width: int | None = None) -> Trial:
-        settings = self.bits, fan_in, self.options.lut_size, self.options.seed, width or self._width(luts)
-        return self._grown([Network(pool.data, *settings) for pool in pools], pools, luts)
+        settings = fan_in, self.options.lut_size, self.options.seed, width or self._width(luts)
+        return self._grown([Network(pool.data, pool.bits, *settings) for pool in pools], pools, luts)
 
     def _next_rung(self, trial: Trial, luts: float) -> Trial:
         networks = [network.copy() for network in trial.networks]
@@ -106,18 +116,16 @@ class Trials:
 
     def _recipe(self) -> Trial:
         """Full jitter and full fan-in, unless less of either does better at a modest size."""
-        options, rows, classes = self.options, len(self.data), len(self.data.classes)
-        widest = (
-            options.lut_size if options.fan_in in (None, "all") else min(options.lut_size, int(options.fan_in or 0))
-        )
+        options, widest, rows, classes = self.options, self.widest, len(self.data), len(self.data.classes)
         modest = 4 * classes if options.size_by == "aic" else 40 + 12 * classes
         luts = min(options.luts or _MOST_LUTS, modest)
-        jitter = float(self.holds_out and rows < _LONG_TABLE)
-        best = first = self._fresh([Pool(fit, self.bits, jitter, options.seed) for fit, _ in self.folds], luts, widest)
-        for less in (0.0, 0.4) if jitter else ():
+        best = first = self._fresh(self._pools(1.0), luts, widest)
+        for less in (0.0, 0.4) if first.pools[0].jitter else ():
             if best.right.all() or (less and best is first and rows >= _SHORT_TABLE):
                 break
-            rival = self._fresh([pool.with_jitter(less) for pool in first.pools], luts, widest)
+            # Where classes meet at sharp edges, jitter does harm, but only exact cuts let that show.
+            bits = first.networks[0].finer_bits(self.sample, options.cuts)
+            rival = self._fresh([pool.varied(less, bits) for pool in first.pools], luts, widest)
             # A short trial flatters a recipe that is quicker to fit, so the usual one must be clearly beaten.
             clearly = self._lead(rival, best) > 0.9 and 1 - rival.score < 0.75 * (1 - best.score)
             best = rival if clearly or (best is not first and self._lead(best, rival) < 0.5) else best
@@ -134,15 +142,15 @@ class Trials:
         """
         budget = self.options.luts
         trials, best, idle = [first], first, 0
-        while (last := trials[-1]).luts < (budget or _MOST_LUTS) and idle < (5 if budget else 2):
+        while (last := trials[-1]).luts < (budget or _MOST_LUTS) and idle < (3 if budget else 2):
             if not budget and best.right.all():
                 break
-            luts = last.luts * _RUNG
-            trials.append(self._next_rung(last, budget if budget and luts * 1.3 > budget else luts))
+            luts = last.luts * _RUNG ** (2 if budget else 1)
+            trials.append(self._next_rung(last, budget if budget and luts * _RUNG > budget else luts))
             idle = 0 if self._lead(trials[-1], best) > 1 else idle + 1
             best = max(best, trials[-1], key=lambda trial: trial.score)
         if budget and self.options.size_by != "aic":
-            return next(t for t in reversed(trials) if self._lead(best, t) < 2.5 or t.luts < 2 * best.luts)
+            return next(t for t in reversed(trials) if self._lead(best, t) < 2.5 or t.luts < 3 * best.luts)
         return next(trial for trial in trials if self._lead(best, trial) < 1)
 
     def _narrow(self, trial: Trial) -> Trial:
