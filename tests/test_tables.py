@@ -35,10 +35,11 @@ def comma(cell):
     return cell.replace(".", ",")
 
 
-def zipped(content):
+def zipped(content, others=()):
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("table.csv", content)
+        for name in "table.csv", *others:
+            archive.writestr(name, content)
     return file.getvalue()
 
 
@@ -51,6 +52,23 @@ def workbook(file, sheets):
     with pd.ExcelWriter(file) as book:
         for name, frame in sheets.items():
             frame.to_excel(book, sheet_name=name, index=False, startrow=2, startcol=1)
+
+
+def open_document():
+    spaces = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text"))
+
+    def cell(value):
+        kind = "string" if isinstance(value, str) else f'float" office:value="{value}'
+        return f'<table:table-cell office:value-type="{kind}"><text:p>{value}</text:p></table:table-cell>'
+
+    rows = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in [NAMES, *FRAME.values])
+    sheet = f'<office:spreadsheet><table:table table:name="data">{rows}</table:table></office:spreadsheet>'
+    body = f"<office:document-content {spaces}><office:body>{sheet}</office:body></office:document-content>"
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", body)
+    return file.getvalue()
 
 
 @pytest.fixture
@@ -108,6 +126,11 @@ FORMS = {
     "row index": lambda: FRAME.to_csv(),
     "gzip": lambda: gzip.compress(text().encode()),
     "bzip2": lambda: bz2.compress(text().encode()),
+    "quick bzip2": lambda: bz2.compress(text().encode(), 1),
+    "zip from a Mac": lambda: zipped(text(), ["__MACOSX/", "__MACOSX/._table.csv"]),
+    "utf-32": lambda: text().encode("utf-32"),
+    "ods": open_document,
+    "joined files": lambda: text([NAMES, *ROWS[:9], NAMES, *ROWS[9:]]),
     "xz": lambda: lzma.compress(text().encode()),
     "zip": lambda: zipped(text()),
     "parquet": lambda: saved(FRAME.set_axis(range(90, 30, -2)).astype({"town": "category"}).to_parquet),
@@ -139,8 +162,46 @@ def test_a_first_data_row_is_kept(columns, put):
     assert len(load_dataset(put(text([[row[c] for c in columns] for row in ROWS])))) == len(ROWS)
 
 
+@pytest.mark.parametrize(("word", "missing"), [("None", ()), (".", ()), ("lost", ("lost",))])
+def test_a_first_row_of_missing_values_is_not_taken_for_units(word, missing, put):
+    model, options = load_dataset(FRAME[["count", "größe", "verdict"]]), TableOptions(missing=missing)
+    path = put(text([NAMES[:2], [word, word], *(row[:2] for row in ROWS)]))
+    assert len(load_ports(model, path, options)) == 1 + len(ROWS)
+
+
+def test_a_new_row_that_counts_up_never_vanishes(put):
+    model = load_dataset({"u": [0, 1], "v": [1, 3], "w": [2, 0], "label": ["a", "b"]})
+    path = put("0,1,2\n1,3,0\n")
+    with pytest.raises(InputError, match="--no-header"):
+        load_ports(model, path)
+    assert load_ports(model, path, TableOptions(header=False)).tolist() == [[0, 1, 2], [1, 3, 0]]
+    numbered = load_dataset(put("0,1,2,3\n0,1,2,a\n1,3,0,b\n"))
+    assert load_ports(numbered, path).tolist() == [[1, 3, 0]]
+
+
+@pytest.mark.parametrize("name", ["<count>", "<a b", "<5"])
+def test_a_name_may_start_like_markup(name, put):
+    assert load_dataset(put(text().replace("count", name))).fields[0].name == name
+
+
+def test_the_encoding_may_name_its_byte_order_mark(put):
+    path = put(text().encode("utf-8-sig"))
+    assert facts(load_dataset(path, options=TableOptions(encoding="utf-8-sig"))) == facts(load_dataset(FRAME))
+
+
+def test_sparse_arff_has_zeros_and_first_categories_and_exact_numbers(put):
+    kinds = {"a": "NUMERIC", "'b c'": "integer", "d": "{v,u}", "class": "{no,yes}"}
+    header = "@relation r\r\n" + "".join(f"@attribute {name} {kind}\r\n" for name, kind in kinds.items())
+    data = load_dataset(put(f"{header}@data\r\n{{0 {2**53 + 1},2 u,3 yes}}\r\n{{}}\r\n{{1 1.5}}\r\n"))
+    assert (data.ports[:, 0].tolist(), data.ports[:, 2].tolist()) == ([2**53 + 1, 0, 0], [0, 1, 1])
+    assert data.ports[2, 1] / 2 ** data.fields[1].fraction_bits == pytest.approx(1.5, abs=0.25)
+    assert data.targets.tolist() == [1, 0, 0]
+
+
 def test_headers_that_are_hard_to_see(put):
     assert load_dataset(put(text([row[2:] for row in [NAMES, *ROWS]]))).label == "verdict"
+    joined = load_dataset(put(2 * text([row[2:] for row in [NAMES, *ROWS]])))
+    assert (len(joined), joined.classes) == (2 * len(ROWS), ("no", "yes"))
     assert len(load_dataset(put(text([["1", "2", "3", "4"], *ROWS])))) == len(ROWS)
     data = load_dataset(put(text([["400", "410", "class"], *([*row[:2], row[3]] for row in ROWS)])))
     assert [field.name for field in data.fields] == ["400", "410"]
@@ -179,6 +240,9 @@ BAD = {
     "Parquet": b"PAR1 and no more",
     "ARFF": ARFF + "@data\n1,2,100%\n",
     "JSON": '[{"a": 1, "b": 2}]',
+    "markup": FRAME.to_html(),
+    "LIBSVM": "".join(f"{n % 2} 1:{n % 7} 2:{n % 3}\n" for n in range(30)),
+    "unpack it": zipped(text(), ["notes.txt"]),
     "pickle": saved(lambda file: np.save(file, np.array([[{}, 1]], object))),
     "not plain numbers": text([NAMES, *([f"{row[0]} kg", *row[1:]] for row in ROWS)]),
     "only one class": text([NAMES, *ROWS[::2]]),

@@ -25,7 +25,13 @@ from popgate.construct.wording import listed
 
 log = logging.getLogger("popgate")
 
-_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_COMPRESSED: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh[1-9]1AY&SY": bz2.open, rb"\xfd7zXZ": lzma.open}
+_OTHER_TEXT = {
+    "JSON": r'\s*(\[\s*)?\{\s*"',
+    "markup": r"(?is)\s*<(\?xml|!doctype|!--|(?P<tag>[a-z]+)[ >].*</(?P=tag)>|html[ >]|table[ >])",
+    "LIBSVM rows": r"([-+]?[\d.]+( +\d+:[-+\d.eE]+){2,} *\r?\n){2}",
+}
+_ARFF_NUMBER = re.compile(r"(?im)^([ \t]*@attribute[ \t].*[ \t])(numeric|real|integer)[ \t]*\r?$")
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _DAMAGED = (ValueError, EOFError, csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
@@ -47,7 +53,7 @@ def _content(path: StrPath) -> bytes:
     _check_bytes(Path(path).stat().st_size)
     with open(path, "rb") as file:
         content = file.read() if Path(path).is_file() else _bounded(file)
-    opener = next((opener for magic, opener in _COMPRESSED.items() if content.startswith(magic)), None)
+    opener = next((opener for magic, opener in _COMPRESSED.items() if re.match(magic, content)), None)
     return _bounded(opener(io.BytesIO(content))) if opener else content
 
 
@@ -104,22 +110,23 @@ def _workbook(content: bytes, options: TableOptions, known: Known) -> Table:
 
 
 def _arff(text: str) -> Table:
+    """Numbers are read as text: the library would round long ones and cut the fraction off an `integer`."""
     import arff
 
     try:
-        file = arff.loads(text.removeprefix("\ufeff"))
+        file = arff.loads(_ARFF_NUMBER.sub(r"\1string", text.removeprefix("\ufeff")))
     except arff.ArffException as error:
         error.message = error.message.replace("%", "%%").replace("%%d", "%d")
         raise InputError(f"it is not a whole ARFF file: {error}") from None
     names = [name for name, _ in file["attributes"]]
-    return make_table(names, [as_cells([row[index] for row in file["data"]]) for index in range(len(names))])
+    return make_table(names, [as_cells([row[index] for row in file["data"]]) for index in range(len(names))], ".")
 
 
 def _encoding(content: bytes, options: TableOptions) -> str:
     """The first of the allowed encodings that the whole content is valid in."""
     from charset_normalizer import from_bytes
 
-    allowed = [options.encoding] if options.encoding else _ENCODINGS
+    allowed = [re.sub("(?i)[-_]sig$", "", options.encoding)] if options.encoding else _ENCODINGS
     matches = from_bytes(content, cp_isolation=allowed, threshold=100, preemptive_behaviour=False)
     if not matches:
         raise InputError(f"it is not text in {' or '.join(allowed)}; give its --encoding")
@@ -131,8 +138,8 @@ def _text(content: bytes, options: TableOptions, known: Known) -> Table:
     top = content[: 1 << 18].decode(encoding, "ignore").removeprefix("\ufeff")
     if "\0" in top:
         raise InputError("it holds NUL bytes, so it is not a table of text; if it is UTF-16, give --encoding utf-16-le")
-    if re.match(r'\s*(\[\s*)?\{\s*"|\s*<[?!a-z]+[ >]', top):
-        raise InputError("it holds JSON or markup; save the table as CSV, Parquet, xlsx, ARFF or NumPy")
+    if other := next((name for name, start in _OTHER_TEXT.items() if re.match(start, top)), None):
+        raise InputError(f"it holds {other}; save the table as CSV, Parquet, xlsx, ARFF or NumPy")
     if encoding == "cp1252" and not options.encoding:
         log.info("Read as Windows-1252; give --encoding if names look wrong.")
     if re.search(r"^[ \t]*@relation\s", top, re.IGNORECASE | re.MULTILINE):
@@ -144,11 +151,13 @@ def _parse(content: bytes, options: TableOptions, known: Known) -> Table:
     if content.startswith(b"PK\x03\x04"):
         archive = zipfile.ZipFile(io.BytesIO(content))
         _check_bytes(sum(member.file_size for member in archive.infolist()))
-        names = archive.namelist()
+        names = [name for name in archive.namelist() if not (name.endswith("/") or name.startswith("__MACOSX/"))]
         if all(name.endswith(".npy") for name in names):
             return _arrays(content)
-        if len(names) > 1:
+        if {"[Content_Types].xml", "content.xml"}.intersection(names):
             return _workbook(content, options, known)
+        if len(names) > 1:
+            raise InputError(f"the archive holds {listed(names, 4)}; unpack it and give one file")
         content = archive.read(names[0])
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         return _workbook(content, options, known)

@@ -4,13 +4,14 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from operator import contains
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
 from popgate.construct.errors import InputError
-from popgate.construct.tables.cells import MISSING, MISSING_NUMBER, is_word, looks_numeric
+from popgate.construct.tables.cells import MISSING_NUMBER, is_word, looks_numeric
 from popgate.construct.tables.options import TableOptions, check_size
 from popgate.construct.tables.table import Table, counts_up, fold, make_table
 from popgate.construct.wording import listed
@@ -63,6 +64,8 @@ def _judge(first: Row, body: list[Row], known: Known) -> tuple[bool, list[int]]:
         return True, []
     if not body or (len(first) == 1 and not known.names):
         return len(new) == len(first), []
+    if len(worded) == len(first) and 10 * body.count(first) <= len(body):
+        body = [row for row in body if row != first]  # files that were joined repeat their header
     columns = list(zip(*body, strict=True))
     numeric = {index for index, cells in enumerate(columns) if _is_numeric(cells)}
     new = [index for index in new if index in numeric or first[index] not in columns[index]]
@@ -71,7 +74,8 @@ def _judge(first: Row, body: list[Row], known: Known) -> tuple[bool, list[int]]:
     over_numbers = len(numeric.intersection(new))
     figures = sum(looks_numeric(first[index]) for index in numeric)
     if len(first) > 2 and counts_up(first):
-        if len(first) < 6 and all(cell in cells for cell, cells in zip(first, columns, strict=True)):
+        expected = known.names and {*first} <= {*known.names}
+        if len(first) < 6 and not expected and (known.names or all(map(contains, columns, first))):
             raise _ambiguous(first)
         return True, []
     if any(fold(first[index]) in LABEL_NAMES[:-1] for index in new) or over_numbers > max(figures, seen):
@@ -87,15 +91,16 @@ def _judge(first: Row, body: list[Row], known: Known) -> tuple[bool, list[int]]:
     raise _ambiguous(first)
 
 
-def _holds_units(row: Row, body: list[Row]) -> bool:
-    """Whether a row has only words and dashes over two or more numeric columns."""
+def _holds_units(row: Row, body: list[Row], missing: Collection[str]) -> bool:
+    """Whether a row has only words and dashes over two or more numeric columns. Missing values are neither."""
     if len(body) < 3 or len(row) != len(body[0]):
         return False
     columns = list(zip(*body, strict=True))
     over = [cell for cell, cells in zip(row, columns, strict=True) if _is_numeric(cells) and cell not in cells]
     if any(is_word(cell) and cell in cells for cell, cells in zip(row, columns, strict=True)):
         return False
-    return not any(map(looks_numeric, row)) and sum(cell.lower() not in MISSING for cell in over) > 1
+    units = [cell for cell in over if (is_word(cell) or cell == "-") and cell not in missing]
+    return not any(map(looks_numeric, row)) and len(units) > 1
 
 
 def _ends_in_total(columns: list[Any]) -> bool:
@@ -156,7 +161,7 @@ def find_layout(rows: list[Row], options: TableOptions, known: Known) -> Layout:
         log.info("Passed over %d line(s) above the table, from %s.", len(titles), listed(titles[0], 1))
     if not header:
         return Layout(width, start, None, doubtful)
-    if rows[start + 1 : start + 2] and _holds_units(rows[start + 1], body(start + 1)):
+    if rows[start + 1 : start + 2] and _holds_units(rows[start + 1], body(start + 1), options.missing):
         start += 1
         log.warning("Passed over the row under the header (%s), which holds no numbers.", listed(rows[start], 4))
     return Layout(width, start + 1, [first[0].removeprefix("# "), *first[1:]], [])
@@ -173,21 +178,29 @@ def decimal_mark(rows: list[Row], semicolons: bool) -> str | None:
     return marks[0] if len(marks) == 1 else None
 
 
-def _is_blank(cells: Any) -> Any:
-    return pc.equal(pc.binary_length(pc.utf8_trim_whitespace(cells)), 0).to_numpy(zero_copy_only=False)
+def _equals(cells: Any, text: str) -> Any:
+    return pc.equal(pc.utf8_trim_whitespace(cells), text).to_numpy(zero_copy_only=False)
+
+
+def _without(columns: list[Any], row: Row, noun: str) -> list[Any]:
+    """The columns less every copy of a row."""
+    copies = np.flatnonzero(_equals(columns[-1], row[-1]))
+    for cells, text in zip(columns[:-1], row, strict=False):
+        if len(copies):
+            copies = copies[_equals(cells.take(copies), text)]
+    if not len(copies):
+        return columns
+    log.info("Passed over %d %s row(s).", len(copies), noun)
+    kept = np.delete(np.arange(len(columns[0])), copies)
+    return [cells.take(kept) for cells in columns]
 
 
 def lay_out(layout: Layout, columns: list[Any], decimal: str | None) -> Table:
-    """The table in columns of text, less its empty rows and the empty, unnamed columns at its edges."""
+    """The table in columns of text, less empty rows, repeats of the header, and empty unnamed columns at its edges."""
     names = layout.header or [""] * layout.width
-    empty = np.flatnonzero(_is_blank(columns[-1]))
-    for cells in columns[:-1]:
-        if len(empty):
-            empty = empty[_is_blank(cells.take(empty))]
-    if len(empty):
-        log.info("Passed over %d empty row(s).", len(empty))
-        kept = np.delete(np.arange(len(columns[0])), empty)
-        columns = [cells.take(kept) for cells in columns]
+    columns = _without(columns, [""] * layout.width, "empty")
+    if any(map(is_word, names)):
+        columns = _without(columns, names, "repeated header")
     if not len(columns[0]):
         raise InputError("the file holds a header but no rows")
     if _ends_in_total(columns):
@@ -198,10 +211,10 @@ def lay_out(layout: Layout, columns: list[Any], decimal: str | None) -> Table:
         if pc.sum(pc.equal(cells, cells[0])).as_py() == 1 and pc.count_distinct(cells).as_py() * 10 <= len(cells):
             raise _ambiguous([cells[0].as_py().strip() for cells in columns])
     end = layout.width
-    while end > 1 and not names[end - 1] and _is_blank(columns[end - 1]).all():
+    while end > 1 and not names[end - 1] and _equals(columns[end - 1], "").all():
         end -= 1
     begin = 0
-    while layout.header and begin < end - 1 and not names[begin] and _is_blank(columns[begin]).all():
+    while layout.header and begin < end - 1 and not names[begin] and _equals(columns[begin], "").all():
         begin += 1
     repeated = [name for name, count in Counter(names).items() if name and count > 1]
     if repeated:
