@@ -12,7 +12,7 @@ from popgate.boards.report import Build, Column
 from popgate.boards.toolchain import Toolchain, Usage, bitstream_suffix, require_tools
 from popgate.boards.top import System
 from popgate.construct.errors import CheckFailed, InputError
-from popgate.construct.files import StrPath, write_files
+from popgate.construct.files import StrPath, require_folder, write_files
 from popgate.construct.model import Model
 from popgate.construct.modelfile import model_id
 
@@ -101,14 +101,6 @@ def _attempt(board: Board, system: System, folder: Path, near: bool) -> Build:
     return build
 
 
-def _require_writable(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"cannot write in {folder}: {error.strerror}") from error
-
-
 def build(
     model: Model,
     board: Board | str,
@@ -130,7 +122,7 @@ def build(
     system = next(choices, None)
     if system is None or not fitter.may_fit(system):
         raise fitter.refuse(system)
-    _require_writable(Path(folder))
+    require_folder(Path(folder))
     tried = []
     while True:
         tried.append(system)

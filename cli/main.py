@@ -34,7 +34,9 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except (InputError, CheckFailed) as error:
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (InputError, CheckFailed, OSError) as error:
             click.echo(f"popgate: {error}", err=True)
             ctx.exit(1 if isinstance(error, CheckFailed) else 2)
         except KeyboardInterrupt:

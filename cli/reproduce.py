@@ -14,7 +14,7 @@ from popgate.construct.errors import InputError
 @click.option(
     "-o",
     "--output",
-    type=click.Path(path_type=Path, file_okay=False),
+    type=click.Path(path_type=Path),
     default="popgate-figures",
     show_default=True,
     metavar="DIR",
@@ -41,7 +41,11 @@ def reproduce(name: str, file: Path | None, output: Path, draws: int | None, see
             else "sonar needs its table: popgate reproduce sonar FILE"
         )
     from popgate import construct, explore
+    from popgate.construct.files import refuse_overwrite, require_folder
+    from popgate.explore.papers_report import figure_paths
 
+    require_folder(output)
+    refuse_overwrite(figure_paths(output, name), [file])
     rows = [construct.load_dataset(file, options=table)] if file else []
     result = getattr(explore, f"reproduce_{name}")(*rows, seed=seed, **({"draws": draws} if draws else {}))
     click.echo("\n".join(result.lines()))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from popgate.cli.table_options import TableOptions, column_options, table_options
-from popgate.construct.errors import InputError
 
 if TYPE_CHECKING:
     from popgate.construct import Model
@@ -31,14 +29,6 @@ def _count_luts(model: Model, lut_size: int) -> int:
     from popgate.hdl import count_luts
 
     return count_luts(model, lut_size)
-
-
-def _check_output(path: Path) -> None:
-    folder = next(parent for parent in [*path.absolute().parents, Path("/")] if os.path.lexists(parent))
-    if os.path.exists(path) and not path.is_file():
-        raise InputError(f"cannot write {path}: it is not a plain file; give a name such as model.json")
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise InputError(f"cannot write {path}: {folder} is not a folder that can be written to")
 
 
 def command_line(*words: object) -> str:
@@ -87,13 +77,13 @@ def command_line(*words: object) -> str:
 def train(data: Path, output: Path, test: Path | None, compare: bool, table: TableOptions, **choices: Any) -> None:
     """Grow a network from a table of labelled rows."""
     from popgate import construct
-    from popgate.construct.files import refuse_overwrite
+    from popgate.construct.files import refuse_overwrite, require_file
     from popgate.construct.summary import line, table_lines
 
     columns = {name: choices.pop(name) for name in ("label", "weight", "ignore", "fields")}
     options = construct.TrainOptions(**choices)
     refuse_overwrite([output], [data, test])
-    _check_output(output)
+    require_file(output)
     rows = construct.load_dataset(data, options=table, **columns)
     click.echo("\n".join(table_lines(rows)))
     test_rows = None if test is None else construct.load_labelled(rows, test, table, new_classes=True)

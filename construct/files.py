@@ -15,8 +15,7 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
     staged: dict[Path, Path] = {}
     try:
         for path, content in contents.items():
-            if path.exists() and not path.is_file():
-                raise InputError(f"cannot write {path}: it exists and is not a plain file")
+            require_file(path)
             path.parent.mkdir(parents=True, exist_ok=True)
             staged[path] = path.with_name(f".{uuid.uuid4().hex}.part")
             with staged[path].open("wb") as file:
@@ -38,3 +37,17 @@ def refuse_overwrite(outputs: Iterable[StrPath], inputs: Iterable[StrPath | None
     for output in outputs:
         if os.path.exists(output) and any(os.path.samefile(output, source) for source in sources):
             raise InputError(f"the output {output} is also an input; choose another output path")
+
+
+def require_folder(folder: Path) -> None:
+    """Stop before long work if the folder cannot be made or written in. Nothing is created."""
+    nearest = next(path for path in [folder, *folder.parents] if os.path.lexists(path))
+    if not (os.path.isdir(nearest) and os.access(nearest, os.W_OK)):
+        raise InputError(f"cannot write in {folder}: {nearest} is not a folder that can be written to")
+
+
+def require_file(path: Path) -> None:
+    """Stop if a plain file cannot be written at this path."""
+    if os.path.exists(path) and not path.is_file():
+        raise InputError(f"cannot write {path}: it exists and is not a plain file")
+    require_folder(path.parent)

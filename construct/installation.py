@@ -29,6 +29,11 @@ class Check(NamedTuple):
         return f"{state:<8} {self.name:<32} {self.found or self.advice}"
 
 
+def extra_advice(extra: str) -> str:
+    """By path: the package is installed from its source, and a registry's `popgate` could be anyone's."""
+    return f'in the folder of popgate\'s source, run pip install ".[{extra}]"'
+
+
 def _version(package: str) -> str | None:
     try:
         return metadata.version(package)
@@ -43,7 +48,7 @@ def _packages() -> Iterator[Check]:
         if not extra:
             yield Check(name, _version(name), f"pip install {name}", required=True)
         elif extra[1] in _EXTRAS:
-            yield Check(name, _version(name), f"for {_EXTRAS[extra[1]]}: pip install 'popgate[{extra[1]}]'")
+            yield Check(name, _version(name), f"for {_EXTRAS[extra[1]]}: {extra_advice(extra[1])}")
 
 
 def _program(name: str) -> str | None:

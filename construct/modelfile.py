@@ -8,14 +8,11 @@ import msgspec
 from popgate.construct.errors import InputError
 from popgate.construct.files import StrPath, write_files
 from popgate.construct.model import Frozen, Model
+from popgate.construct.records import RecordFormat, read_file
 
 FORMAT = "popgate-model"
 VERSION = 1
-
-
-class _Header(msgspec.Struct):
-    format: str
-    version: int
+_RECORD = RecordFormat(FORMAT, VERSION, "popgate model")
 
 
 class _File(Frozen, frozen=True):
@@ -40,24 +37,11 @@ def save_model(model: Model, path: StrPath) -> None:
 
 def parse_model(content: bytes, source: StrPath) -> Model:
     """The model in a file's content; `source` names the file in errors."""
-    try:
-        header = msgspec.json.decode(content, type=_Header)
-        if header.format != FORMAT:
-            raise InputError(f"{source} is not a popgate model: its format is {header.format!r}")
-        if header.version != VERSION:
-            raise InputError(
-                f"{source} has format version {header.version}, and this popgate reads {VERSION}; upgrade popgate"
-            )
-        file = msgspec.json.decode(content, type=_File)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{source} is not a whole popgate model: {error}") from error
+    file = _RECORD.parse(content, _File, source)
     if file.sha256 != model_id(file.model):
         raise InputError(f"{source} was edited or damaged: its checksum does not match")
     return file.model
 
 
 def load_model(path: StrPath) -> Model:
-    try:
-        return parse_model(Path(path).read_bytes(), path)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    return parse_model(read_file(path), path)

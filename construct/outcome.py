@@ -48,5 +48,7 @@ def outcome_lines(run: Training, data: Dataset, options: TrainOptions, test: Dat
         yield line("", f"{run.synthesised_luts:,} LUT{options.lut_size} synthesised, for a budget of {options.luts:,}")
     facts = [f"{rows_per_weight(model, fitted):,.1f} rows a weight (aim for {ADVISED_ROWS_PER_WEIGHT})"]
     if unseen and not weighted:
-        facts.insert(0, f"shrinkage {100 * shrinkage(run.training_accuracy, unseen[1]):.1f} points to {unseen[0]} rows")
+        facts.insert(
+            0, f"shrinkage {100 * shrinkage(run.training_accuracy, unseen[1]):z.1f} points to {unseen[0]} rows"
+        )
     yield line("Fit", ", ".join([*facts, f"AIC {aic(model, data):,.0f}"]))

@@ -16,7 +16,6 @@ from threadpoolctl import threadpool_limits
 from popgate.construct.dataset import Dataset, Ports
 from popgate.construct.options import TrainOptions
 from popgate.construct.summary import line
-from popgate.construct.switch.trainer import sampled
 from popgate.construct.training import HELD_OUT_SHARE
 from popgate.explore.sigmoid import Reals, fit_sigmoid
 
@@ -84,7 +83,7 @@ class Baseline:
 def _sample(data: Dataset, seed: int) -> Dataset:
     """Up to `_MOST_ROWS` rows of equal weight, drawn so that heavier rows appear more often."""
     if data.weights is None:
-        return sampled(data, _MOST_ROWS, seed)
+        return data.sample(_MOST_ROWS, seed)
     shares = np.cumsum(data.weights) / data.weights.sum()
     count = min(_MOST_ROWS, 10 * len(data))
     rows = np.searchsorted(shares, (np.arange(count) + np.random.default_rng(seed).random(count)) / count * shares[-1])
@@ -163,8 +162,7 @@ def comparison_lines(data: Dataset, options: TrainOptions, test: Dataset | None 
         yield line("Compare", "too few rows to hold any out; --test DATA gives rows to compare on")
         return
     if options.balance:
-        weights = np.ones(len(fit)) if fit.weights is None else fit.weights
-        fit = replace(fit, weights=weights / np.bincount(fit.targets, weights)[fit.targets])
+        fit = fit.balanced()
     yield line(
         "Compare", f"{'in software, with real weights':32}training  {'test' if test else 'held out':>8}  weights"
     )

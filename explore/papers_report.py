@@ -97,9 +97,13 @@ class Reproduction:
 
     def save(self, folder: StrPath) -> list[Path]:
         """Write the figure for the screen and for print."""
-        paths = [Path(folder, f"{self.name}.{kind}") for kind in ("png", "pdf")]
+        paths = figure_paths(folder, self.name)
         save_figure(self.figure, paths)
         return paths
+
+
+def figure_paths(folder: StrPath, name: str) -> list[Path]:
+    return [Path(folder, f"{name}.{kind}") for kind in ("png", "pdf")]
 
 
 def generators(draws: int, seed: int) -> list[np.random.Generator]:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from popgate.construct.errors import InputError
+from popgate.construct.installation import extra_advice
 from popgate.explore.sweep_jobs import Job, Outcome, Rows, failure
 from popgate.explore.sweep_store import job_versions, tool_versions
 from popgate.explore.sweep_worker import Workers
@@ -60,9 +61,7 @@ class Cluster:
         try:
             import distributed
         except ImportError as error:
-            raise InputError(
-                '--scheduler needs Dask; in the folder of popgate\'s source, run pip install ".[cluster]"'
-            ) from error
+            raise InputError(f"--scheduler needs Dask; {extra_advice('cluster')}") from error
         try:
             distributed.comm.get_address_host(address)  # a client that is given a malformed one hangs at exit
             self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

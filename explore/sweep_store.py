@@ -12,7 +12,8 @@ import msgspec
 import numpy as np
 
 from popgate.construct.errors import InputError
-from popgate.construct.files import StrPath, refuse_overwrite, write_files
+from popgate.construct.files import StrPath, refuse_overwrite, require_folder, write_files
+from popgate.construct.records import Header, RecordFormat
 from popgate.explore.sweep_jobs import Compare, Job, Rows, Train
 from popgate.explore.sweep_results import Sweep
 
@@ -21,6 +22,7 @@ T = TypeVar("T")
 FORMAT = "popgate-sweep"
 VERSION = 1
 RECORD = "sweep.json"
+_RECORD_FORMAT = RecordFormat(FORMAT, VERSION, "popgate sweep")
 PLOTS = tuple(f"plots/accuracy-{axis}.{kind}" for axis in ("luts", "latency") for kind in ("pdf", "png"))
 _OUTPUTS = ("results.csv", "report.html", *PLOTS)
 
@@ -80,30 +82,8 @@ def key_of(*parts: Any) -> str:
     return hashlib.sha256(msgspec.json.encode([VERSION, *parts])).hexdigest()[:32]
 
 
-class _Header(msgspec.Struct):
-    format: str
-    version: int
-
-
-class _File(_Header):
+class _File(Header):
     sweep: Sweep | None = None
-
-
-def _read_record(path: Path, kind: type[T]) -> T:
-    try:
-        content = path.read_bytes()
-        header = msgspec.json.decode(content, type=_Header)
-        if header.format != FORMAT:
-            raise InputError(f"{path} is not a popgate sweep: its format is {header.format!r}")
-        if header.version != VERSION:
-            raise InputError(
-                f"{path} has format version {header.version}, and this popgate reads {VERSION}; upgrade popgate"
-            )
-        return msgspec.json.decode(content, type=kind)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not a whole popgate sweep: {error}") from error
 
 
 def record_bytes(sweep: Sweep | None) -> bytes:
@@ -112,7 +92,7 @@ def record_bytes(sweep: Sweep | None) -> bytes:
 
 def load_sweep(folder: StrPath) -> Sweep:
     """The last sweep that finished in a folder."""
-    sweep = _read_record(Path(folder, RECORD), _File).sweep
+    sweep = _RECORD_FORMAT.load(Path(folder, RECORD), _File).sweep
     if sweep is None:
         raise InputError(f"the sweep in {folder} has not finished; run it again to resume")
     return sweep
@@ -125,10 +105,9 @@ class Store:
         self.folder = Path(folder)
         outputs = [self.folder / name for name in _OUTPUTS]
         refuse_overwrite([*outputs, self.folder / RECORD], inputs)
-        if self.folder.exists() and not self.folder.is_dir():
-            raise InputError(f"cannot write a sweep into {folder}: it is not a folder")
+        require_folder(self.folder)
         if (self.folder / RECORD).exists():
-            _read_record(self.folder / RECORD, _Header)
+            _RECORD_FORMAT.load(self.folder / RECORD, Header)
         elif foreign := [path for path in outputs if path.exists()]:
             raise InputError(f"{foreign[0]} exists and is not from a sweep; choose another folder")
 

@@ -56,12 +56,7 @@ def _split(data: Dataset, test: Dataset | None, balance: bool) -> Rows:
         training, test = training.split(HELD_OUT_SHARE / (1 - HELD_OUT_SHARE), seed=0)
     if not (validation and test):
         raise InputError(f"{len(data)} rows are too few to set validation and test rows aside; use popgate train")
-    return Rows(*(_balanced(part) if balance else part for part in (training, validation, test)))
-
-
-def _balanced(data: Dataset) -> Dataset:
-    weights = np.ones(len(data)) if data.weights is None else data.weights
-    return replace(data, weights=weights / np.bincount(data.targets, weights)[data.targets])
+    return Rows(*(part.balanced() if balance else part for part in (training, validation, test)))
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """What a host or a test bench must know about an exported core."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
@@ -9,17 +8,13 @@ from msgspec import Meta, Struct
 from popgate.construct.errors import InputError
 from popgate.construct.files import StrPath
 from popgate.construct.model import MAX_FIELD_WIDTH
+from popgate.construct.records import RecordFormat
 from popgate.hdl.options import HardwareOptions
 
 FORMAT = "popgate-design"
 VERSION = 1
 
 Count = Annotated[int, Meta(ge=0, lt=2**31)]
-
-
-class _Header(Struct):
-    format: str
-    version: int
 
 
 class Input(Struct, frozen=True, forbid_unknown_fields=True):
@@ -134,15 +129,4 @@ def manifest_bytes(manifest: Manifest) -> bytes:
 
 def load_manifest(path: StrPath) -> Manifest:
     """Read and validate NAME.json."""
-    try:
-        content = Path(path).read_bytes()
-        header = msgspec.json.decode(content, type=_Header)
-        if header.format != FORMAT:
-            raise InputError(f"{path} is not the manifest of an export: its format is {header.format!r}")
-        if header.version != VERSION:
-            raise InputError(f"{path} has format version {header.version}, and this popgate reads {VERSION}")
-        return msgspec.json.decode(content, type=Manifest)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not a whole manifest: {' '.join(str(error).split())}") from error
+    return RecordFormat(FORMAT, VERSION, "manifest").load(path, Manifest)

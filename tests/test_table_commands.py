@@ -187,5 +187,8 @@ def test_the_demo_needs_no_system_tool_and_spares_other_files(monkeypatch):
 def test_doctor_names_what_is_missing(monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert "apt install iverilog" in run("doctor").stdout
+    monkeypatch.setattr(metadata, "requires", lambda name: ['not-installed; extra == "boards"'])
+    advice = run("doctor").stdout
+    assert 'pip install ".[boards]"' in advice and "popgate[" not in advice
     monkeypatch.setattr(metadata, "requires", lambda name: ["numpy>=2", "not-installed>=1"])
     assert "lacks not-installed" in refused("doctor")

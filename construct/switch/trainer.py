@@ -33,11 +33,6 @@ class _Offer(NamedTuple):
     model: Model
 
 
-def sampled(data: Dataset, most: int, seed: int) -> Dataset:
-    """About `most` rows at most, with the classes in proportion."""
-    return data if len(data) <= most else data.split(1 - most / len(data), seed)[0]
-
-
 class _Networks:
     """The networks on offer, each made only when first needed."""
 
@@ -45,9 +40,9 @@ class _Networks:
         if fit.weights is not None and not fit.weights.all():
             fit = fit.take(np.flatnonzero(fit.weights))
         weighty = held and (held.weights is None or held.weights.any())
-        self.fit = sampled(fit, _MOST_ROWS, options.seed) if options.prune else fit
-        self.held, self.options = sampled(held, _MOST_HELD_ROWS, options.seed) if held and weighty else None, options
-        self.glimpse = sampled(self.fit, 2000, options.seed)
+        self.fit = fit.sample(_MOST_ROWS, options.seed) if options.prune else fit
+        self.held, self.options = held.sample(_MOST_HELD_ROWS, options.seed) if held and weighty else None, options
+        self.glimpse = self.fit.sample(2000, options.seed)
         self.inputs = Inputs(choose_bits(self.fit, options), self.fit.ports, options.real_weights or options.analogue)
         self.fan_in = len(self.inputs.bits)
         if options.fan_in is not None and options.fan_in != "all":

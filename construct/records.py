@@ -1,0 +1,49 @@
+"""JSON files that begin with their format and version: models, manifests and sweeps."""
+
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import msgspec
+
+from popgate.construct.errors import InputError
+from popgate.construct.files import StrPath
+
+T = TypeVar("T")
+
+
+class Header(msgspec.Struct):
+    format: str
+    version: int
+
+
+class RecordFormat(NamedTuple):
+    """`noun` is what errors call such a file."""
+
+    name: str
+    version: int
+    noun: str
+
+    def parse(self, content: bytes, kind: type[T], source: StrPath) -> T:
+        """The header is checked first, so that a newer file is called newer and not damaged."""
+        try:
+            header = msgspec.json.decode(content, type=Header)
+            if header.format != self.name:
+                raise InputError(f"{source} is not a {self.noun}: its format is {header.format!r}")
+            if header.version != self.version:
+                raise InputError(
+                    f"{source} has format version {header.version}, and this popgate reads {self.version}; "
+                    "upgrade popgate"
+                )
+            return msgspec.json.decode(content, type=kind)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise InputError(f"{source} is not a whole {self.noun}: {' '.join(str(error).split())}") from error
+
+    def load(self, path: StrPath, kind: type[T]) -> T:
+        return self.parse(read_file(path), kind, path)
+
+
+def read_file(path: StrPath) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
