@@ -22,6 +22,7 @@ from popgate.construct.vote.pool import Pool
 from popgate.construct.vote.rounds import refit
 from popgate.construct.vote.schedule import growing
 from popgate.construct.vote.state import Batch
+from popgate.construct.vote.teacher import Teacher
 from popgate.hdl import count_luts
 
 QUICK = TrainOptions(effort=0.2)
@@ -95,6 +96,17 @@ def test_gains_and_changes_follow_the_loss():
     assert not loss.change(batch, old, new, votes, others, shifts, 0.7, added - 0.01, 0.0)
     assert loss.change(batch, old, new, votes, others, shifts, 0.7, added + 0.01, 0.0)
     assert batch.odds * batch.norms == pytest.approx(beliefs(after), abs=1e-5)
+
+
+def test_a_teacher_mends_wrong_labels_and_is_used_only_if_better():
+    rng = np.random.default_rng(0)
+    ports = rng.integers(256, size=(3000, 3))
+    truth = ports[:, 0] > 100
+    data = table(ports, truth ^ (rng.random(3000) < 0.1))
+    folds = [data.split(0.2, seed=0)]
+    assert Teacher.if_better(data, folds, 0.95, seed=0) is None
+    blends = (ports + rng.integers(-20, 21, size=ports.shape) * [0, 1, 1]).astype(np.float32)
+    assert (Teacher.if_better(data, folds, 0.8, seed=0).labels(blends, rng) == truth).mean() > 0.93
 
 
 def test_scores_keep_to_a_width(digits):

@@ -21,6 +21,7 @@ from popgate.construct.model import Bit
 from popgate.construct.runtime import in_parallel, thread_count
 from popgate.construct.vote.bitwise import gather
 from popgate.construct.vote.neighbours import neighbours
+from popgate.construct.vote.teacher import Teacher
 
 _SHARD_ROWS = 1 << 16
 _SHARD_CELLS = 1 << 21  # rows times classes
@@ -74,13 +75,15 @@ class Pool:
         shards: int = 2,
         bulk: float = 1,
         measure: Sequence[Bit] = (),
+        teacher: Teacher | None = None,
     ) -> None:
         """With jitter there are at least so many `shards`, and `bulk` scales their length.
 
-        Nearness is counted in the bits of `measure`, if given.
+        Nearness is counted in the bits of `measure`, if given. A `teacher` labels the blended rows.
         """
         self.data, self.bits, self.jitter = data, bits, jitter
         self._seed, self._least, self._bulk, self._measure = seed, shards, bulk, measure or bits
+        self._teacher = teacher
         self._order = np.random.default_rng(seed).permutation(len(data))
         self._shards: dict[int, Shard] = {}
 
@@ -112,12 +115,15 @@ class Pool:
         weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
         scaled = pad_rows((weights * len(data) / max(weights.sum(), 1e-300)).astype(np.float32))
         rows = pad_rows(rows)
-        column = self._blend(rows, index) if self.jitter else lambda field: data.ports[:, field].take(rows)
+        rng, targets = np.random.default_rng([self._seed, index]), data.targets[rows]
+        column = self._blend(rows, rng) if self.jitter else lambda field: data.ports[:, field].take(rows)
+        if self._teacher:
+            columns = [column(field) for field in range(len(data.fields))]
+            column, targets = columns.__getitem__, self._teacher.labels(np.array(columns, np.float32).T, rng)
         packed = np.ascontiguousarray(_pack(self.bits, len(rows), column))
-        return Shard(packed, gather(packed, np.arange(len(rows))), data.targets[rows], scaled)
+        return Shard(packed, gather(packed, np.arange(len(rows))), targets, scaled)
 
-    def _blend(self, rows: NDArray[np.intp], index: int) -> Callable[[int], NDArray[Any]]:
-        rng = np.random.default_rng([self._seed, index])
+    def _blend(self, rows: NDArray[np.intp], rng: np.random.Generator) -> Callable[[int], NDArray[Any]]:
         donor, ahead, behind = self.neighbours[rows, rng.integers(self.neighbours.shape[1], size=(3, len(rows)))]
         strength = np.where(rng.random(len(rows)) < _PLAIN, 0, self.jitter).astype(np.float32)
         chances = rng.random(2 * len(rows), np.float32) / np.float32(_SWAPPED)

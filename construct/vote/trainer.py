@@ -10,6 +10,7 @@ from popgate.construct.options import TrainOptions
 from popgate.construct.runtime import progress
 from popgate.construct.vote.pool import Pool
 from popgate.construct.vote.schedule import annealing, land, run
+from popgate.construct.vote.teacher import Teacher
 from popgate.construct.vote.trials import Trials
 
 _CANDIDATES = 1024  # input bits to choose among at first, unless there are more columns than this
@@ -17,6 +18,7 @@ _MOST_CUTS = 31
 _SAMPLE = 20_000  # rows enough to place cuts and to compare near-equal models
 _ROUNDS = 120
 _MOST_SHARDS = 6
+_TAUGHT_EFFORT = 0.3
 _ROOM = 1.5  # a network with fewer LUTs than its mistakes divided by this has little room to overfit
 
 
@@ -33,6 +35,9 @@ class VoteGrowth:
             self._network, self._luts = trial.networks[0], int(trial.luts)
             mistakes = (1 - trial.right.mean()) * len(data) + 1
             jitter = min(trial.pools[0].jitter, (_ROOM * trial.luts / mistakes) ** 0.5)
+            teacher = None
+            if jitter == 1 and options.effort >= _TAUGHT_EFFORT:
+                teacher = Teacher.if_better(data, trials.folds, trial.score, options.seed)
             del trials, trial
             finer = self._network.finer_bits(self._sample, options.cuts)
             self._network.use_bits(finer)
@@ -40,7 +45,7 @@ class VoteGrowth:
             self._bulk = min(max(self._luts / 800, 1), 2, 0.5 + 3 * options.effort)
             rounds = self._rounds(_ROUNDS)
             shards = max(1, min(_MOST_SHARDS, rounds // 8))
-            self._pool = Pool(data, finer, jitter, options.seed, shards, self._bulk, measure=bits)
+            self._pool = Pool(data, finer, jitter, options.seed, shards, self._bulk, bits, teacher)
         with progress("annealing", rounds, " rounds") as bar:
             run(self._network, self._pool, annealing(self._luts, rounds, self._bulk), bar)
 

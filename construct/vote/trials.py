@@ -131,7 +131,8 @@ class Trials:
             best = rival if clearly or (best is not first and self._lead(best, rival) < 0.5) else best
         for fan_in in (3, 2) if self.holds_out and rows < _SHORT_TABLE else ():
             if fan_in < widest and not best.right.all():
-                best = max(self._fresh(best.pools, luts, fan_in), best, key=lambda trial: trial.score)
+                rival = self._fresh(best.pools, luts, fan_in)
+                best = rival if self._lead(rival, best) >= (rows > _ENOUGH_HELD) else best
         return best
 
     def _climb(self, first: Trial) -> Trial:
