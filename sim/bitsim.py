@@ -67,8 +67,9 @@ class Simulator:
         self._gates = np.array(gates, np.int32).reshape(-1, 4)
         self._inputs = list(inputs)
         self.size = len(circuit.nodes)
-        driven = [[0], self._gates[:, 0], [node for node, _ in self._first], *(self._literals[n] >> 1 for n in inputs)]
-        self._unknown = np.setdiff1d(np.arange(self.size), np.concatenate(driven)).astype(np.intp)
+        preset = [0, *(node for node, _ in self._first)]
+        driven = np.concatenate((preset, self._gates[:, 0], *(self._literals[name] >> 1 for name in inputs)))
+        self._unknown = np.setdiff1d(np.arange(self.size), driven).astype(np.intp)
         self._values = np.empty((self.size, 0), np.uint64)
         self.power_up()
 
