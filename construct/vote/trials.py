@@ -128,7 +128,7 @@ class Trials:
             rival = self._fresh([pool.varied(less, bits) for pool in first.pools], luts, widest)
             # A short trial flatters a recipe that is quicker to fit, so the usual one must be clearly beaten.
             clearly = self._lead(rival, best) > 0.9 and 1 - rival.score < 0.75 * (1 - best.score)
-            best = rival if clearly or (best is not first and self._lead(best, rival) < 0.5) else best
+            best = rival if clearly or (best is not first and self._lead(best, rival) < (0.5 if rows < _SHORT_TABLE else -0.5)) else best
         for fan_in in (3, 2) if self.holds_out and rows < _SHORT_TABLE else ():
             if fan_in < widest and not best.right.all():
                 rival = self._fresh(best.pools, luts, fan_in)
