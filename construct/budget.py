@@ -16,7 +16,6 @@ LutCounter = Callable[[Model, int], int]
 
 _MARGIN, _SPARE = 1.25, 8  # no count has been seen above estimate * _MARGIN + _SPARE
 _FULL = 0.96  # a network that takes this share of its budget is not grown again
-_TRIES = 4
 
 log = logging.getLogger("popgate")
 
@@ -40,15 +39,16 @@ def keep_to_budget(
     counts: dict[Model, int] = {}
     fitting: list[Model] = []
     stalled = False
+    tries = min(max(900 // budget, 4), 10)  # small networks stray further, and are quicker to count
     while aim > 0:
         model = within(aim)
         estimate = estimate_luts(model, options.lut_size).total
-        if not model.units:
+        if counts and not model.units:
             break
         if count_luts is None or (not counts and not stalled and estimate < 0.6 * budget - _SPARE):
             return model, None
-        repeated = model in counts
-        if not repeated:
+        tries -= 1
+        if model not in counts:
             log.info("Checking the budget of %d LUTs with Yosys (estimate %d)", budget, estimate)
             try:
                 counts[model] = count_luts(model, options.lut_size)
@@ -58,7 +58,7 @@ def keep_to_budget(
                 continue
         if counts[model] <= budget:
             fitting.append(model)
-        if fitting and (repeated or stalled or len(counts) >= _TRIES or counts[fitting[-1]] >= _FULL * budget):
+        if fitting and (model in fitting[:-1] or stalled or tries <= 0 or counts[fitting[-1]] >= _FULL * budget):
             break
         scaled = int(0.99 * estimate * budget / max(counts[model], 1))
         aim = max(scaled, aim + 1) if counts[model] <= budget else min(scaled, estimate - 1)

@@ -55,5 +55,8 @@ def finer_bits(data: Dataset, bits: Sequence[Bit], readers: NDArray[np.integer],
             above = min((cut - 1 for cut in cuts[bit.field] if cut > bit.value), default=int(column.max()))
             for low, high in (below, bit.value - 1), (bit.value, above):
                 inside = column[(column >= low) & (column <= high)]
-                added.update((Bit(bit.field, ">=", cut), None) for cut in _cuts(inside, origin, 7 if len(added) < most // 2 else 3))
+                added.update(
+                    (Bit(bit.field, ">=", cut), None)
+                    for cut in _cuts(inside, origin, 7 if len(added) < most // 2 else 3)
+                )
     return (*bits, *added)

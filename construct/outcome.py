@@ -24,9 +24,8 @@ def outcome_lines(run: Training, data: Dataset, options: TrainOptions, test: Dat
     if run.held_out is not None:
         rows, right = run.held_out.sum(axis=1), run.held_out.diagonal()
         unseen = "held-out", right.sum() / rows.sum()
-        headline, *by_class = score_lines(
-            "Held out", "rows set aside from the training table", data.classes, rows, right
-        )
+        source = "rows set aside from the training table" + f", in {run.folds} turns" * (run.folds > 1)
+        headline, *by_class = score_lines("Held out", source, data.classes, rows, right)
         yield headline
         if run.guided:
             yield line("", "they also guided pruning, so this figure may be a little high")

@@ -34,6 +34,8 @@ class Training:
     """Rows that no model can get right, because an equal row has a more common label."""
     synthesised_luts: int | None
     """Yosys's count, if a budget was checked by synthesis."""
+    folds: int = 1
+    """How many parts of the rows were held out in turn, each from a network of its own."""
 
 
 def _weighed(data: Dataset, balance: bool) -> Dataset:
@@ -95,7 +97,9 @@ def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCou
         growth = VoteGrowth(data, replace(options, luts=options.luts and first_aim(options.luts, count_luts)))
         model, luts = keep_to_budget(growth.within, options, count_luts)
         held_any = growth.held_out is not None
-        return Training(model, accuracy(model, data), growth.held_out, held_any, held_any, contradictions, luts)
+        return Training(
+            model, accuracy(model, data), growth.held_out, held_any, held_any, contradictions, luts, growth.folds
+        )
 
     from popgate.construct.switch.trainer import grow
 

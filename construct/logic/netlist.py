@@ -125,10 +125,6 @@ class Netlist:
             waiting = [*waiting[size:], self.gate(waiting[:size], 1 << (1 << size) - 1)]
         return waiting[0] if waiting else 1
 
-    def any_of(self, literals: Iterable[int]) -> int:
-        """The OR of any number of literals."""
-        return self.all_of(literal ^ 1 for literal in literals) ^ 1
-
     def cone(self, outputs: Iterable[int]) -> dict[int, Gate]:
         """The gates on which some literals depend, by node, each after its inputs."""
         needed = {literal >> 1 for literal in outputs}

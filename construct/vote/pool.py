@@ -41,6 +41,11 @@ class Shard(NamedTuple):
     weights: NDArray[np.float32]
 
 
+def _blends(rows: int) -> int:
+    """The length of a shard of blended rows. A short table gets a short one, to keep its many folds quick."""
+    return min(_COPIES * rows, max(3900, rows * rows // 80))
+
+
 def pad_rows(values: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([values, np.zeros(-len(values) % 64, values.dtype)])
 
@@ -105,7 +110,7 @@ class Pool:
         needed = -(-len(self.data) // most)
         index = turn % (max(needed, self._least) if self.jitter else needed)
         if index not in self._shards:
-            rows = min(most, _COPIES * len(self.data)) if self.jitter else -(-len(self.data) // needed)
+            rows = min(most, _blends(len(self.data))) if self.jitter else -(-len(self.data) // needed)
             self._shards[index] = self._make(index, rows)
         return self._shards[index]
 

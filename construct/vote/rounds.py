@@ -17,6 +17,7 @@ _BATCH_ROWS = 24_000
 _SAMPLE_WORDS = 128
 _BUSY_ROWS = 4000  # enough for threads to pay, and for a round to be worth making longer
 _GROUP = 8  # changes drafted side by side; it is fixed, so that results do not depend on the number of threads
+_LEAST_PRICE = 0.1  # a LUT that saves less loss over the whole table is not worth having under any budget
 _SLACK = 0.4  # how far a bias that will be rounded may pass its limit
 
 
@@ -110,9 +111,8 @@ def refit(network: Network, pool: Pool, aim: Round) -> None:
     prices = network.prices()
     cost = moves.total_cost(prices, network.units)
     goal = aim.luts * min((cost + 10) / (network.area + 10), 1.5)  # prices leave out the argmax
-    least_price = min(0.1, 2e-5 * len(pool.data))  # a LUT that saves less is not worth having under any budget
-    price = max(network.thrift * (total_loss + 0.1) / (goal + 2), least_price)
-    words = 8 * max(1, int(min(_SAMPLE_WORDS * aim.care, rows / 32)) // 8)
+    price = max(network.thrift * (total_loss + 0.1) / (goal + 2), _LEAST_PRICE)
+    words = 8 * max(1, int(min(_SAMPLE_WORDS * aim.care, rows / 32, len(pool.data) / 6)) // 8)
     rules = Rules(network.scale, price, goal, aim.heat, aim.doubt, words, aim.settled, room)
 
     drafts = Units.empty(_GROUP, network.fan_in, len(network.classes))

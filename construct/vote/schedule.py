@@ -37,11 +37,12 @@ def annealing(luts: float, rounds: int, bulk: float) -> Iterator[Round]:
         yield Round(size, heat * (1 - time), doubt, _FOCUS, time > 0.7 * min(1, rounds / 20), (0.6 + 0.9 * time) * bulk)
 
 
-def run(network: Network, pool: Pool, rounds: Iterable[Round], bar: Any) -> None:
+def run(network: Network, pool: Pool, rounds: Iterable[Round], bar: Any = None) -> None:
     for aim in rounds:
         refit(network, pool, aim)
-        bar.set_postfix(luts=network.area, refresh=False)
-        bar.update()
+        if bar is not None:
+            bar.set_postfix(luts=network.area, refresh=False)
+            bar.update()
 
 
 def land(network: Network, pool: Pool, luts: int, rounds: int, bulk: float, merit: Callable[[Model], float]) -> Model:

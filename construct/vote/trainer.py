@@ -1,5 +1,6 @@
 """Vote growth from rows to a model: the best of some short trials, annealed on all the rows."""
 
+import math
 from functools import partial
 
 from popgate.construct.cuts import candidate_bits
@@ -19,7 +20,14 @@ _SAMPLE = 20_000  # rows enough to place cuts and to compare near-equal models
 _ROUNDS = 120
 _MOST_SHARDS = 6
 _TAUGHT_EFFORT = 0.3
+_SMALL = 300  # LUTs below which a change of size needs a fresh anneal, as every unit matters
 _ROOM = 1.5  # a network with fewer LUTs than its mistakes divided by this has little room to overfit
+
+
+def _cuts_a_column(data: Dataset) -> int:
+    """Fewer for a short or wide table, but enough, if there is room, for one column to tell all the classes apart."""
+    wanted = max(min(_MOST_CUTS, 2 * math.isqrt(len(data)) // 3), len(data.classes))
+    return max(1, min(wanted, _CANDIDATES // len(data.fields)))
 
 
 class VoteGrowth:
@@ -27,11 +35,11 @@ class VoteGrowth:
 
     def __init__(self, data: Dataset, options: TrainOptions) -> None:
         self._options, self._sample = options, data.sample(_SAMPLE, options.seed)
-        bits = candidate_bits(self._sample, options.cuts or max(1, min(_MOST_CUTS, _CANDIDATES // len(data.fields))))
+        bits = candidate_bits(self._sample, options.cuts or _cuts_a_column(data))
         with progress("growing", unit=" rounds") as bar:
             trials = Trials(data, self._sample, bits, options, bar)
             trial = trials.best()
-            self.held_out = trials.held_out(trial)
+            self.held_out, self.folds = trials.held_out(trial), len(trials.folds)
             self._network, self._luts = trial.networks[0], int(trial.luts)
             mistakes = (1 - trial.right.mean()) * len(data) + 1
             jitter = min(trial.pools[0].jitter, (_ROOM * trial.luts / mistakes) ** 0.5)
@@ -56,6 +64,7 @@ class VoteGrowth:
         """The best model found whose estimated area is at most `luts`."""
         if luts is None or self._luts != self._options.luts:
             luts = min(luts or self._luts, self._luts)
-        return land(
-            self._network.copy(), self._pool, luts, self._rounds(8), self._bulk, partial(accuracy, data=self._sample)
-        )
+        network = self._network.copy()
+        if luts != self._luts and luts < _SMALL:
+            run(network, self._pool, annealing(luts, self._rounds(_ROUNDS // 2), self._bulk))
+        return land(network, self._pool, luts, self._rounds(8), self._bulk, partial(accuracy, data=self._sample))

@@ -21,6 +21,7 @@ from popgate.construct.vote.schedule import growing, run
 _FOLDS = 6
 _ENOUGH_HELD = 400  # further folds are held out in turn until so many rows have been
 _MOST_HELD = 30_000
+_TINY_TABLE = 200  # below so many rows, neighbours are far apart and the simpler unit gets the benefit of the doubt
 _SHORT_TABLE = 2000  # below so many rows, wide units may find patterns that are not there
 _LONG_TABLE = 300_000  # above so many, a table has too few accidents to be worth blurring
 _HASTY = 0.1
@@ -115,12 +116,12 @@ class Trials:
         )
 
     def _recipe(self) -> Trial:
-        """Full jitter and full fan-in, unless less of either does better at a modest size."""
+        """The usual jitter and full fan-in, unless less of either does better at a modest size."""
         options, widest, rows, classes = self.options, self.widest, len(self.data), len(self.data.classes)
         modest = 4 * classes if options.size_by == "aic" else 40 + 12 * classes
         luts = min(options.luts or _MOST_LUTS, modest)
-        best = first = self._fresh(self._pools(1.0), luts, widest)
-        for less in (0.0, 0.4) if first.pools[0].jitter else ():
+        best = first = self._fresh(self._pools(0.5 if rows < _TINY_TABLE else 1.0), luts, widest)
+        for less in [less for less in (0.0, 0.4) if less < first.pools[0].jitter / 2]:
             if best.right.all() or (less and best is first and rows >= _SHORT_TABLE):
                 break
             # Where classes meet at sharp edges, jitter does harm, but only exact cuts let that show.
@@ -128,11 +129,16 @@ class Trials:
             rival = self._fresh([pool.varied(less, bits) for pool in first.pools], luts, widest)
             # A short trial flatters a recipe that is quicker to fit, so the usual one must be clearly beaten.
             clearly = self._lead(rival, best) > 0.9 and 1 - rival.score < 0.75 * (1 - best.score)
-            best = rival if clearly or (best is not first and self._lead(best, rival) < (0.5 if rows < _SHORT_TABLE else -0.5)) else best
-        for fan_in in (3, 2) if self.holds_out and rows < _SHORT_TABLE else ():
-            if fan_in < widest and not best.right.all():
+            best = (
+                rival
+                if clearly or (best is not first and self._lead(best, rival) < (0.5 if rows < _SHORT_TABLE else -0.5))
+                else best
+            )
+        for fan_in in (2, 3) if self.holds_out and rows < _SHORT_TABLE else ():
+            if fan_in < widest:
                 rival = self._fresh(best.pools, luts, fan_in)
-                best = rival if self._lead(rival, best) >= (rows > _ENOUGH_HELD) else best
+                if self._lead(rival, best) >= (-1 if rows < _TINY_TABLE else 1):
+                    return rival
         return best
 
     def _climb(self, first: Trial) -> Trial:
@@ -152,7 +158,7 @@ class Trials:
             best = max(best, trials[-1], key=lambda trial: trial.score)
         if budget and self.options.size_by != "aic":
             return next(t for t in reversed(trials) if self._lead(best, t) < 2.5 or t.luts < 3 * best.luts)
-        return next(trial for trial in trials if self._lead(best, trial) < 1)
+        return next(t for t in trials if self._lead(best, t) < (1.5 if len(self.data) < _TINY_TABLE else 1))
 
     def _narrow(self, trial: Trial) -> Trial:
         """Where one bit of the scores is a fair share of a budget, find the best width to hold them to."""
