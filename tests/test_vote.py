@@ -106,7 +106,9 @@ def test_a_teacher_mends_wrong_labels_and_is_used_only_if_better():
     folds = [data.split(0.2, seed=0)]
     assert Teacher.if_better(data, folds, 0.95, seed=0) is None
     blends = (ports + rng.integers(-20, 21, size=ports.shape) * [0, 1, 1]).astype(np.float32)
-    assert (Teacher.if_better(data, folds, 0.8, seed=0).labels(blends, rng) == truth).mean() > (data.targets == truth).mean() + 0.02
+    assert (Teacher.if_better(data, folds, 0.8, seed=0).labels(blends, rng) == truth).mean() > (
+        data.targets == truth
+    ).mean() + 0.02
 
 
 def test_scores_keep_to_a_width(digits):
