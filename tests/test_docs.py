@@ -70,5 +70,5 @@ def test_links_and_the_commands_that_cannot_run_here_are_real(page):
 @pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
 def test_an_example_runs(example, scratch, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", [str(example)])
-    runpy.run_path(str(example), run_name="__main__")
+    assert not runpy.run_path(str(example))["main"]()
     assert capsys.readouterr().out

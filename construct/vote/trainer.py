@@ -58,7 +58,9 @@ class VoteGrowth:
             run(self._network, self._pool, annealing(self._luts, rounds, self._bulk), bar)
 
     def _rounds(self, usual: int) -> int:
-        return round(usual * self._options.effort)
+        """A small network of many classes gets more, as its units must find which classes to share."""
+        crowding = min(max(len(self._network.classes) / 10, 1), 3) if self._luts < 1000 else 1
+        return round(usual * self._options.effort * crowding)
 
     def within(self, luts: int | None) -> Model:
         """The best model found whose estimated area is at most `luts`."""
