@@ -23,9 +23,9 @@ def shop():
     return X, pd.Series(np.where(X.colour == "red", "sold", np.where(X.price > 5, "kept", "cut")), name="fate")
 
 
-def test_scikit_learns_checks():
-    """With the trainer that is quicker on hundreds of tiny tables."""
-    results = check_estimator(PopgateClassifier(method="switch"), on_skip=None)
+@pytest.mark.parametrize("method", [None, "switch"])
+def test_scikit_learns_checks(method):
+    results = check_estimator(PopgateClassifier(method=method), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 50
 
 
