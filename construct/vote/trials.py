@@ -56,8 +56,8 @@ class Trials:
         self.data, self.sample, self.bits, self.options, self.bar = data, sample, bits, options, bar
         folds = _folds(data, options.seed) if options.holds_out else []
         self.holds_out = bool(folds)
-        self.widest = int(
-            min(options.lut_size, options.lut_size if options.fan_in in (None, "all") else options.fan_in)
+        self.widest = (
+            options.lut_size if options.fan_in in (None, "all") else int(min(options.lut_size, options.fan_in))
         )
         self.folds = folds or [(data, sample)]
         weights = np.concatenate(
@@ -129,11 +129,9 @@ class Trials:
             rival = self._fresh([pool.varied(less, bits) for pool in first.pools], luts, widest)
             # A short trial flatters a recipe that is quicker to fit, so the usual one must be clearly beaten.
             clearly = self._lead(rival, best) > 0.9 and 1 - rival.score < 0.75 * (1 - best.score)
-            best = (
-                rival
-                if clearly or (best is not first and self._lead(best, rival) < (0.5 if rows < _SHORT_TABLE else -0.5))
-                else best
-            )
+            tolerance = 0.5 if rows < _SHORT_TABLE else -0.5
+            if clearly or (best is not first and self._lead(best, rival) < tolerance):
+                best = rival
         for fan_in in (2, 3) if self.holds_out and rows < _SHORT_TABLE else ():
             if fan_in < widest:
                 rival = self._fresh(best.pools, luts, fan_in)
