@@ -17,8 +17,11 @@ from .model import Field as Field
 from .model import Model as Model
 from .model import Output as Output
 from .model import Pair as Pair
+from .model import Step as Step
+from .model import Tap as Tap
 from .model import Unit as Unit
 from .model import Vote as Vote
+from .model import Window as Window
 from .model.evaluator import classify as classify
 from .model.evaluator import scores as scores
 from .model.file import load_model as load_model

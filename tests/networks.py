@@ -1,8 +1,9 @@
 """Random models and rows, and a slow, plain evaluator that shares nothing with the product."""
 
 import numpy as np
+from msgspec.structs import replace
 
-from popgate.construct.model import Bit, Encoder, Field, Model, Output, Pair, Unit, Vote
+from popgate.construct.model import Bit, Encoder, Field, Model, Output, Pair, Step, Tap, Unit, Vote, Window
 
 MIXED_FIELDS = (
     Field("flag", "integer", 1),
@@ -77,14 +78,64 @@ def random_model(
     return Model(Encoder(tuple(fields), tuple(bits)), tuple(made), arch, tuple(outputs))
 
 
+CHANNELS = (Field("ax", "integer", 6, signed=True), Field("volts", "real", 5, fraction_bits=2))
+
+
+def random_signal_model(seed=0, length=16, stride=1, lead_in=3, sliding=5, classes=3, units=8, channels=CHANNELS):
+    """A model with a window, whose answers vary on random samples. Every third count is narrow enough to saturate."""
+    rng = np.random.default_rng(seed)
+    steps = tuple(Step(index, index % 2) for index in range(len(channels)))
+    window = Window(length, tuple(channels), steps, (), (), (), lead_in, stride)
+    bits = tuple(
+        Bit(index, ">=", (field.low + field.high) // 2 + offset)
+        for index, field in enumerate(window.encoder.fields)
+        for offset in sorted({1, int(rng.integers(1, 2 + (1 << field.width) // 8))})
+    )
+    taps = [Tap(k, d) for k, bit in enumerate(bits) for d in range(lead_in + (bit.field < len(channels)))]
+    made = []
+    for _ in range(sliding):
+        size = int(rng.integers(1, min(len(taps), 6) + 1))
+        inputs = sorted(rng.choice(len(taps), size, replace=False).tolist())
+        made.append(Unit.at_least((size + 1) // 2, tuple(inputs), tuple(rng.choice([-1, 1], size).tolist())))
+    window = replace(window, bits=bits, taps=tuple(taps), units=tuple(made))
+    full = window.counted.bit_length()
+    counts = [Field(f"count{k}", "integer", max(full - (k % 3 == 2), 1)) for k in range(sliding)]
+    model = random_model(seed, classes=classes, units=units, fan_in=(1, 4), fields=counts)
+    model = replace(model, window=window)
+    seen = np.array([plain_counts(model, row) for row in random_ports(model, 9, seed)])
+    cuts = [replace(bit, value=max(int(rng.choice(np.sort(seen[:, bit.field])[3:7])), 1)) for bit in model.encoder.bits]
+    return replace(model, encoder=Encoder(tuple(counts), tuple(cuts)))
+
+
 def random_ports(model, rows, seed=0):
     rng = np.random.default_rng(seed)
-    return np.stack([rng.integers(f.low, f.high, size=rows, endpoint=True) for f in model.encoder.fields], axis=1)
+    return np.stack([rng.integers(f.low, f.high, size=rows, endpoint=True) for f in model.row_fields], axis=1)
+
+
+def plain_counts(model, row):
+    """A window's counts by the definitions."""
+    window, counts = model.window, []
+    read = np.reshape(row, (window.length, -1))[:: window.stride].tolist()
+
+    def sign(tap, time):
+        bit, time = window.bits[tap.bit], time - tap.delay
+        if bit.field < len(window.channels):
+            value = read[time][bit.field]
+        else:
+            channel, shift = window.steps[bit.field - len(window.channels)]
+            value = read[time][channel] // 2**shift - read[time - 1][channel] // 2**shift
+        return 1 if (value == bit.value if bit.test == "==" else value >= bit.value) else -1
+
+    for unit, field in zip(window.units, model.encoder.fields, strict=True):
+        inputs = list(zip(unit.inputs, unit.weights, strict=True))
+        sums = [sum(w * sign(window.taps[tap], time) for tap, w in inputs) for time in range(window.lead_in, len(read))]
+        counts.append(min(sum(total >= unit.threshold for total in sums), 2**field.width - 1))
+    return counts
 
 
 def plain_sums(model, row):
     """Each unit's weighted sum by the definitions, in unbounded integers."""
-    values, sums = [], []
+    values, sums, row = [], [], plain_counts(model, row) if model.window else row
     for bit in model.encoder.bits:
         port = int(row[bit.field])
         holds = port == bit.value if bit.test == "==" else port >= bit.value

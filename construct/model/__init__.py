@@ -1,5 +1,6 @@
 """The model: its parts, its file, its evaluator and its rules in words."""
 
+from .network import Model
 from .parts import (
     MAX_FIELD_WIDTH,
     MAX_FRACTION_BITS,
@@ -7,26 +8,25 @@ from .parts import (
     MAX_WHOLE_FIELD_WIDTH,
     Arch,
     Bit,
-    Calibration,
     Encoder,
     Field,
     Frozen,
     Method,
-    Model,
     Output,
     Pair,
-    RocPoint,
-    ScoreFormat,
     Unit,
     Vote,
-    WorkingPoint,
 )
+from .scoring import Calibration, RocPoint, ScoreFormat, WorkingPoint
+from .window import MAX_CHANNELS, MAX_WINDOW, Step, Tap, Window
 
 __all__ = [
+    "MAX_CHANNELS",
     "MAX_FIELD_WIDTH",
     "MAX_FRACTION_BITS",
     "MAX_SCORE",
     "MAX_WHOLE_FIELD_WIDTH",
+    "MAX_WINDOW",
     "Arch",
     "Bit",
     "Calibration",
@@ -39,7 +39,10 @@ __all__ = [
     "Pair",
     "RocPoint",
     "ScoreFormat",
+    "Step",
+    "Tap",
     "Unit",
     "Vote",
+    "Window",
     "WorkingPoint",
 ]

@@ -12,6 +12,7 @@ from ..dataset import Dataset, Ports
 from ..errors import InputError
 from ..runtime import in_parallel
 from . import Bit, Model
+from .sliding import encoder_ports
 
 _BLOCK = 512  # rows evaluated together, so that their bits stay in cache
 _CHUNK_CELLS = 1 << 23  # bounds the working memory of one thread
@@ -24,16 +25,11 @@ Fired = NDArray[np.uint8]
 Updater = Callable[[Ports, Fired], None]
 
 
-def holds(bit: Bit, column: NDArray[Any]) -> Flags:
-    """Whether a test holds for each value of its field."""
-    return column == bit.value if bit.test == "==" else column >= bit.value
-
-
 def encode(bits: Sequence[Bit], ports: Ports) -> Flags:
     """Whether each test holds: one row for each bit, one column for each row of `ports`."""
     held = np.empty((len(bits), len(ports)), np.bool_)
     for out, bit in zip(held, bits, strict=True):
-        out[:] = holds(bit, ports[:, bit.field])
+        out[:] = bit.holds(ports[:, bit.field])
     return held
 
 
@@ -202,9 +198,9 @@ def updater(model: Model, chosen: Sequence[int]) -> Updater:
 
 def _by_chunks(model: Model, ports: Ports, finish: Callable[[Fired], NDArray[Any]]) -> NDArray[Any]:
     """Apply `finish` to the units' outputs a chunk of rows at a time, and join the results along their last axis."""
-    if ports.ndim != 2 or ports.shape[1] != len(model.encoder.fields) or ports.dtype.kind not in "iub":
-        raise InputError(f"expected rows of {len(model.encoder.fields)} port integers, not {ports.dtype}{ports.shape}")
-    update = updater(model, range(len(model.units)))
+    if ports.ndim != 2 or ports.shape[1] != len(model.row_fields) or ports.dtype.kind not in "iub":
+        raise InputError(f"expected rows of {len(model.row_fields)} port integers, not {ports.dtype}{ports.shape}")
+    ports, update = encoder_ports(model, ports), updater(model, range(len(model.units)))
     cells_a_row = len(model.units) + 8 * len(model.encoder.bits) + 4 * len(model.outputs)
     step = max(_BLOCK, min(_CHUNK_CELLS // cells_a_row, 16 * _BLOCK))
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from decimal import Context, Decimal
 
-from . import Bit, Encoder, Field, Unit
+from . import Bit, Encoder, Field, Unit, Window
 
 
 def _shortest_real(field: Field, value: int) -> str:
@@ -102,7 +102,26 @@ def describe_unit(encoder: Encoder, unit: Unit, limit: int | None = None) -> str
         terms = [_term(encoder, source, weight) for source, weight in zip(shown.inputs, shown.weights, strict=True)]
         threshold = int(unit.threshold) if unit.binary else f"{unit.threshold:.3g}"
         return f"{_listed(terms, count, ' ') or 0} >= {threshold}"
-    if not 0 < unit.matches <= count:
+    return _rule(unit, conditions(encoder, shown))
+
+
+def _rule(unit: Unit, shown: Sequence[str]) -> str:
+    if not 0 < unit.matches <= len(unit.inputs):
         return quantifier(unit)
-    listed = _listed(conditions(encoder, shown), count, ", ")
-    return listed if count == 1 else f"{quantifier(unit)}: {listed}"
+    listed = _listed(shown, len(unit.inputs), ", ")
+    return listed if len(unit.inputs) == 1 else f"{quantifier(unit)}: {listed}"
+
+
+def sliding_conditions(window: Window, unit: Unit) -> list[str]:
+    """For each input of a sliding unit, its condition, such as ``ax[t-3] >= 12``. The delay is in samples."""
+    encoder, texts = window.encoder, []
+    for tap, weight in zip(unit.inputs, unit.weights, strict=True):
+        bit, delay = window.taps[tap]
+        name, when = encoder.fields[window.bits[bit].field].name, f"-{delay * window.stride}" * (delay > 0)
+        texts.append(f"{name}[t{when}]" + describe_bit(encoder, window.bits[bit], weight > 0).removeprefix(name))
+    return texts
+
+
+def describe_sliding_unit(window: Window, unit: Unit, limit: int | None = None) -> str:
+    """A sliding unit's rule, such as ``all of: ax[t] >= 12, step(ay)[t-3] < -2``."""
+    return _rule(unit, sliding_conditions(window, unit)[:limit])

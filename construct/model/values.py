@@ -11,6 +11,11 @@ from msgspec.structs import force_setattr
 from ..errors import InputError
 
 
+def require(condition: bool, message: str) -> None:
+    if not condition:
+        raise InputError(message)
+
+
 def store(struct: Struct, **values: Any) -> None:
     """Replace attributes of a frozen struct while it is being constructed."""
     for name, value in values.items():

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from ..dataset import Dataset
 from ..model import Bit
-from ..model.evaluator import holds
 from ..runtime import in_parallel, thread_count
 from .arrays import BitSets, Floats, Words
 from .augmentation import Columns
@@ -63,7 +62,7 @@ def _encode(bits: Sequence[Bit], rows: int, column: Columns) -> NDArray[np.uint8
         for field in fields:
             values = column(field)
             for index in by_field[field]:
-                sets[index, : -(-rows // 8)] = np.packbits(holds(bits[index], values), bitorder="little")
+                sets[index, : -(-rows // 8)] = np.packbits(bits[index].holds(values), bitorder="little")
 
     threads = thread_count() if rows > 16384 else 1
     in_parallel(fill, [list(by_field)[thread::threads] for thread in range(threads)])

@@ -1,0 +1,181 @@
+"""The one immutable model type that every trainer makes and every back end reads."""
+
+from __future__ import annotations
+
+from typing import get_args
+
+from msgspec.structs import replace
+
+from ..errors import InputError
+from .parts import MAX_WHOLE_FIELD_WIDTH, Arch, Encoder, Field, Frozen, Output, Pair, Unit, Vote
+from .scoring import Calibration, ScoreFormat, WorkingPoint
+from .values import choice, require, store, whole
+from .window import Window
+
+
+class Model(Frozen, frozen=True):
+    """Encoder, threshold units and wiring. The class with the highest score wins; a tie goes to the first.
+
+    `max_depth` is the limit on levels of logic that the model was trained for, and the plan spends LUTs to keep it.
+    Training also sets `compact`, which lets the plan add a level wherever that saves a fair share of the LUTs.
+    `score_format` is that of an earlier model whose place this one takes; without it, a core uses the fewest bits.
+    With a `window`, the input is a signal, and the encoder's fields are the window's counts.
+    """
+
+    encoder: Encoder
+    units: tuple[Unit, ...]
+    arch: Arch
+    outputs: tuple[Output, ...]
+    label: str = "label"
+    max_depth: int | None = None
+    compact: bool = False
+    calibration: Calibration | None = None
+    working_point: WorkingPoint | None = None
+    score_format: ScoreFormat | None = None
+    window: Window | None = None
+
+    def __post_init__(self) -> None:
+        store(
+            self,
+            units=tuple(self.units),
+            arch=choice(self.arch, get_args(Arch), "the wiring"),
+            outputs=tuple(self.outputs),
+            label=str(self.label),
+            max_depth=None if self.max_depth is None else whole(self.max_depth, "the limit on depth"),
+        )
+        offsets = self.calibration.offsets if self.calibration else self.outputs
+        require(len(offsets) == len(self.outputs), "a calibration needs one offset for each class")
+        require(self.working_point is None or len(self.outputs) == 2, "a working point needs exactly two classes")
+        require(self.max_depth is None or self.max_depth >= 1, "the limit on depth must be at least 1")
+        require(len(self.outputs) >= 2, "a model needs at least two classes")
+        require(len(set(self.classes)) == len(self.outputs), "two classes have the same label")
+        for index, unit in enumerate(self.units):
+            known = not unit.inputs or (min(unit.inputs) >= 0 and max(unit.inputs) < len(self.encoder.bits) + index)
+            require(known, "a unit reads something that is neither an input bit nor an earlier unit")
+        self._require_exact_sums()
+        if self.window:
+            counts = self.encoder.fields
+            require(len(counts) == len(self.window.units), "a window needs one field for each sliding unit's count")
+            require(all(f.kind == "integer" and not f.signed for f in counts), "a count is an unsigned integer")
+        for output in self.outputs:
+            require(all(0 <= unit < len(self.units) for unit in output.units), "a class reads a missing unit")
+            stray = output.pairs if self.arch == "single" else output.votes
+            require(not stray, "a single layer is wired with votes, and a cascade or a tree with pairs")
+        if kept := self.score_format:
+            low, high = self.score_range
+            fits = kept.offset <= low and high - kept.offset < 1 << kept.width
+            require(fits, "the scores do not fit the model's score_format; set it to None to free them")
+
+    def _require_exact_sums(self) -> None:
+        fields = self.encoder.fields
+        too_wide = {
+            source: fields[bit.field]
+            for source, bit in enumerate(self.encoder.bits)
+            if bit.test == "analogue" and fields[bit.field].width > MAX_WHOLE_FIELD_WIDTH
+        }
+        if too_wide and self.buildable and (read := too_wide.keys() & {s for u in self.units for s in u.inputs}):
+            field = too_wide[min(read)]
+            raise InputError(
+                f"a unit can add fields of at most {MAX_WHOLE_FIELD_WIDTH} bits, and {field.name!r} has {field.width}"
+            )
+
+    @property
+    def columns(self) -> tuple[Field, ...]:
+        """The user's columns, as the port carries them: the channels of a signal, or else the encoder's fields."""
+        return self.window.channels if self.window else self.encoder.fields
+
+    @property
+    def row_fields(self) -> tuple[Field, ...]:
+        """The field of each integer in a row, which gives one answer. A signal's row is a window, sample by sample."""
+        return self.columns * (self.window.length if self.window else 1)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(output.label for output in self.outputs)
+
+    @property
+    def positive(self) -> int:
+        """Of two classes, the one that a threshold on the scores is about: the working point's, or else the second."""
+        return self.working_point.positive if self.working_point else 1
+
+    @property
+    def score_range(self) -> tuple[int, int]:
+        """The least and the most that any class could score, if the units were free to fire as they liked."""
+        verdict, ends = self.arch != "single", []
+        for output in self.outputs:
+            ends.append(output.bias - verdict + sum(min(vote.weight, 0) for vote in output.votes))
+            ends.append(output.bias + verdict + sum(max(vote.weight, 0) for vote in output.votes))
+        return min(ends), max(ends)
+
+    @property
+    def lead_range(self) -> tuple[int, int]:
+        """The least and the most by which the positive class of two can lead the other."""
+        other, positive = self.outputs[1 - self.positive], self.outputs[self.positive]
+        votes = [vote.weight for vote in positive.votes] + [-vote.weight for vote in other.votes]
+        lead, verdicts = positive.bias - other.bias, bool(positive.pairs) + bool(other.pairs)
+        return lead - verdicts + sum(min(v, 0) for v in votes), lead + verdicts + sum(max(v, 0) for v in votes)
+
+    @property
+    def threshold_width(self) -> int:
+        """Bits for a signed threshold on the lead, from always positive to never, and for the model's own, 0 or 1."""
+        if len(self.outputs) != 2:
+            return 0
+        low, high = self.lead_range
+        needed = max(1 + max(end, ~end).bit_length() for end in (low, high + 1, 1))
+        return max(needed, self.score_format.threshold_width if self.score_format else 0)
+
+    @property
+    def weight_count(self) -> int:
+        return sum(len(unit.inputs) for unit in self.units)
+
+    @property
+    def unit_layers(self) -> tuple[int, ...]:
+        """Each unit's layer: 0 if it reads only the encoder, and else one more than the deepest unit that it reads."""
+        bits, layers = len(self.encoder.bits), list[int]()
+        for unit in self.units:
+            deep = max(unit.inputs, default=-1) >= bits
+            layers.append(1 + max(layers[source - bits] for source in unit.inputs if source >= bits) if deep else 0)
+        return tuple(layers)
+
+    @property
+    def buildable(self) -> bool:
+        """Whether a circuit can compute this model."""
+        return all(unit.binary for unit in self.units)
+
+    def require_buildable(self) -> None:
+        require(
+            self.buildable,
+            "this model has real weights or thresholds, which exist in software only; "
+            "train without --real-weights and --analogue to get hardware",
+        )
+
+    def needed_sources(self) -> list[int]:
+        """The input bits and units that some class depends on, in order, numbered as a unit's inputs are."""
+        first_unit = len(self.encoder.bits)
+        needed = {first_unit + unit for output in self.outputs for unit in output.units}
+        for index in reversed(range(len(self.units))):
+            if first_unit + index in needed:
+                needed.update(self.units[index].inputs)
+        return sorted(needed)
+
+    def trimmed(self) -> Model:
+        """The same function, without the units and input bits that no class depends on."""
+        first_unit, sources = len(self.encoder.bits), {old: new for new, old in enumerate(self.needed_sources())}
+        bits = tuple(self.encoder.bits[old] for old in sources if old < first_unit)
+        units = {old - first_unit: new - len(bits) for old, new in sources.items() if old >= first_unit}
+        return replace(
+            self,
+            encoder=replace(self.encoder, bits=bits),
+            units=tuple(
+                replace(self.units[old], inputs=tuple(sources[source] for source in self.units[old].inputs))
+                for old in units
+            ),
+            outputs=tuple(
+                replace(
+                    output,
+                    votes=tuple(Vote(units[unit], weight) for unit, weight in output.votes),
+                    pairs=tuple(Pair(units[first], units[second]) for first, second in output.pairs),
+                )
+                for output in self.outputs
+            ),
+        )

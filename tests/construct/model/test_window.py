@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from msgspec.structs import replace
+from networks import plain_answer, plain_counts, random_ports, random_signal_model
+
+from popgate.construct import Bit, Encoder, Field, InputError, Model, Output, Step, Tap, Unit, Vote, Window, classify
+from popgate.construct.model.file import model_bytes, parse_model
+from popgate.construct.model.rules import describe_sliding_unit
+from popgate.construct.model.sliding import encoder_ports
+
+
+def peaks(width=3):
+    """Counts the falls of 2 or more that come just after a sample of 5 or more."""
+    bits, unit = (Bit(0, ">=", 5), Bit(1, ">=", -1)), Unit.at_least(2, (0, 1), (1, -1))
+    window = Window(8, (Field("v", "integer", 3),), (Step(0),), bits, (Tap(0, 1), Tap(1, 0)), (unit,))
+    encoder = Encoder((Field("count0", "integer", width),), (Bit(0, ">=", 1),))
+    outputs = Output("none"), Output("some", votes=(Vote(0, 1),))
+    return Model(encoder, (Unit((0,), (1,), 1),), "single", outputs, window=window)
+
+
+def test_known_counts_and_rule():
+    rows = np.array([[7, 0, 7, 6, 5, 3, 4, 7], [0, 4, 0, 4, 0, 4, 0, 4]])
+    assert encoder_ports(peaks(), rows).tolist() == [[2], [0]]
+    assert encoder_ports(peaks(width=1), rows).tolist() == [[1], [0]]
+    assert classify(peaks(), rows).tolist() == [1, 0]
+    assert describe_sliding_unit(peaks().window, peaks().window.units[0]) == "all of: v[t-1] >= 5, step(v)[t] < -1"
+
+
+@pytest.mark.parametrize(("length", "stride", "lead_in"), [(16, 1, 3), (21, 2, 1), (64, 4, 5), (2, 1, 1)])
+def test_windows_are_counted_by_the_definition(length, stride, lead_in):
+    model = random_signal_model(length, length, stride, lead_in)
+    rows = random_ports(model, 60).astype(np.int8)
+    assert encoder_ports(model, rows).tolist() == [plain_counts(model, row) for row in rows]
+    assert classify(model, rows).tolist() == [plain_answer(model, row) for row in rows]
+    assert parse_model(model_bytes(model), "file") == model
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"taps": (Tap(0, 1), Tap(1, 1))}, "reaches back"),
+        ({"lead_in": 8}, "sample to count"),
+        ({"stride": 3}, "power of two"),
+        ({"steps": (Step(0, 3),)}, "do not exist"),
+    ],
+)
+def test_an_unsound_window_is_refused(change, message):
+    with pytest.raises(InputError, match=message):
+        replace(peaks().window, **change)
