@@ -3,7 +3,6 @@
 import logging
 import pkgutil
 import runpy
-import shlex
 import shutil
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from ..construct.errors import InputError
+from ..construct.wording import shell_command
 from . import catalogue
 from .bridge import Bridge
 from .extra import require_extra
@@ -67,12 +67,12 @@ class Board:
         command = self.load_command(bitstream)
         if shutil.which(command[0]) is None:
             raise InputError(
-                f"{command[0]} is not installed ({self.install}); install it and run {shlex.join(command)}"
+                f"{command[0]} is not installed ({self.install}); install it and run {shell_command(*command)}"
             )
-        logging.getLogger("popgate").info("Running %s", shlex.join(command))
+        logging.getLogger("popgate").info("Running %s", shell_command(*command))
         if subprocess.run(command, stdout=sys.__stderr__).returncode:
             raise InputError(
-                f"{command[0]} failed; check the cable and your USB permissions, and run {shlex.join(command)}"
+                f"{command[0]} failed; check the cable and your USB permissions, and run {shell_command(*command)}"
             )
 
 

@@ -115,7 +115,7 @@ class Toolchain:
         script = f"tee -q -o yosys.log script {_NAME}.ys\nwrite_verilog -noattr netlist.v"
         outputs = run_yosys(script, self._plan.files, ["yosys.log", "netlist.v", cells])
         self.logs["yosys"], self.netlist = outputs[:2]
-        (self._folder / cells).write_text(outputs[2], encoding="utf-8")
+        (self._folder / cells).write_text(outputs[2], encoding="utf-8", newline="\n")
 
     def _usage(self) -> Usage:
         return Usage(*(sum(map(int, re.findall(pattern, self.logs["nextpnr"]))) for pattern in self._flow.usage))

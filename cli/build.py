@@ -1,9 +1,10 @@
 """popgate build"""
 
-import shlex
 from pathlib import Path
 
 import click
+
+from ..construct.wording import shell_command
 
 DEFAULT_BAUD = 1_000_000
 
@@ -52,6 +53,6 @@ def build(
     if program:
         target.program(built.bitstream)
     else:
-        click.echo(f"{'Load':<11} {shlex.join(target.load_command(built.bitstream))}")
+        click.echo(f"{'Load':<11} {shell_command(*target.load_command(built.bitstream))}")
     rate = [] if baud == DEFAULT_BAUD else ["--baud", str(baud)]
-    click.echo(f"{'Next':<11} {shlex.join(['popgate', 'run', str(model), 'DATA', '--port', 'DEVICE', *rate])}")
+    click.echo(f"{'Next':<11} {shell_command('popgate', 'run', model, 'DATA', '--port', 'DEVICE', *rate)}")

@@ -5,9 +5,10 @@ import click
 
 @click.command()
 def doctor() -> None:
-    """Show what is installed, and how to get the rest.
+    """Show what is installed, how to get the rest, and where compiled code is kept.
 
-    Exits 2 only if something is missing that a plain install should have brought.
+    Exits 2 only if something is missing that a plain install should have brought, or if no folder can
+    be written in.
     """
     from .installation import check_installation, require_whole
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from ..construct.wording import shell_command
 from .hardware_options import hardware_options
 
 if TYPE_CHECKING:
@@ -44,4 +44,4 @@ def export(model: Path, output: Path, hardware: HardwareOptions, mhz: float | No
         click.echo(clock_line(timing, manifest.latency, mhz))
     for line in folding_lines(design):
         click.echo(line)
-    click.echo(f"Next: {shlex.join(['popgate', 'verify', str(model), '--design', f'{stem}.json'])}")
+    click.echo(f"Next: {shell_command('popgate', 'verify', model, '--design', Path(f'{stem}.json'))}")

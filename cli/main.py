@@ -1,13 +1,16 @@
 """The command group. Each command lives in the module of its name and imports what is heavy only when it runs."""
 
 import gc
+import io
 import keyword
 import logging
 import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
+from ..construct.caches import has_cache
 from ..construct.errors import CheckFailed, InputError
 
 COMMANDS = (
@@ -33,6 +36,15 @@ OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        """Redirected output is UTF-8 with LF endings on every platform. A terminal escapes what it cannot show."""
+        for stream in sys.stdout, sys.stderr:
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+                if not stream.isatty():
+                    stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+        return super().main(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -55,8 +67,11 @@ class Commands(click.Group):
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="popgate")
-def main() -> None:
+@click.pass_context
+def main(ctx: click.Context) -> None:
     """Turn a table of labelled rows into a small FPGA circuit, and show that it answers as the model does."""
+    if ctx.invoked_subcommand != "doctor" and not has_cache("Numba"):
+        raise InputError("no folder can be written in to keep compiled code; set TMPDIR to one that can")
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     log = logging.getLogger("popgate")
     log.handlers = [logging.StreamHandler(sys.stderr)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ import click
 
 from ..construct.errors import InputError
 from ..construct.tables.options import COLUMN_KEYWORDS
+from ..construct.wording import shell_command
 from .table_options import TableOptions, column_options, table_options
 
 _PATH = click.Path(path_type=Path)
@@ -34,8 +34,7 @@ def _shape(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
 
 def command_line(*words: object) -> str:
     """A popgate command to paste into a shell."""
-    paths = (f"./{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word) for word in words)
-    return shlex.join(["popgate", *paths])
+    return shell_command("popgate", *words)
 
 
 def _require_model_or_nothing(path: Path) -> None:

@@ -39,11 +39,19 @@ def refuse_overwrite(outputs: Iterable[StrPath], inputs: Iterable[StrPath | None
             raise InputError(f"the output {output} is also an input; choose another output path")
 
 
+def _nearest(folder: Path) -> Path:
+    return next((path for path in [folder, *folder.parents] if os.path.lexists(path)), folder)
+
+
+def can_write_in(folder: Path) -> bool:
+    """Whether the folder can be written in, or made. Nothing is created."""
+    return os.path.isdir(_nearest(folder)) and os.access(_nearest(folder), os.W_OK | os.X_OK)
+
+
 def require_folder(folder: Path) -> None:
-    """Stop before long work if the folder cannot be made or written in. Nothing is created."""
-    nearest = next(path for path in [folder, *folder.parents] if os.path.lexists(path))
-    if not (os.path.isdir(nearest) and os.access(nearest, os.W_OK)):
-        raise InputError(f"cannot write in {folder}: {nearest} is not a folder that can be written to")
+    """Stop before long work if the folder cannot be made or written in."""
+    if not can_write_in(folder):
+        raise InputError(f"cannot write in {folder}: {_nearest(folder)} is not a folder that can be written to")
 
 
 def require_file(path: Path) -> None:

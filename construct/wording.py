@@ -1,6 +1,11 @@
-"""Counts and users' own words, as they appear in one-line messages."""
+"""Counts, commands and users' own words, as they appear in one-line messages."""
 
+import os
+import re
+import shlex
+import sys
 from collections.abc import Iterable
+from pathlib import PurePath
 
 
 def listed(words: Iterable[str], most: int = 8) -> str:
@@ -22,3 +27,21 @@ def percent(share: float, digits: int = 2) -> str:
     """A share from 0 to 1, which is never rounded to 0% or 100%: those mean none and all."""
     step = 10.0 ** -(digits + 2)
     return f"{min(max(share, step), 1 - step) if 0 < share < 1 else share:.{digits}%}"
+
+
+def _windows_word(word: str) -> str:
+    """Double quotes suit both cmd and PowerShell, unless PowerShell would expand a $ or a backtick within them."""
+    if re.fullmatch(r"[\w+=:./\\-]+", word):
+        return word
+    word = re.sub(r'(\\*)"', r'\1\1\\"', word)  # as programs parse their command line
+    if re.search("[$`]", word) and "PROMPT" not in os.environ:  # of the two, only cmd sets PROMPT
+        return "'" + word.replace("'", "''") + "'"
+    return '"' + re.sub(r"(\\+)$", r"\1\1", word) + '"'
+
+
+def shell_command(*words: object) -> str:
+    """A command to paste into the user's shell. A `Path` that starts with a dash is kept from reading as an option."""
+    texts = [f"./{word}" if isinstance(word, PurePath) and str(word)[0] == "-" else str(word) for word in words]
+    if sys.platform == "win32" and "MSYSTEM" not in os.environ:  # which Git Bash and MSYS2 set
+        return " ".join(map(_windows_word, texts))
+    return shlex.join(texts)  # noqa: TID251

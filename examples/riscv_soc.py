@@ -22,7 +22,7 @@ FLAGS = "-march=rv32im -mabi=ilp32 -O2 -ffreestanding -nostdlib -static -fno-pic
 
 
 def run(folder, *command):
-    return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True, timeout=600).stdout
+    return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, timeout=600).stdout.decode()
 
 
 def build_firmware(folder, model, ports):
@@ -35,7 +35,7 @@ def build_firmware(folder, model, ports):
         return "CLASSIFIER_MISSING" if field.reserves_missing and value == field.missing else str(value)
 
     rows = [", ".join(map(sample, model.encoder.fields, row)) for row in ports.tolist()]
-    (folder / "samples.inc").write_text("".join(f"{{{row}}},\n" for row in rows))
+    (folder / "samples.inc").write_text("".join(f"{{{row}}},\n" for row in rows), "utf-8", newline="\n")
     sources = "-T", SOURCES / "firmware.ld", SOURCES / "firmware.c", "classifier.c"
     run(folder, f"{toolchain}-gcc", *FLAGS.split(), "-Wl,--build-id=none", *sources, "-o", "firmware.elf")
     run(folder, f"{toolchain}-objcopy", "-O", "binary", "firmware.elf", "firmware.bin")

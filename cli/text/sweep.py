@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...construct.wording import percent, plural
+from ...construct.wording import percent, plural, shell_command
 from ...explore.sweeps.report import front_designs, settings
 from ...explore.sweeps.results import Point, SeedGroup, Sweep
 from .layout import aligned, line
@@ -19,7 +19,7 @@ def _export_from_here(point: Point, folder: Path) -> str:
     words = shlex.split(point.export or "")
     for place in 2, 4:
         words[place] = str((folder.absolute() if str(folder).startswith("-") else folder) / words[place])
-    return shlex.join(words)
+    return shell_command(*words)
 
 
 def _clock(point: Point, mhz: float) -> str:

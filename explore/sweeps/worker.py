@@ -74,7 +74,7 @@ class _Worker:
 
     def _last_log_line(self) -> str:
         with suppress(OSError, IndexError):
-            return (self._scratch / "log").read_text(errors="replace").strip().splitlines()[-1]
+            return (self._scratch / "log").read_text(encoding="utf-8", errors="replace").strip().splitlines()[-1]
         return "perhaps for lack of memory; try fewer --jobs"
 
     def kill(self) -> None:

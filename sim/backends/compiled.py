@@ -52,16 +52,17 @@ class InC:
 
     def __init__(self, dut: DeviceUnderTest, folder: Path) -> None:
         self.dut, self.folder, name = dut, folder, dut.manifest.name
-        compiler = shlex.split(os.environ.get("CC", "")) or ["cc"]
+        given = os.environ.get("CC", "").strip() or "cc"
+        compiler = [given] if shutil.which(given) else shlex.split(given)  # which would eat a Windows path's slashes
         if not shutil.which(compiler[0]):
             raise InputError(f"--sim c needs a C compiler, and {compiler[0]} is not here; install gcc, or set CC")
         harness = jinja2.Template((Path(__file__).with_name("templates") / "harness.c").read_text(encoding="utf-8"))
         files = {name + suffix: text for suffix, text in dut.c_files.items()}
         files["_harness.c"] = harness.render(name=name, macro=name.upper(), threshold=dut.manifest.threshold_width)
         for file, text in files.items():
-            (folder / file).write_text(text, encoding="utf-8")
+            (folder / file).write_text(text, encoding="utf-8", newline="\n")
         command = [*compiler, "-std=c99", "-O2", "-o", "_harness", "_harness.c", f"{name}.c"]
-        built = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+        built = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace")
         if built.returncode:
             said = built.stderr.strip().splitlines() or ["it gave no reason"]
             reason = next((line for line in said if "error" in line.lower()), said[0])

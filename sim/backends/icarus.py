@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from ...construct.errors import CheckFailed, InputError
@@ -31,7 +32,7 @@ def run_cocotb(verilog: str, top: str, bench: str, folder: Path, environment: Ma
     from cocotb_tools.runner import get_runner
 
     source, log, results = (folder.resolve() / name for name in ("design.v", "log.txt", "results.xml"))
-    source.write_text(verilog, encoding="utf-8")
+    source.write_text(verilog, encoding="utf-8", newline="\n")
     runner = get_runner("icarus")
     runner.log.disabled = True
     try:
@@ -43,9 +44,9 @@ def run_cocotb(verilog: str, top: str, bench: str, folder: Path, environment: Ma
     except ValueError as error:  # a Python without libpython
         raise InputError(f"cocotb cannot start: {error}, {_OTHERWISE}") from error
     except RuntimeError as error:
-        said = log.read_text(errors="replace").replace(str(source), f"{top}.v").strip().partition("\n")[0]
+        said = log.read_text("utf-8", errors="replace").replace(str(source), f"{top}.v").strip().partition("\n")[0]
         raise InputError(f"Icarus cannot compile the design: {said}") from error
-    said = log.read_text(errors="replace")
+    said = log.read_text("utf-8", errors="replace")
     ran, failed = get_results(results) if results.exists() and results.stat().st_size else (0, 0)
     if not ran:
         reason = next((line for line in said.splitlines() if "error" in line.lower()), "it gave no reason")
@@ -59,6 +60,8 @@ def run_cocotb(verilog: str, top: str, bench: str, folder: Path, environment: Ma
 
 class InIcarus:
     def __init__(self, dut: DeviceUnderTest) -> None:
+        if not find_spec("cocotb"):  # a plain install leaves it out where it has no wheel
+            raise InputError(f"cocotb is not installed: pip install cocotb, which needs a C++ compiler, {_OTHERWISE}")
         self.dut = dut
         self._probes = [probe for probe in dut.probes if probe.wire.isidentifier()]
 
