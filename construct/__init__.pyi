@@ -9,6 +9,7 @@ from .importing.arrays import from_arrays as from_arrays
 from .importing.reader import Imported as Imported
 from .importing.reader import import_onnx as import_onnx
 from .logic.area import estimate_luts as estimate_luts
+from .logic.area import estimate_registers as estimate_registers
 from .metrics import Evaluation as Evaluation
 from .metrics import evaluate as evaluate
 from .model import Bit as Bit

@@ -26,7 +26,7 @@ def _reaches(net: Netlist, word: Sequence[int], cut: int, gate_size: int) -> int
     return net.gate([below, *word[split:]], _from_row(gate_size, 2 * (cut >> split) + 1))
 
 
-def _unsigned(field: Field, word: Sequence[int]) -> Sequence[int]:
+def unsigned(field: Field, word: Sequence[int]) -> Sequence[int]:
     """The bits of ``field - field.low``, which for a signed field are its own with the sign inverted."""
     return [*word[:-1], word[-1] ^ field.signed]
 
@@ -36,7 +36,7 @@ def compare(net: Netlist, field: Field, word: Sequence[int], test: str, value: i
 
     A `bitwise` comparison is a chain of two-input gates, which the mapper is free to cut anywhere.
     """
-    word, value = _unsigned(field, word), value - field.low
+    word, value = unsigned(field, word), value - field.low
     if test == "==":
         return net.all_of(literal ^ (~value >> k & 1) for k, literal in enumerate(word))
     return _reaches(net, word, value, 2 if bitwise else net.lut_size)
@@ -44,7 +44,7 @@ def compare(net: Netlist, field: Field, word: Sequence[int], test: str, value: i
 
 def _whole(field: Field, word: Sequence[int], value: int) -> Operand:
     """``field - value``."""
-    return Operand(tuple((bit, 1 << place) for place, bit in enumerate(_unsigned(field, word))), field.low - value)
+    return Operand(tuple((bit, 1 << place) for place, bit in enumerate(unsigned(field, word))), field.low - value)
 
 
 def encode(net: Netlist, encoder: Encoder, port: Sequence[int], bitwise: bool = False) -> list[int | Operand]:

@@ -10,6 +10,7 @@ from .luts import Luts, map_luts
 from .netlist import Netlist
 from .scoring import Decision, Goal, plan_decision
 from .units import Threshold, plan_units
+from .window import Flag, WindowPlan, count_flags, count_tests, plan_window
 
 _SMALL = 128  # gates; below this one LUT counts, and a second try at the comparators is quick
 
@@ -19,14 +20,23 @@ class Plan:
     """The combinational core of a model: its gates, the literal of every signal that has a meaning, and its LUTs.
 
     `bits` has the literal of each of the encoder's tests, and None for each whole field.
+
+    For a signal, this is the voting logic. Its inputs are then the counters' `flags`, which `window` puts out.
     """
 
+    model: Model
     net: Netlist
     bits: Sequence[int | None]
     units: Sequence[Threshold]
     decision: Decision
     with_scores: bool
     score_width: int = 0
+    flags: Sequence[Flag] = ()
+
+    @property
+    def threshold(self) -> range:
+        """The literals of the threshold port, if there is one."""
+        return self.net.inputs[len(self.flags) if self.model.window else self.model.encoder.width :]
 
     @property
     def scores(self) -> list[list[int]]:
@@ -49,28 +59,39 @@ class Plan:
     def luts(self) -> Luts:
         return map_luts(self.net, self.outputs, self.named)
 
+    @cached_property
+    def window(self) -> WindowPlan | None:
+        """The logic from a signal's samples to those of the `flags` that the LUTs read."""
+        if self.model.window is None:
+            return None
+        read = {literal >> 1 for literal in self.luts.outputs}.union(*(g.inputs for g in self.luts.gates.values()))
+        flags = [flag for node, flag in enumerate(self.flags, 1) if node in read]
+        return plan_window(self.model.window, flags, self.net.lut_size)
+
     @property
     def depth(self) -> int:
-        return self.luts.depth
+        """The LUTs on the longest path between registers or ports."""
+        return max(self.luts.depth, self.window.luts.depth if self.window else 0)
 
 
 def _plan(model: Model, lut_size: int, scores: bool, threshold_width: int, bitwise: bool) -> Plan:
-    encoder = model.encoder
-    net = Netlist(encoder.width + threshold_width, lut_size)
-    inputs = encode(net, encoder, net.inputs, bitwise)
+    flags = count_flags(model)
+    width = len(flags) if model.window else model.encoder.width
+    net = Netlist(width + threshold_width, lut_size)
+    inputs = count_tests(net, model.encoder, flags) if model.window else encode(net, model.encoder, net.inputs, bitwise)
     units = plan_units(net, model.units, inputs)
     kept = model.score_format if scores else None
     goal = Goal(
         scores,
         model.max_depth,
         model.compact,
-        net.inputs[encoder.width :],
+        net.inputs[width:],
         model.positive,
         kept.offset if kept else None,
     )
     decision = plan_decision(net, model.arch, model.outputs, [unit.literal for unit in units], goal)
     bits = [x if isinstance(x, int) else None for x in inputs]
-    return Plan(net, bits, units, decision, scores, kept.width if kept else 0)
+    return Plan(model, net, bits, units, decision, scores, kept.width if kept else 0, flags)
 
 
 def plan(model: Model, lut_size: int = 6, scores: bool = False, threshold_width: int = 0) -> Plan:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..model import Unit
 from .counting import add_up, positive, threshold_adder
-from .netlist import Netlist, Operand, Sum, Term
+from .netlist import Netlist, Operand, Part, Sum, Term
 
 
 class Threshold(NamedTuple):
@@ -21,7 +21,9 @@ class Threshold(NamedTuple):
     shared: tuple[tuple[int, Sum], ...] = ()
 
 
-def plan_units(net: Netlist, units: Sequence[Unit], inputs: Sequence[int | Operand]) -> list[Threshold]:
+def plan_units(
+    net: Netlist, units: Sequence[Unit], inputs: Sequence[int | Operand], part: Part = "units"
+) -> list[Threshold]:
     """Each unit in turn. After the encoder's `inputs`, a unit may read the units before it."""
     operands = [Operand.sign(source) if isinstance(source, int) else source for source in inputs]
     planned, groups = [], {}
@@ -30,7 +32,7 @@ def plan_units(net: Netlist, units: Sequence[Unit], inputs: Sequence[int | Opera
 
         groups = shared_groups(units, [len(operand.terms) for operand in operands] + [1] * len(units), net.lut_size)
     counts: dict[tuple[Term, ...], Sum] = {}
-    net.part = "units"
+    net.part = part
     for index, unit in enumerate(units):
         weights = {source: int(weight) for source, weight in sorted(zip(unit.inputs, unit.weights, strict=True))}
         threshold = int(unit.threshold) - sum(weight * operands[source].constant for source, weight in weights.items())

@@ -1,0 +1,60 @@
+"""A netlist with registers. To the gates and the mapper, a register's value is one more input."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .netlist import Netlist, Part
+
+
+class State(NamedTuple):
+    """One register, which starts at 0. On a clock it becomes 0 if `clear` is 1, or else takes `data` if `enable` is.
+
+    All three are literals. An FPGA's flip-flop has both controls built in, so they take no LUT.
+    """
+
+    name: str
+    part: Part
+    unit: int | None
+    data: int
+    enable: int
+    clear: int
+
+    @property
+    def reads(self) -> tuple[int, int, int]:
+        return self.data, self.enable, self.clear
+
+
+class Sequential(Netlist):
+    """The first `ports` inputs come from outside, and up to `most` more are the registers in `states`, by node."""
+
+    def __init__(self, ports: int, most: int, lut_size: int) -> None:
+        super().__init__(ports + most, lut_size)
+        self.ports = ports
+        self.states: dict[int, State] = {}
+        self._delays: dict[tuple[int, int], int] = {}
+
+    def register(self, name: str, data: int, enable: int, clear: int = 0) -> int:
+        """The literal of a new register."""
+        node = self.ports + len(self.states) + 1
+        self.states[node] = State(name, self.part, self.unit, data, enable, clear)
+        return 2 * node
+
+    def delayed(self, name: str, literal: int, enable: int) -> int:
+        """What a literal was when `enable` was last 1. A signal and its inverse share one register."""
+        if literal < 2:
+            return literal
+        if (key := (literal & ~1, enable)) not in self._delays:
+            self._delays[key] = self.register(name, *key)
+        return self._delays[key] | literal & 1
+
+    def states_behind(self, outputs: Iterable[int]) -> dict[int, State]:
+        """The registers on which some literals depend, now or on any later clock."""
+        waiting, needed = [literal >> 1 for literal in outputs], set()
+        while waiting:
+            if (node := waiting.pop()) not in needed:
+                needed.add(node)
+                if node in self.states:
+                    waiting += [literal >> 1 for literal in self.states[node].reads]
+                elif node in self.gates:
+                    waiting += self.gates[node].inputs
+        return {node: state for node, state in self.states.items() if node in needed}

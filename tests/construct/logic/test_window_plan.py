@@ -1,0 +1,108 @@
+"""A signal's planned LUTs and registers, clock by clock, against the plain definitions."""
+
+import itertools
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+from networks import plain_answer, plain_counts, random_ports, random_signal_model
+
+from popgate.construct import Bit, InputError
+from popgate.construct.logic.area import estimate_luts, estimate_registers
+from popgate.construct.logic.counters import MOST_BITS, Cycle, counter, traces
+from popgate.construct.logic.luts import map_luts
+from popgate.construct.logic.netlist import Netlist
+from popgate.construct.logic.plan import plan
+from popgate.construct.logic.sequential import Sequential
+from popgate.construct.logic.steps import step_tests
+
+
+def settle(gates, nodes):
+    """A reader of literals, given each input node's value."""
+    nodes = {0: 0} | nodes
+    for node, gate in gates.items():
+        nodes[node] = gate.table >> sum(nodes.get(source, 0) << k for k, source in enumerate(gate.inputs)) & 1
+    return lambda literal: nodes.get(literal >> 1, 0) ^ literal & 1
+
+
+def clock(luts, states, stored, inputs):
+    """The first output, and the registers after a clock."""
+    first, *reads = map(settle(luts.gates, dict(enumerate(inputs, 1)) | stored), luts.outputs)
+    controls = zip(states, reads[::3], reads[1::3], reads[2::3], strict=True)
+    return first, {node: 0 if clear else data if on else stored.get(node, 0) for node, data, on, clear in controls}
+
+
+@pytest.mark.parametrize("size", range(1, MOST_BITS + 1))
+def test_a_cycle_repeats_no_state(size):
+    cycle = Cycle(size, size % 2 == 1 or size < 7)
+    columns = [f"{trace:0{cycle.period}b}" for trace in traces(cycle)]
+    assert len(set(zip(*columns, strict=True))) == cycle.period
+
+
+@pytest.mark.parametrize("lut_size", [4, 6])
+@pytest.mark.parametrize("cuts", [[1], [2], [1, 2, 3], [16], [17, 18], [64, 128], [5, 70, 197], [300]])
+def test_a_counter_sets_each_flag_at_its_cut(cuts, lut_size):
+    net = Sequential(2, 20, lut_size)
+    made = counter(net, "count", cuts, *net.inputs[:2])
+    luts, stored = map_luts(net, [0, *(literal for state in net.states.values() for literal in state.reads)]), {}
+    assert len(luts.gates) <= 1 + len(cuts) * (2 if lut_size == 6 else 3)
+    for _ in range(2):
+        for count in range(cuts[-1] + 140):
+            assert [stored.get(flag >> 1, 0) for flag in made.flags.values()] == [count >= cut for cut in cuts]
+            for enable in 0, 1:
+                _, stored = clock(luts, net.states, stored, [enable, 0])
+        _, stored = clock(luts, net.states, stored, [1, 1])
+
+
+@pytest.mark.parametrize("tests", [((">=", 1),), (("==", -3),), tuple((">=", v) for v in (-16, -15, -7, 0, 3, 9, 15))])
+def test_steps_are_tested_exactly(tests):
+    net = Netlist(8, 4)
+    literals = step_tests(net, net.inputs[:4], net.inputs[4:], tests)
+    for now, before in itertools.product(range(16), repeat=2):
+        read = settle(net.gates, {k + 1: (now | before << 4) >> k & 1 for k in range(8)})
+        assert list(map(read, literals)) == [Bit(0, *test).holds(now - before) for test in tests]
+
+
+@pytest.mark.parametrize(
+    ("length", "stride", "lead_in", "lut_size"), [(16, 1, 3, 6), (21, 2, 1, 4), (150, 32, 2, 4), (2, 1, 1, 6)]
+)
+def test_the_planned_window_is_the_models(length, stride, lead_in, lut_size):
+    model = random_signal_model(length, length, stride, lead_in)
+    bits = [replace(bit, test="==") if k % 4 == 0 else bit for k, bit in enumerate(model.encoder.bits)]
+    model = replace(model, encoder=replace(model.encoder, bits=tuple(bits)))
+    planned, stored, rng = plan(model, lut_size), {}, np.random.default_rng(0)
+    window = planned.window
+
+    def feed(sample, take, restart):
+        word = [int(value) >> k & 1 for value, f in zip(sample, model.columns, strict=True) for k in range(f.width)]
+        return clock(window.luts, window.states, stored, [*word, take, restart])
+
+    for row in random_ports(model, 12):
+        samples = row.reshape(length, -1)
+        if rng.random() < 0.3:
+            for sample in samples[: rng.integers(length)]:
+                _, stored = feed(sample, 1, 0)
+            _, stored = feed(samples[0], int(rng.integers(2)), 1)
+        for place, sample in enumerate(samples):
+            ends, stored = feed(sample, 1, 0)
+            assert ends == (place == length - 1)
+            if rng.random() < 0.3:
+                _, stored = feed(samples[0], 0, 0)
+        flags, counts = {flag: stored[literal >> 1] for flag, literal in window.flags.items()}, plain_counts(model, row)
+        assert flags == {flag: counts[flag.unit] >= flag.cut for flag in flags}
+        read = settle(planned.luts.gates, {node: flags.get(flag, 0) for node, flag in enumerate(planned.flags, 1)})
+        assert sum(read(bit) << k for k, bit in enumerate(planned.luts.outputs)) == plain_answer(model, row)
+
+
+def test_what_nothing_reads_is_not_built():
+    model = random_signal_model()
+    silent = replace(model, outputs=tuple(replace(output, votes=()) for output in model.outputs))
+    assert estimate_luts(silent).total == estimate_luts(silent).control
+    assert estimate_registers(silent) < 12 < 40 < estimate_registers(model)
+
+
+def test_a_whole_count_is_refused():
+    model = random_signal_model()
+    whole = replace(model.encoder, bits=(Bit(0, "analogue", 0), *model.encoder.bits[1:]))
+    with pytest.raises(InputError, match="adds one up whole"):
+        plan(replace(model, encoder=whole))
