@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from ..model import Bit, Encoder, Model, Output, Unit, Vote
 from ..options import TrainOptions
 from .arrays import UNUSABLE, Costs, Floats, Reals, Units
 from .loss import vote_totals
-from .pool import Shard, padded
+from .pool import Rows, Shard, padded
 from .settings import Settings
 
 # For LUT6 and LUT4, and for several scores or the one difference of two classes: numbers of votes, and the LUTs that
@@ -51,6 +52,8 @@ class VoteNetwork:
         """The LUTs of the circuit, less the sum of `costs`, when it was last measured. This is mostly the argmax."""
         self.price_factor = 0.3
         """The price of a LUT, as a share of the loss per LUT. It is steered to hold the area at its goal."""
+        self.price = settings.least_price
+        """The loss that a LUT had to save in the last round."""
         self.rounds = 0
         self.rng = np.random.default_rng(options.seed)
 
@@ -80,6 +83,13 @@ class VoteNetwork:
         luts = comparator_luts(self.encoder, self.options.lut_size)
         self._bit_costs = np.full(padded(max(len(luts) - 1, 0)), UNUSABLE, np.float32)
         self._bit_costs[: len(luts)] = np.array(luts) * self.settings.comparator_cost
+
+    def inputs(self, rows: Rows) -> Shard:
+        """Some rows as the bits that are on offer. A table's source keeps them so already."""
+        return cast(Shard, rows)
+
+    def explore(self, rows: Rows, searches: float) -> None:
+        """Called before each round, for a network that searches for its input bits. A table's are fixed."""
 
     def _slots(self) -> NDArray[np.intp]:
         """The slots in use, those with the most votes first."""
@@ -161,6 +171,6 @@ class VoteNetwork:
         """(classes,): the biases, less the fractions by which an earlier class wins a tie."""
         return ((self.whole_biases() if whole else self.biases) - tie_breaks(len(self.classes))).astype(np.float32)
 
-    def scores(self, shard: Shard, whole: bool = True) -> Floats:
+    def scores(self, rows: Rows, whole: bool = True) -> Floats:
         """(rows, classes): votes plus `offsets`. With whole biases, the highest in a row is what `model` answers."""
-        return vote_totals(shard.columns, self.units)[:, : len(shard.targets)].T + self.offsets(whole)
+        return vote_totals(self.inputs(rows).columns, self.units)[:, : len(rows.targets)].T + self.offsets(whole)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,16 @@ from .arrays import BitSets, Floats, Words
 from .augmentation import Columns
 from .bitwise import transposed
 from .simd import VECTOR_BITS, aligned
+
+
+class Rows(Protocol):
+    """Labelled rows in the form that a source keeps them. A network's `inputs` makes a `Shard` of them."""
+
+    @property
+    def targets(self) -> NDArray[np.intp]: ...
+
+    @property
+    def weights(self) -> Floats: ...
 
 
 class Shard(NamedTuple):
@@ -31,7 +41,7 @@ class Shard(NamedTuple):
     """(rows,), adding up to the number of rows in the whole table."""
 
 
-ShardMaker = Callable[[NDArray[np.intp], np.random.Generator], Shard]
+ShardMaker = Callable[[NDArray[np.intp], np.random.Generator], Rows]
 """Makes the shard for the rows at some indices."""
 
 
@@ -49,14 +59,19 @@ def padded(count: int) -> int:
     return count + VECTOR_BITS - count % VECTOR_BITS
 
 
-def _encode(bits: Sequence[Bit], rows: int, column: Columns) -> NDArray[np.uint8]:
-    """One padded bit set for each input bit."""
-    by_field = defaultdict(list)
-    for index, bit in enumerate(bits):
-        by_field[bit.field].append(index)
-    height = padded(max(len(bits) - 1, 0))
+def blank_sets(bits: int, rows: int) -> NDArray[np.uint8]:
+    """Zeroed bit sets for so many input bits, with the padding that a shard needs."""
+    height = padded(max(bits - 1, 0))
     sets = aligned(height * padded(rows) // 8, np.uint8).reshape(height, -1)
     sets.fill(0)
+    return sets
+
+
+def _encode(bits: Sequence[Bit], rows: int, column: Columns) -> NDArray[np.uint8]:
+    """One padded bit set for each input bit."""
+    by_field, sets = defaultdict(list), blank_sets(len(bits), rows)
+    for index, bit in enumerate(bits):
+        by_field[bit.field].append(index)
 
     def fill(fields: list[int]) -> None:
         for field in fields:
@@ -69,12 +84,19 @@ def _encode(bits: Sequence[Bit], rows: int, column: Columns) -> NDArray[np.uint8
     return sets
 
 
+def scaled_weights(data: Dataset, rows: NDArray[np.intp]) -> Floats:
+    """The weights of some rows, scaled to stand for the whole table."""
+    weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
+    return (weights * (len(data) / max(weights.sum(), 1e-300))).astype(np.float32)
+
+
+def shard_of(sets: NDArray[np.uint8], targets: NDArray[np.intp], weights: Floats) -> Shard:
+    return Shard(transposed(sets.view(np.uint64)), sets.view(np.uint16), targets, weights)
+
+
 def make_shard(data: Dataset, bits: Sequence[Bit], rows: NDArray[np.intp], column: Columns) -> Shard:
     """The shard of some of a table's `rows`, whose values `column` gives."""
-    weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
-    scaled = (weights * (len(data) / max(weights.sum(), 1e-300))).astype(np.float32)
-    sets = _encode(bits, len(rows), column)
-    return Shard(transposed(sets.view(np.uint64)), sets.view(np.uint16), data.targets[rows], scaled)
+    return shard_of(_encode(bits, len(rows), column), data.targets[rows], scaled_weights(data, rows))
 
 
 def whole_shard(data: Dataset, bits: Sequence[Bit]) -> Shard:
@@ -88,10 +110,10 @@ class Pool:
     def __init__(self, make: ShardMaker, table_rows: int, sizes: PoolSizes, seed: int) -> None:
         self._table_rows, self.sizes, self._make, self._seed = table_rows, sizes, make, seed
         self._order = np.random.default_rng(seed).permutation(table_rows)
-        self._shards: dict[int, tuple[Shard, int]] = {}
+        self._shards: dict[int, tuple[Rows, int]] = {}
         self._made = 0
 
-    def shard(self, turn: int) -> Shard:
+    def shard(self, turn: int) -> Rows:
         place, rows = turn % self.sizes.shards, self.sizes.shard_rows
         shard, uses = self._shards.get(place, (None, 0))
         if shard is None or uses >= self.sizes.uses:

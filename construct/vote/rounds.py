@@ -13,7 +13,7 @@ from .arrays import Criteria, Floats, Integers, Minibatch, Units
 from .bitwise import transposed
 from .loss import newton_steps, probabilities, vote_totals
 from .network import VoteNetwork
-from .pool import Pool, Shard, padded
+from .pool import Pool, Rows, Shard, padded
 from .search import MOST_DRAWS
 from .simd import aligned
 
@@ -41,24 +41,31 @@ def _taken(array: NDArray[Any], rows: NDArray[np.intp], axis: int) -> NDArray[An
     return array.take(rows, axis, aligned(shape[0] * shape[1], array.dtype).reshape(shape), mode="clip")
 
 
+def importance_sample(
+    network: VoteNetwork, rows: Rows, right: Floats, most: float, focal_power: float
+) -> tuple[NDArray[np.intp], Floats]:
+    """About the `most` of some rows, and their weights. `right` is the probability p of each row's true class.
+
+    A row is kept with a chance in proportion to ``weight * sqrt(1 - p)``, and its weight is divided by that chance.
+    """
+    weights = rows.weights * network.class_weights[rows.targets] * (right + 0.01) ** np.float32(focal_power)
+    if len(right) <= most:
+        return np.arange(len(right)), weights
+    chance = np.sqrt(np.maximum(1 - right, 1e-5)) * weights + np.float32(1e-20)
+    for _ in range(4):
+        chance = np.minimum(chance * (most / chance.sum()), 1)
+    kept = np.flatnonzero(network.rng.random(len(right), np.float32) < chance)
+    return kept, weights[kept] / chance[kept]
+
+
 def _minibatch(
     network: VoteNetwork, shard: Shard, most: float, focal_power: float
 ) -> tuple[Minibatch, Floats, NDArray[np.intp]]:
-    """An importance sample of about the `most` rows of a shard, with their votes (classes, rows) and their labels.
-
-    A row is kept with a chance in proportion to ``weight * sqrt(1 - p)``, where p is its true class's probability,
-    and its weight is divided by that chance.
-    """
+    """An importance sample of about the `most` rows of a shard, with their votes (classes, rows) and their labels."""
     votes, count = vote_totals(shard.columns, network.units), len(shard.targets)
-    odds, rows = probabilities(votes, network.offsets(), network.scale), np.arange(count)
-    right = odds.reshape(-1).take(shard.targets * odds.shape[1] + rows)
-    weights = shard.weights * network.class_weights[shard.targets] * (right + 0.01) ** np.float32(focal_power)
-    if count > most:
-        chance = np.sqrt(np.maximum(1 - right, 1e-5)) * weights + np.float32(1e-20)
-        for _ in range(4):
-            chance = np.minimum(chance * (most / chance.sum()), 1)
-        rows = np.flatnonzero(network.rng.random(count, np.float32) < chance)
-        weights = weights[rows] / chance[rows]
+    odds = probabilities(votes, network.offsets(), network.scale)
+    right = odds.reshape(-1).take(shard.targets * odds.shape[1] + np.arange(count))
+    rows, weights = importance_sample(network, shard, right, most, focal_power)
     size, targets = padded(len(rows)), shard.targets[rows]
     rows = np.concatenate([rows, np.full(size - len(rows), count)])
     all_weights, norms = aligned(size, np.float32), aligned(size, np.float32)
@@ -110,8 +117,9 @@ def refit(network: VoteNetwork, pool: Pool, aim: Round) -> None:
     if aim.whole_biases:
         network.biases = network.whole_biases()
     network.rounds += 1
-    rows = aim.rows * pool.sizes.batch_rows
-    batch, votes, targets = _minibatch(network, pool.shard(network.rounds), rows, aim.focal_power)
+    rows, shard = aim.rows * pool.sizes.batch_rows, pool.shard(network.rounds)
+    network.explore(shard, aim.searches)
+    batch, votes, targets = _minibatch(network, network.inputs(shard), rows, aim.focal_power)
     _fit_biases_and_scale(network, batch, votes, aim)
     headroom = network.clip_biases(0 if aim.whole_biases else _BIAS_SLACK)
     batch = batch._replace(odds=probabilities(votes, network.offsets(), network.scale))
@@ -121,7 +129,7 @@ def refit(network: VoteNetwork, pool: Pool, aim: Round) -> None:
     visits = searches_a_round(goal, settings.visits * aim.searches)
     network.reserve(visits)
     costs, cost = network.costs()
-    price = max(network.price_factor * (loss + 0.1) / (goal + 2), settings.least_price)
+    price = network.price = max(network.price_factor * (loss + 0.1) / (goal + 2), settings.least_price)
     draws = min(int(settings.draws * (rows / settings.batch_rows) ** 0.5), MOST_DRAWS)
     criteria = Criteria(network.scale, price, goal, aim.temperature, draws, aim.whole_biases, headroom)
 

@@ -51,6 +51,8 @@ class Settings(NamedTuple):
     """A row's label is drawn with odds that are this power of the trees' votes."""
 
     # Trials
+    most_folds: int = 6
+    """Of the six parts of the rows, the most that are held out in turn."""
     trial_rounds: int = 4
     """The rounds in which a trial grows from one size to the next."""
     trial_rows: float = 0.5

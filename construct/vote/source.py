@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,10 @@ from ..dataset import Dataset
 from ..model import Bit
 from ..options import TrainOptions
 from .augmentation import jittered, unchanged, warped
+from .candidates import informative_bits
 from .neighbours import neighbours
-from .pool import Pool, PoolSizes, Shard, make_shard, whole_shard
+from .network import VoteNetwork
+from .pool import Pool, PoolSizes, Rows, Shard, make_shard, whole_shard
 from .settings import Settings
 from .teacher import Teacher
 
@@ -26,14 +29,30 @@ _SETTLING = 15  # about the most rounds that follow an anneal
 
 
 class Source:
-    """Growth reads only `bits`, `whole` and `pool`, so another kind of input bit needs only another source."""
+    """Growth sees rows only through a source and its networks, so another kind of input bit needs only a subclass."""
+
+    smallest = 4
+    """The LUTs from which growth starts, unless there are more classes."""
 
     def __init__(self, data: Dataset, bits: Sequence[Bit], options: TrainOptions, settings: Settings) -> None:
         self.data, self.bits, self._options, self._settings = data, bits, options, settings
 
+    def network(self, fan_in: int) -> VoteNetwork:
+        return VoteNetwork(self.data, self.bits, fan_in, self._options, self._settings)
+
+    def rows(self, data: Dataset) -> Rows:
+        """Other rows, as this source's networks read them."""
+        return whole_shard(data, self.bits)
+
+    def widened(self, data: Dataset, network: VoteNetwork) -> Source:
+        """The source for a larger table, on which a network goes on. It is offered the bits that those rows choose."""
+        if not self._options.cuts:  # a column's old and new cuts together could pass that limit
+            network.offer(informative_bits(data, self._options, self._settings))
+        return Source(data, network.encoder.bits, self._options, self._settings)
+
     @cached_property
-    def whole(self) -> Shard:
-        return whole_shard(self.data, self.bits)
+    def whole(self) -> Any:
+        return self.rows(self.data)
 
     @cached_property
     def _neighbours(self) -> NDArray[np.intp]:
@@ -76,3 +95,10 @@ class Source:
             return shard._replace(targets=self.teacher.labels(shard, rng)) if taught else shard
 
         return Pool(make, len(data), self._sizes(noise > 0, luts, rounds), self._options.seed)
+
+
+SourceMaker = Callable[[Dataset, TrainOptions, Settings], Source]
+
+
+def table_source(data: Dataset, options: TrainOptions, settings: Settings) -> Source:
+    return Source(data, informative_bits(data, options, settings), options, settings)

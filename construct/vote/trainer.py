@@ -13,10 +13,9 @@ from ..model.evaluator import confusion
 from ..options import TrainOptions
 from ..runtime import in_background, progress
 from .annealing import Objective, anneal, settle, shrink
-from .candidates import informative_bits
 from .network import VoteNetwork
 from .settings import Settings
-from .source import Source
+from .source import SourceMaker, table_source
 from .trials import Trial, Trials
 from .working_point import RateObjective, split_for_rate, weighted_for_rate, with_working_point
 
@@ -46,9 +45,11 @@ def _rounds(luts: float, classes: int, options: TrainOptions, settings: Settings
     return max(round(settings.rounds * options.effort * difficulty), 4)
 
 
-def _grow(data: Dataset, options: TrainOptions, settings: Settings, positive: int | None = None) -> Grown:
+def _grow(
+    data: Dataset, options: TrainOptions, settings: Settings, sources: SourceMaker, positive: int | None = None
+) -> Grown:
     with progress("growing", unit=" rounds") as bar:
-        trials = Trials(data, options, settings, bar.update)
+        trials = Trials(data, options, settings, sources, bar.update)
         trial = trials.best()
     noise, network = _final_noise(trials, trial), trial.networks[0].copy()
     taught = noise > _TAUGHT_NOISE * settings.noise_level and trials.forest_helps(trial)
@@ -57,9 +58,7 @@ def _grow(data: Dataset, options: TrainOptions, settings: Settings, positive: in
 
     source = trials.folds[0].source
     if len(source.data) < len(data):
-        if not options.cuts:  # a column's old and new cuts together could pass that limit
-            network.offer(informative_bits(data, options, settings))
-        source = Source(data, network.encoder.bits, options, settings)
+        source = source.widened(data, network)
     pool = source.pool(noise, trial.luts, rounds, taught)
     objective = Objective(source)
     if positive is not None and data.validation and options.false_positive_rate:
@@ -82,13 +81,16 @@ def _grow(data: Dataset, options: TrainOptions, settings: Settings, positive: in
     return Grown(with_scale(network.model(), network.scale * ratio), data, held_out, len(trials.folds))
 
 
-def grow_votes(data: Dataset, options: TrainOptions, settings: Settings | None = None) -> Grown:
+def grow_votes(
+    data: Dataset, options: TrainOptions, settings: Settings | None = None, sources: SourceMaker = table_source
+) -> Grown:
     settings = settings or Settings()
     if options.positive is None or options.false_positive_rate is None:
-        return _grow(data, options, settings)
+        return _grow(data, options, settings, sources)
     positive = data.classes.index(options.positive)
     kept, held = split_for_rate(data, positive, options)
-    model = _grow(weighted_for_rate(kept, held, positive, options, settings), options, settings, positive).model
+    weighted = weighted_for_rate(sources(kept, options, settings), held, positive, options)
+    model = _grow(weighted, options, settings, sources, positive).model
     return Grown(
         with_working_point(model, held, positive, options.false_positive_rate), kept, confusion(model, held), 1
     )

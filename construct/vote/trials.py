@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +16,10 @@ from ..runtime import in_parallel
 from ..sizing import aic
 from .annealing import anneal, grow
 from .arrays import Reals
-from .candidates import informative_bits
 from .network import VoteNetwork
-from .pool import whole_shard
+from .pool import Shard
 from .settings import Settings
-from .source import Source
+from .source import Source, SourceMaker
 
 _FOLDS = 6
 _ENOUGH_HELD = 400  # further folds are held out in turn until so many independent rows have been
@@ -41,9 +40,8 @@ _SLIGHT, _NOTABLE, _BEYOND_LUCK = 0.5, 1.0, 2.5
 class Fold:
     """Rows to fit, as bits that were chosen from them alone, and the rows that judge the fit."""
 
-    def __init__(self, kept: Dataset, held: Dataset, options: TrainOptions, settings: Settings) -> None:
-        self.source = Source(kept, informative_bits(kept, options, settings), options, settings)
-        self.held, self.held_bits = held, whole_shard(held, self.source.bits)
+    def __init__(self, source: Source, held: Dataset) -> None:
+        self.source, self.held, self.held_bits = source, held, source.rows(held)
 
     def brier_scores(self, network: VoteNetwork) -> tuple[Reals, NDArray[np.bool_], float]:
         """For each held-out row, the squared error of its probabilities and whether its answer is right; and the
@@ -68,9 +66,9 @@ class Trial(NamedTuple):
     """The weighted mean of `losses`, or Akaike's criterion if that is what chooses."""
 
 
-def _splits(data: Dataset, seed: int) -> list[tuple[Dataset, Dataset]]:
+def _splits(data: Dataset, seed: int, most: int) -> list[tuple[Dataset, Dataset]]:
     splits: list[tuple[Dataset, Dataset]] = []
-    for fold in range(_FOLDS):
+    for fold in range(most):
         so_far = [held for _, held in splits]
         if sum(held.independent_rows for held in so_far) < _ENOUGH_HELD and 2 * sum(map(len, so_far)) < _MOST_HELD:
             kept, held = data.split(min(1 / _FOLDS, _MOST_HELD / len(data)), seed, fold)
@@ -81,12 +79,14 @@ def _splits(data: Dataset, seed: int) -> list[tuple[Dataset, Dataset]]:
 class Trials:
     """The folds of one table, and the trials run on them. With no rows held out, the training rows judge."""
 
-    def __init__(self, data: Dataset, options: TrainOptions, settings: Settings, tick: Callable[[], object]) -> None:
+    def __init__(
+        self, data: Dataset, options: TrainOptions, settings: Settings, sources: SourceMaker, tick: Callable[[], object]
+    ) -> None:
         self.data, self.options, self.settings, self.tick = data, options, settings, tick
-        splits = _splits(data, options.seed) if options.holds_out else []
+        splits = _splits(data, options.seed, settings.most_folds) if options.holds_out else []
         self.holds_out = bool(splits)
         splits = splits or [(data, data.sample(_MOST_JUDGING, options.seed))]
-        self.folds = [Fold(kept, held, options, settings) for kept, held in splits]
+        self.folds = [Fold(sources(kept, options, settings), held) for kept, held in splits]
         weights = np.concatenate([np.ones(len(held)) if held.weights is None else held.weights for _, held in splits])
         self.weights = weights / weights.sum()
         blocks = [held.find_blocks().ids for _, held in splits] if self.holds_out else [np.arange(len(weights))]
@@ -112,11 +112,11 @@ class Trials:
         return Trial(noise, luts, networks, losses, right, float(loss))
 
     def _empty(self, fan_in: int) -> list[VoteNetwork]:
-        return [VoteNetwork(f.source.data, f.source.bits, fan_in, self.options, self.settings) for f in self.folds]
+        return [fold.source.network(fan_in) for fold in self.folds]
 
     def _sizes(self) -> list[float]:
         """From one LUT a class up to the budget."""
-        smallest, budget = max(len(self.data.classes), 4), self.options.luts
+        smallest, budget = max(len(self.data.classes), self.folds[0].source.smallest), self.options.luts
         largest, step = budget or _MOST_LUTS, _SIZE_STEP ** (2 if budget else 1)
         count = max(round(np.log(largest / smallest) / np.log(step)), 0) + 1
         return np.geomspace(largest, min(smallest, largest), count)[::-1].tolist()
@@ -191,7 +191,9 @@ class Trials:
         data, (fewest, most) = self.data, _TEACHER_ROWS
         if not (self.settings.teacher_trees and data.weights is None and fewest <= len(data) <= most):
             return False
-        answers = np.concatenate([fold.source.teacher.votes(fold.held_bits).argmax(axis=1) for fold in self.folds])
+        answers = np.concatenate(
+            [fold.source.teacher.votes(cast(Shard, fold.held_bits)).argmax(axis=1) for fold in self.folds]
+        )
         right = answers == np.concatenate([fold.held.targets for fold in self.folds])
         return right.sum() + _NOTABLE * np.sqrt((right != trial.right).sum()) > trial.right.sum()
 

@@ -19,8 +19,6 @@ from ..roc import roc_curve
 from .annealing import Objective, grow
 from .arrays import Reals
 from .network import VoteNetwork
-from .pool import whole_shard
-from .settings import Settings
 from .source import Source
 from .trials import Fold
 
@@ -50,16 +48,17 @@ def split_for_rate(data: Dataset, positive: int, options: TrainOptions) -> tuple
     return kept, held
 
 
-def weighted_for_rate(
-    kept: Dataset, held: Dataset, positive: int, options: TrainOptions, settings: Settings
-) -> Dataset:
+def weighted_for_rate(source: Source, held: Dataset, positive: int, options: TrainOptions) -> Dataset:
     """The rows to fit, with `held` as their validation rows, and the negative class of both weighted.
 
     The first guess at the weight is the odds that a small unweighted network gives at the threshold for that rate.
     """
-    fold = Fold(kept, held, options, settings)
-    network = VoteNetwork(kept, fold.source.bits, options.lut_size, options, settings)
-    grow(network, fold.source.pool(0, _PILOT_LUTS), min(options.luts or _PILOT_LUTS, _PILOT_LUTS), 10, lambda: None)
+    fold, network, luts = (
+        Fold(source, held),
+        source.network(options.lut_size),
+        _PILOT_LUTS + source.smallest - Source.smallest,
+    )
+    grow(network, source.pool(0, luts), min(options.luts or luts, luts), 10, lambda: None)
     table, negative = network.scores(fold.held_bits), held.targets != positive
     logits = fold.brier_scores(network)[2] * (table[:, positive] - table[:, 1 - positive])
     share = 1 - (options.false_positive_rate or 0)
@@ -70,7 +69,7 @@ def weighted_for_rate(
     def weighted(data: Dataset) -> Dataset:
         return replace(data, weights=_weights(data) * np.exp(np.clip(threshold, -7, 7) * (data.targets != positive)))
 
-    return replace(weighted(kept), validation=weighted(held))
+    return replace(weighted(source.data), validation=weighted(held))
 
 
 class RateObjective(Objective):
@@ -78,7 +77,7 @@ class RateObjective(Objective):
 
     def __init__(self, source: Source, held: Dataset, positive: int, rate: float) -> None:
         super().__init__(source)
-        self._held, self._held_bits, self._positive, self._rate = held, whole_shard(held, source.bits), positive, rate
+        self._held, self._held_bits, self._positive, self._rate = held, source.rows(held), positive, rate
         self._negative = held.targets != positive
 
     def _false_positive_rate(self, network: VoteNetwork, whole: bool) -> tuple[float, bool]:
