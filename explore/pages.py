@@ -5,9 +5,13 @@ from __future__ import annotations
 import base64
 import hashlib
 import math
+import os
+import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -49,18 +53,45 @@ def clip(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def short_names(names: Iterable[str], most: int) -> list[str]:
+    """The names in about `most` characters each, and still all different.
+
+    A name loses its end, unless it first differs from another one near there; then it loses its middle. Any that would
+    still read alike are numbered.
+    """
+    texts = [visible(name) for name in names]
+    shared = dict.fromkeys(texts, 0)
+    for neighbours in pairwise(sorted(shared)):
+        length = len(os.path.commonprefix(neighbours))  # noqa: RUF071, as these are not paths
+        shared.update({text: max(shared[text], length) for text in neighbours})
+
+    def shorten(text: str) -> str:
+        if len(text) <= most or shared[text] < most - 4:
+            return clip(text, most)
+        common = text[: min(shared[text], len(text) - 1)]
+        tail = text[len(re.sub(r"(?<![^\W_])[^\W_]{1,4}\Z", "", common)) :]  # from the start of a word, if it is near
+        return clip(f"{text[: max(most // 4, most - 1 - len(tail))]}…{tail}", most)
+
+    short = [shorten(text) for text in texts]
+    uses = Counter(short)
+    return [text if uses[text] == 1 else f"{clip(text, most - 4)} #{place}" for place, text in enumerate(short, 1)]
+
+
 @dataclass(frozen=True)
 class Axis:
-    """Maps the values from `low` to `high` onto the pixels from `start` to `end`."""
+    """Maps the values from `low` to `high` onto positions from `start` to `end`.
+
+    On a page, positions are percentages of a chart's width or height, so that it stretches while its text does not.
+    """
 
     low: float
     high: float
-    start: float
-    end: float
+    start: float = 0
+    end: float = 100
     log: bool = False
 
     @classmethod
-    def around(cls, values: Iterable[float], start: float, end: float, log: bool = False) -> Axis:
+    def around(cls, values: Iterable[float], start: float = 0, end: float = 100, log: bool = False) -> Axis:
         """An axis with a little room on each side of the values."""
         spots = [math.log(max(value, 1)) if log else value for value in values] or [0]
         room = 0.06 * (max(spots) - min(spots)) or 0.5
@@ -72,10 +103,10 @@ class Axis:
             share = math.log(max(value, self.low) / self.low) / math.log(self.high / self.low)
         else:
             share = (value - self.low) / (self.high - self.low)
-        return round(self.start + share * (self.end - self.start), 1)
+        return round(self.start + share * (self.end - self.start), 2)
 
     def ticks(self, least_step: float = 0, most: float = math.inf) -> list[tuple[float, str]]:
-        """The pixel and the text of a few round values."""
+        """The position and the text of a few round values."""
         if self.log and self.high > 8 * self.low:
             values = [float(digit * 10**power) for power in range(12) for digit in (1, 2, 5)]
             places = 0
@@ -103,6 +134,7 @@ def _environment() -> jinja2.Environment:
     environment.globals.update(colour=colour, plural=plural, Axis=Axis)
     environment.filters.update(
         clip=clip,
+        short_names=short_names,
         count=lambda value: "" if value is None else f"{value:,.0f}",
         percent=lambda share, places=1: "" if share is None else percent(share, places),
         signed=lambda value, places=0: f"{value:+,.{places}f}".replace("-", "−") if value else "0",

@@ -14,7 +14,9 @@ ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv-test"
 SIMULATORS = ROOT / ".venv-simulators"
 PACKAGES = ("construct", "hdl", "sim", "boards", "explore", "cli")
-COMMON = ("iverilog", "verilator", "make", "gcc")  # as both apt and dnf call them
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
+COMMON = ("iverilog", "verilator", "make", "gcc", "chromium")  # as both apt and dnf call them
+DEBIAN = ("libc6-dev", "gcc-riscv64-unknown-elf", "fonts-dejavu-core")
 
 
 def run(*command: object) -> None:
@@ -32,12 +34,12 @@ def missing_tools() -> list[str]:
         "riscv-none-elf-gcc",
         "riscv64-linux-gnu-gcc",
     )
-    tools = [("iverilog",), ("verilator",), ("make",), ("cc",), riscv]
+    tools = [("iverilog",), ("verilator",), ("make",), ("cc",), riscv, BROWSERS]
     return [names[0] for names in tools if not any(map(shutil.which, names))]
 
 
 def install_tools() -> None:
-    """Use the first package manager that is present; simulators and compilers are not Python packages."""
+    """Use the first package manager that is present; simulators, compilers and browsers are not Python packages."""
     admin = ["sudo"] if hasattr(os, "geteuid") and os.geteuid() else []
     conda = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
     if conda and (admin or not shutil.which("apt-get")) and not SIMULATORS.exists():  # it has no RISC-V GCC
@@ -46,11 +48,13 @@ def install_tools() -> None:
         return
     if shutil.which("apt-get"):
         run(*admin, "apt-get", "update", "-qq")
-        run(*admin, "apt-get", "install", "-y", "-qq", *COMMON, "libc6-dev", "gcc-riscv64-unknown-elf")
+        run(*admin, "apt-get", "install", "-y", "-qq", "--no-install-recommends", *COMMON, *DEBIAN)
     elif shutil.which("dnf"):
         run(*admin, "dnf", "install", "-y", *COMMON, "gcc-riscv64-linux-gnu")
     elif shutil.which("brew"):
         run("brew", "install", "icarus-verilog", "verilator", "riscv64-elf-gcc")
+        if not any(map(shutil.which, BROWSERS)):
+            run("brew", "install", "--cask", "chromium")
     if missing := missing_tools():
         sys.exit(f"The tests need {', '.join(missing)}: put them on PATH, and run this again.")
 

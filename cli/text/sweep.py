@@ -1,11 +1,10 @@
 """What `sweep` says at the end."""
 
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...construct.wording import percent, plural, shell_command
-from ...explore.sweeps.report import front_designs, settings
+from ...construct.wording import percent, plural
+from ...explore.sweeps.report import export_command, front_designs, settings
 from ...explore.sweeps.results import Point, SeedGroup, Sweep
 from .layout import aligned, line
 
@@ -13,13 +12,6 @@ from .layout import aligned, line
 def _accuracy(design: SeedGroup, rows: str) -> str:
     spread = design.spread(f"{rows}_accuracy")
     return percent(design.mean(f"{rows}_accuracy") or 0) + ("" if spread is None else f" ±{100 * spread:.2f}")
-
-
-def _export_from_here(point: Point, folder: Path) -> str:
-    words = shlex.split(point.export or "")
-    for place in 2, 4:
-        words[place] = str((folder.absolute() if str(folder).startswith("-") else folder) / words[place])
-    return shell_command(*words)
 
 
 def _clock(point: Point, mhz: float) -> str:
@@ -59,4 +51,4 @@ def summary_lines(sweep: Sweep, folder: Path) -> Iterator[str]:
             yield line("Clock", _clock(point, sweep.options.min_mhz or point.routed_mhz))
     yield line("Saved", f"{folder / 'report.html'}, with results.csv, models and plots")
     if point:
-        yield line("Next", _export_from_here(point, folder))
+        yield line("Next", export_command(point, folder))

@@ -1,14 +1,16 @@
 """What each unit does for a model's answers, over many rows and for one."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache, cached_property
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...construct.dataset import Ports
+from ...construct.calibration import best_scale, tie_breaks
+from ...construct.dataset import Dataset, Ports
 from ...construct.model import Model
 from ...construct.model.evaluator import Flags, fire, scorer, scores, updater
 
@@ -51,6 +53,24 @@ def tracing_work(model: Model) -> int:
     return int((weights.sum() - weights.cumsum())[layers].sum())
 
 
+class Scored(NamedTuple):
+    """Some of the rows, by index, with each class's score and the place of its deciding pair: (classes, rows) each.
+
+    A single layer has no `places`.
+    """
+
+    rows: NDArray[np.intp]
+    scores: NDArray[np.integer]
+    places: NDArray[np.intp] | None
+
+
+class Importance(NamedTuple):
+    """For each unit, what would happen if it stuck in its usual state: the accuracy lost, and the rise in log loss."""
+
+    accuracy: NDArray[np.float64]
+    loss: NDArray[np.float64]
+
+
 class Activity:
     """A model at work on some rows. `fired` has one row for each unit, and `scores` one for each row of `ports`.
 
@@ -62,6 +82,7 @@ class Activity:
         self.fired = np.ascontiguousarray(fire(model, ports).T)
         self.scores = np.ascontiguousarray(scores(model, ports), np.int64)
         self.answers = self.scores.argmax(axis=1)
+        self._biases = np.array([output.bias for output in model.outputs])
         self.rates = self.fired.mean(axis=1)
         self._pairs = [np.array(output.pairs, np.intp).reshape(-1, 2) for output in model.outputs]
         self._ports, self._readers, self._layers = ports, reader_counts(model), model.unit_layers
@@ -88,54 +109,93 @@ class Activity:
         places = agrees.argmax(axis=0)
         return places, verdicts[places, np.arange(len(places))]
 
-    @cached_property
-    def deciders(self) -> list[NDArray[np.intp]]:
-        """For each class of a cascade or a tree, the place of the pair that decides each row."""
-        return [self._first_agreement(output, self.fired)[0] for output in range(len(self._pairs))]
+    def _places(self, fired: Flags) -> NDArray[np.intp]:
+        return np.stack([self._first_agreement(output, fired)[0] for output in range(len(self._pairs))])
 
     @cached_property
-    def margins(self) -> NDArray[np.int64]:
-        """How far each row's best score is ahead of the next."""
-        best = np.partition(self.scores, -2, axis=1)
-        return best[:, -1] - best[:, -2]
+    def deciders(self) -> NDArray[np.intp]:
+        """In a cascade or a tree, the place of the pair that decides each row: (classes, rows)."""
+        return self._places(self.fired)
 
-    def flipped(self, unit: int, rows: Flags) -> NDArray[np.intp]:
-        """The answers if one unit did the opposite on the marked rows."""
-        if unit in self.unmeasured:
-            return self.answers
-        totals: NDArray[Any]
-        if self._readers[unit]:
-            affected = np.flatnonzero(rows)
-            outputs = self.fired.take(affected, axis=1).view(np.uint8)
+    @cached_property
+    def _every_row(self) -> Scored:
+        places = None if self.model.arch == "single" else self.deciders
+        return Scored(np.arange(len(self.scores)), np.ascontiguousarray(self.scores.T), places)
+
+    def closest_call(self) -> int:
+        """The row whose best score is least ahead of the next.
+
+        The scores of a cascade or a tree take so few values that most rows tie. Of those, this is the one for which
+        the two classes consult the most pairs.
+        """
+        leaders = np.argsort(-self.scores, axis=1, kind="stable")[:, :2]
+        keys = [np.ptp(np.take_along_axis(self.scores, leaders, axis=1), axis=1)]
+        if self.model.arch != "single":
+            keys.insert(0, -np.take_along_axis(self.deciders.T, leaders, axis=1).sum(axis=1))
+        return int(np.lexsort(keys)[0])
+
+    def flipped(self, unit: int, marked: Flags) -> Scored:
+        """The rows whose scores may change if one unit does the opposite on the marked rows, and their new scores."""
+        paired, before = self.model.arch != "single", self._every_row
+        rows = np.flatnonzero(marked & (unit not in self.unmeasured))
+        if self._readers[unit] and len(rows):
+            outputs = self.fired.take(rows, axis=1).view(np.uint8)
             outputs[unit] ^= 1
-            self._update_after(self._layers[unit])(self._ports[affected], outputs)
-            totals = self._score(outputs).T
-        elif self.model.arch == "single":
-            votes = self.votes(unit)
-            affected = np.flatnonzero(rows & (self.margins <= np.ptp(votes)))
-            totals = self.scores[affected] + np.where(self.fired[unit, affected], -1, 1)[:, None] * votes
-        else:
-            consulted = np.zeros(len(rows), np.bool_)
-            for link in self.links[unit]:
-                consulted |= self.deciders[link.output] >= link.place
-            affected = np.flatnonzero(rows & consulted)
-            totals, fired = self.scores[affected], self.fired.take(affected, axis=1)
-            fired[unit] ^= True
-            for output in {link.output for link in self.links[unit]}:
-                totals[:, output] = self._first_agreement(output, fired)[1].astype(np.int64)
-                totals[:, output] += self.model.outputs[output].bias
-        answers = self.answers.copy()
-        answers[affected] = totals.argmax(axis=1)
-        return answers
+            self._update_after(self._layers[unit])(self._ports[rows], outputs)
+            return Scored(rows, self._score(outputs), self._places(outputs.view(np.bool_)) if paired else None)
+        if not paired:
+            change = self.votes(unit)[:, None] * np.where(self.fired[unit, rows], -1, 1)
+            return Scored(rows, before.scores.take(rows, axis=1) + change, None)
+        consulted = np.zeros(len(rows), np.bool_)
+        for link in self.links[unit]:
+            consulted |= self.deciders[link.output, rows] >= link.place
+        rows = rows[consulted]
+        totals, places, fired = before.scores[:, rows], self.deciders[:, rows], self.fired.take(rows, axis=1)
+        fired[unit] ^= True
+        for output in {link.output for link in self.links[unit]}:
+            places[output], totals[output] = self._first_agreement(output, fired)
+            totals[output] += self._biases[output]
+        return Scored(rows, totals, places)
 
-    def importance(self, targets: NDArray[np.intp] | None) -> NDArray[np.float64]:
-        """For each unit, the accuracy lost if it stuck in its usual state; with no labels, the answers changed."""
-        targets = self.answers if targets is None else targets
-        right = [
-            np.count_nonzero(self.flipped(unit, fired != (self.rates[unit] > 0.5)) == targets)
-            for unit, fired in enumerate(self.fired)
-        ]
-        return (np.count_nonzero(self.answers == targets) - np.array(right, np.float64)) / len(targets)
+    def _logits(self, targets: NDArray[np.intp]) -> Callable[[Scored], NDArray[np.floating]]:
+        """A function from scores to logits (classes, rows), fitted to these rows. `targets` index the classes.
+
+        A single layer's logits are its scores times the scale that suits the rows best. In a cascade or a tree, each
+        verdict of each pair is a leaf, as in a decision list. A class's logit is then the log of its prior, plus the
+        log of how much likelier the leaf is for the class's own rows than for the others.
+        """
+        classes, every = len(self._biases), self._every_row
+        if self.model.arch == "single":
+            rows = Dataset(self.model.encoder.fields, self._ports, self.model.classes, targets)
+            scale = best_scale(self.scores - tie_breaks(classes), rows)
+            return lambda scored: np.multiply(scored.scores, scale, dtype=np.float32)
+        count = 2 * max(map(len, self._pairs)) + 2
+
+        def leaves(scored: Scored) -> NDArray[np.intp]:
+            assert scored.places is not None
+            return count * np.arange(classes)[:, None] + 2 * scored.places + (scored.scores > self._biases[:, None])
+
+        own = targets == np.arange(classes)[:, None]
+        inside, outside = (np.bincount(leaves(every)[side], minlength=classes * count) + 0.5 for side in (own, ~own))
+        logits = np.log(inside / outside * np.repeat((~own).sum(axis=1) + 1, count))
+        return lambda scored: logits[leaves(scored)]
+
+    def importance(self, targets: NDArray[np.intp]) -> Importance:
+        """A row whose label the model lacks is always wrong, and counts in the loss as if it had the model's answer."""
+        known = np.where(targets < len(self._biases), targets, self.answers)
+        logits_of = self._logits(known)
+
+        def losses(scored: Scored) -> NDArray[np.floating]:
+            logits = logits_of(scored)
+            logits -= logits.max(axis=0)
+            return np.log(np.exp(logits).sum(axis=0)) - logits[known[scored.rows], np.arange(len(scored.rows))]
+
+        loss, right, changes = losses(self._every_row), self.answers == targets, np.zeros((2, len(self.fired)))
+        for unit, fired in enumerate(self.fired):
+            stuck = self.flipped(unit, fired != (self.rates[unit] > 0.5))
+            lost = right[stuck.rows].sum() - np.count_nonzero(stuck.scores.argmax(axis=0) == targets[stuck.rows])
+            changes[:, unit] = lost, (losses(stuck) - loss[stuck.rows]).sum(dtype=np.float64)
+        return Importance(*changes / len(targets))
 
     def growth(self, targets: NDArray[np.intp]) -> list[tuple[int, float]]:
         """The number of units and the accuracy, as each class's first units join, then its second, and so on.
@@ -147,10 +207,10 @@ class Activity:
         for unit, links in enumerate(self.links):
             if links:
                 joining[min(link.place for link in links)].append(unit)
-        biases = np.array([output.bias for output in self.model.outputs])
+        biases = self._biases
         if self.model.arch != "single":
             depth = max(map(len, self._pairs))
-            places, verdicts = np.stack(self.deciders, axis=1), self.scores - biases
+            places, verdicts = self.deciders.T, self.scores - biases
             counts = np.cumsum([0, *(len(joining[place]) for place in range(depth))])
             return [
                 (int(counts[k]), float(np.mean((biases + verdicts * (places < k)).argmax(axis=1) == targets)))
@@ -177,8 +237,8 @@ class Decision(NamedTuple):
 
     Attributes:
         ranking: The classes, best first.
-        support: In a single layer, how much the answer's lead over the runner-up would fall if a unit did the
-            opposite. Only units for which this is not 0, strongest first.
+        leads: In a single layer, what each unit adds to the answer's lead over the runner-up when it fires, the
+            largest in size first. A unit that adds nothing is left out.
         pairs: In a cascade or a tree, the place of each class's deciding pair, or None if none agrees.
         decisive: The units that would each change the answer alone.
         unmeasured: The units of which that is not known.
@@ -187,7 +247,7 @@ class Decision(NamedTuple):
     fired: list[bool]
     scores: list[int]
     ranking: list[int]
-    support: dict[int, int]
+    leads: dict[int, int]
     pairs: list[int | None]
     decisive: set[int]
     unmeasured: set[int]
@@ -198,13 +258,13 @@ def decide(model: Model, row: Ports) -> Decision:
     activity = Activity(model, row[None])
     fired, totals = activity.fired[:, 0].tolist(), activity.scores[0].tolist()
     ranking = sorted(range(len(totals)), key=lambda output: -totals[output])
-    switching = [unit for unit in range(len(fired)) if model.units[unit].inputs]
-    decisive = {unit for unit in switching if activity.flipped(unit, np.ones(1, np.bool_))[0] != ranking[0]}
-    leads = {unit: int(np.subtract(*activity.votes(unit)[ranking[:2]])) for unit in switching}
-    order = sorted(filter(leads.get, leads), key=lambda unit: (not fired[unit], -abs(leads[unit])))
-    support = {unit: leads[unit] if fired[unit] else -leads[unit] for unit in order}
+    flips = {u: activity.flipped(u, np.ones(1, np.bool_)) for u, unit in enumerate(model.units) if unit.inputs}
+    decisive = {unit for unit, flip in flips.items() if (flip.scores.argmax(axis=0) != ranking[0]).any()}
+    adds = [int(np.subtract(*activity.votes(unit)[ranking[:2]])) for unit in range(len(fired))]
+    order = sorted(range(len(adds)), key=lambda unit: -abs(adds[unit]))
+    leads = {unit: adds[unit] for unit in order if adds[unit]}
     pairs = [
         int(places[0]) if places[0] < len(output.pairs) else None
         for places, output in zip(activity.deciders, model.outputs, strict=True)
     ]
-    return Decision(fired, totals, ranking, support, pairs, decisive, activity.unmeasured)
+    return Decision(fired, totals, ranking, leads, pairs, decisive, activity.unmeasured)

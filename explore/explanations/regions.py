@@ -13,7 +13,6 @@ from ...construct.model.evaluator import Flags, classify, fire
 from ...construct.model.rules import describe_value
 from ..pages import Axis
 
-LEFT, RIGHT, TOP, BOTTOM = 96, 740, 12, 492  # the map's edges, in pixels
 _MOST_CELLS = 160  # along one side; the map is exact unless a column has more cuts, or is analogue
 _MOST_CATEGORIES = 24
 _MOST_DOTS = 1200
@@ -54,7 +53,7 @@ class MapAxis:
         self.axis = Axis(-0.5, last - self.origin + 0.5, *ends)  # from the origin, so that wide integers stay exact
         self.edges = [self.axis(start - self.origin - 0.5) for start in starts]
 
-    def pixel(self, value: int, jitter: float = 0) -> float | None:
+    def position(self, value: int, jitter: float = 0) -> float | None:
         """Where a port value lies, if it is on the map."""
         if self.discrete:
             return self.axis(self.cells.index(value) + jitter) if value in self.cells else None
@@ -72,7 +71,7 @@ class MapAxis:
 
 
 class Regions(NamedTuple):
-    """SVG paths for each class's area and each unit's boundary, and the pixels and class of some rows.
+    """SVG paths for each class's area and each unit's boundary, and the position and class of some rows.
 
     `crossing` counts the units that have a boundary here, of which the lesser may be left undrawn.
     """
@@ -86,7 +85,7 @@ class Regions(NamedTuple):
     marker: tuple[float | None, float | None]
 
 
-def _runs(marks: Flags) -> Iterator[tuple[int, int, int]]:
+def runs(marks: Flags) -> Iterator[tuple[int, int, int]]:
     """The line, the start and the end of each run of marks along the second axis."""
     lines, places = np.nonzero(np.diff(marks, axis=1, prepend=False, append=False))
     return zip(lines[::2].tolist(), places[::2].tolist(), places[1::2].tolist(), strict=True)
@@ -94,13 +93,13 @@ def _runs(marks: Flags) -> Iterator[tuple[int, int, int]]:
 
 def _area(inside: Flags, xs: Sequence[float], ys: Sequence[float]) -> str:
     """An SVG path that fills the marked cells. `inside` has shape (x cells, y cells); `xs` and `ys` are their edges."""
-    return "".join(f"M{xs[i]:g} {ys[a]:g}H{xs[i + 1]:g}V{ys[b]:g}H{xs[i]:g}z" for i, a, b in _runs(inside))
+    return "".join(f"M{xs[i]:g} {ys[a]:g}H{xs[i + 1]:g}V{ys[b]:g}H{xs[i]:g}z" for i, a, b in runs(inside))
 
 
 def _boundary(on: Flags, xs: Sequence[float], ys: Sequence[float]) -> str:
     """An SVG path along the edges between cells where a unit fires and cells where it does not."""
-    upright = "".join(f"M{xs[i + 1]:g} {ys[a]:g}V{ys[b]:g}" for i, a, b in _runs(np.diff(on, axis=0)))
-    return upright + "".join(f"M{xs[a]:g} {ys[j + 1]:g}H{xs[b]:g}" for j, a, b in _runs(np.diff(on.T, axis=0)))
+    upright = "".join(f"M{xs[i + 1]:g} {ys[a]:g}V{ys[b]:g}" for i, a, b in runs(np.diff(on, axis=0)))
+    return upright + "".join(f"M{xs[a]:g} {ys[j + 1]:g}H{xs[b]:g}" for j, a, b in runs(np.diff(on.T, axis=0)))
 
 
 def regions(
@@ -110,8 +109,8 @@ def regions(
 
     A model of one column has it on both sides, and only the first counts.
     """
-    x = MapAxis(model, columns[0], ports[:, columns[0]], int(row[columns[0]]), (LEFT, RIGHT))
-    y = MapAxis(model, columns[-1], ports[:, columns[-1]], int(row[columns[-1]]), (BOTTOM, TOP))
+    x = MapAxis(model, columns[0], ports[:, columns[0]], int(row[columns[0]]), (0, 100))
+    y = MapAxis(model, columns[-1], ports[:, columns[-1]], int(row[columns[-1]]), (100, 0))
     answers, fired = [], []
     line = np.tile(row.astype(np.int64), (len(y.cells), 1))
     line[:, y.index] = y.cells
@@ -134,9 +133,9 @@ def regions(
 
     rng, dots = np.random.default_rng(0), []
     for index in rng.permutation(len(ports))[:_MOST_DOTS]:
-        across, up = (side.pixel(int(ports[index, side.index]), rng.uniform(-_JITTER, _JITTER)) for side in (x, y))
+        across, up = (side.position(int(ports[index, side.index]), rng.uniform(-_JITTER, _JITTER)) for side in (x, y))
         if across is not None and up is not None:
             dots.append((across, up, int(classes[index])))
     areas = {int(output): _area(answer == output, x.edges, y.edges) for output in np.unique(answer)}
-    marker = x.pixel(int(row[x.index])), y.pixel(int(row[y.index]))
+    marker = x.position(int(row[x.index])), y.position(int(row[y.index]))
     return Regions(x, y, areas, boundaries, int(crossing.sum()), dots, marker)

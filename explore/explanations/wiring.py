@@ -9,7 +9,7 @@ from .effects import Link
 
 _MOST_UNITS, _MOST_COLUMNS, _MOST_CLASSES = 24, 20, 20
 _MOST_LAYERS, _MOST_UNITS_A_LAYER = 5, 10  # of a network with several layers
-_PITCH = 22  # pixels from one drawn item to the next
+_PITCH, _CLASS_PITCH = 22, 36  # pixels from one drawn item to the next; a class has two lines of text
 _MOST_LEAVES = 16
 
 
@@ -48,7 +48,7 @@ def layers(model: Model, links: Sequence[Sequence[Link]], order: Sequence[int], 
         members = [unit for unit in order if unit_layers[unit] == layer]
         stacks.append(_stack(sorted(members[:most], key=lambda unit: (favoured_class(unit), unit)), len(members)))
     stacks.append(_stack(range(len(model.outputs))[:_MOST_CLASSES], len(model.outputs)))
-    height = _PITCH * max(4, *map(len, stacks))
+    height = max(_PITCH * max(4, *map(len, stacks)), _CLASS_PITCH * len(stacks[-1]))
     left, *middle, right = (
         {item: round(30 + height * (place + 0.5) / len(stack), 1) for place, item in enumerate(stack)}
         for stack in stacks
@@ -70,6 +70,10 @@ class Node(NamedTuple):
     place: float
     level: int = 0
     inputs: tuple["Node", ...] = ()
+
+    def carries(self, pair: int | None) -> bool:
+        """Whether a pair's verdict passes through here on its way to the score."""
+        return pair is not None and self.first <= pair < self.end
 
 
 def cascade(pairs: int) -> list[Node]:

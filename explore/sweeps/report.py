@@ -1,8 +1,12 @@
 """A sweep for people: what its charts show, and its page."""
 
+import shlex
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
+from ...construct.wording import shell_command
 from ..pages import render
 from .results import PARTS, Point, SeedGroup, Sweep, designs, latency_column
 
@@ -32,6 +36,7 @@ class Mark(NamedTuple):
     test: float
     on_front: bool
     measured: bool
+    picked: bool
 
 
 class Chart(NamedTuple):
@@ -68,9 +73,8 @@ def charts(sweep: Sweep) -> list[Chart]:
                 shares = first.validation_mean or 0, min(seeds), max(seeds), first.test_mean or 0
                 y, low, high, test = (100 * share for share in shares)
                 kind = series.index(kinds[first.design])
-                marks.append(
-                    Mark(design, kind, x, y, low, high, test, getattr(first, flag), first.level != "estimated")
-                )
+                states = getattr(first, flag), first.level != "estimated", any(p.picked for p in design.points)
+                marks.append(Mark(design, kind, x, y, low, high, test, *states))
         fronts = []
         for target in dict.fromkeys(mark.design.first.target for mark in marks):
             steps = sorted((m.x, m.y) for m in marks if m.on_front and m.design.first.target == target)
@@ -86,7 +90,14 @@ def front_designs(sweep: Sweep) -> list[SeedGroup]:
     return sorted(on_front, key=lambda design: (design.first.target, design.mean("luts")))
 
 
-def report(sweep: Sweep) -> str:
+def export_command(point: Point, folder: Path) -> str:
+    """The command that exports a point, from the working directory. `point.export` runs inside the sweep's folder."""
+    program, command, model, flag, output, *options = shlex.split(point.export or "")
+    folder = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+    return shell_command(program, command, folder / model, flag, folder / output, *options)
+
+
+def report(sweep: Sweep, folder: Path) -> str:
     return render(
         "report.html",
         sweep=sweep,
@@ -94,4 +105,5 @@ def report(sweep: Sweep) -> str:
         leaders=front_designs(sweep),
         settings=settings(sweep),
         parts=PARTS,
+        export_command=partial(export_command, folder=folder),
     )

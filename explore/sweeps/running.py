@@ -211,7 +211,8 @@ def _publish(store: Store, sweep: Sweep, grid: Sequence[PendingPoint]) -> None:
         store.put(key, plots := plot_files(sweep))
     models = {pending.model_path: pending.trained.model for pending in grid if pending.trained}
     files = {path: model_bytes(model) for path, model in models.items()}
-    store.publish({**files, **plots, "results.csv": sweep.csv().encode(), "report.html": report(sweep).encode()})
+    pages = {"results.csv": sweep.csv(), "report.html": report(sweep, store.folder)}
+    store.publish({**files, **plots, **{name: text.encode() for name, text in pages.items()}})
     store.publish({RECORD: record})
 
 

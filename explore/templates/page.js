@@ -1,19 +1,29 @@
 "use strict";
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
-const PAGE = 60;
-const stored = document.getElementById("rules");
-const { conditions = [], rules = [], holds = [] } = stored ? JSON.parse(stored.textContent) : {};
+const PAGE = 60;  // rows of a table that are laid out at a time
+const MOST_PRINTED_CONDITIONS = 20000;  // past this, a long rule still says how many more it has
+const stored = JSON.parse(document.getElementById("rules")?.textContent ?? "{}");
+const { conditions = [], subjects = [], rules = [], holds = [], classes = [], columns = [] } = stored;
+const lower = text => text.toLowerCase();
 
-// A heading's button sorts its table, by each cell's data-value where there is one.
-function sortBy(heading) {
-  const body = heading.closest("table").tBodies[0];
-  const sign = heading.ariaSort === "descending" ? 1 : -1;
+// A unit's [class, vote] or [class, place of its pair], for each class that reads it.
+const linksOf = row => JSON.parse(row.querySelector("[data-links]")?.dataset.links ?? "[]");
+
+// Votes sort by their total size, or by the vote for the class that is chosen. Pairs sort by the earliest place.
+function sortKey(cell, chosenClass) {
+  if (!cell.dataset.links) return parseFloat(cell.dataset.value ?? cell.textContent.replaceAll(",", ""));
+  const values = linksOf(cell.parentNode).filter(([c]) => !chosenClass || c === Number(chosenClass)).map(link => link[1]);
+  if (!values.length) return NaN;
+  if ("pairs" in cell.dataset) return Math.min(...values);
+  return values.reduce((sum, vote) => sum + (chosenClass ? vote : Math.abs(vote)), 0);
+}
+
+function sortBy(heading, order) {
+  const table = heading.closest("table"), body = table.tBodies[0], sign = order === "ascending" ? 1 : -1;
   all("th", heading.parentNode).forEach(other => other.removeAttribute("aria-sort"));
-  heading.ariaSort = sign > 0 ? "ascending" : "descending";
-  const keyed = [...body.rows].map(row => {
-    const cell = row.cells[heading.cellIndex];
-    return [parseFloat(cell.dataset.value ?? cell.textContent.replaceAll(",", "")), row];
-  });
+  heading.setAttribute("aria-sort", order);
+  const chosenClass = document.querySelector(`[data-table="${table.id}"] select`)?.value;
+  const keyed = [...body.rows].map(row => [sortKey(row.cells[heading.cellIndex], chosenClass), row]);
   keyed.sort(([a], [b]) => isNaN(a) - isNaN(b) || sign * (a - b));
   body.replaceChildren(...keyed.map(([, row]) => row));
   layOut(body, PAGE);
@@ -38,16 +48,38 @@ function expand(button) {
   }));
 }
 
-function filter(input) {
-  const wanted = input.value.trim().toLowerCase();
-  const found = conditions.map(text => text.toLowerCase().includes(wanted));
-  const body = document.getElementById(input.dataset.table).tBodies[0], rows = [...body.rows];
-  for (const row of rows) {
-    const terms = rules[row.dataset.rule]?.[1] ?? [];
-    row.hidden = !row.textContent.toLowerCase().includes(wanted) && !terms.some(term => found[term]);
+// The names that a row answers to: a unit's own, its inputs' and its classes', or a point's settings and status.
+function namesOf(row) {
+  if (row.dataset.names) return lower(row.dataset.names).split(", ");
+  const inputs = rules[row.dataset.rule][1].map(term => subjects[term >> 1]);
+  return [row.id, ...inputs, ...linksOf(row).map(([c]) => classes[c])].map(lower);
+}
+
+// A whole name finds only itself, so x1 does not find x10. Other text is looked for anywhere in a row.
+// Commas part several things, which must all be found.
+function filter(controls) {
+  const body = document.getElementById(controls.dataset.table).tBodies[0], rows = [...body.rows];
+  const typed = controls.querySelector("input").value.trim(), menu = controls.querySelector("select");
+  rows.forEach(row => row.names ??= new Set(namesOf(row)));
+  const isName = text => [...classes, ...columns].some(name => lower(name) === text) || rows.some(row => row.names.has(text));
+  const parts = isName(lower(typed)) ? [lower(typed)] : lower(typed).split(",").map(part => part.trim()).filter(Boolean);
+  const tests = parts.map(part => {
+    if (isName(part)) return row => row.names.has(part);
+    const found = conditions.map(text => lower(text).includes(part));
+    return row => lower(row.textContent).includes(part) || [...row.names].some(name => name.includes(part))
+      || rules[row.dataset.rule]?.[1].some(term => found[term]);
+  });
+  const wanted = typed ? [`“${typed}”`] : [];
+  if (menu?.value) {
+    tests.push(row => linksOf(row).some(([c]) => c === Number(menu.value)));
+    wanted.push(`class ${menu.selectedOptions[0].text}`);
   }
-  layOut(body, PAGE);
-  input.nextElementSibling.textContent = wanted && `${rows.filter(row => !row.hidden).length} of ${rows.length}`;
+  rows.forEach(row => row.hidden = !tests.every(test => test(row)));
+  const heading = body.parentNode.querySelector("[aria-sort]");
+  if (heading) sortBy(heading, heading.getAttribute("aria-sort"));
+  else layOut(body, PAGE);
+  const count = `${rows.filter(row => !row.hidden).length} of ${rows.length}`;
+  controls.querySelector("output").textContent = wanted.length ? `${count}, for ${wanted.join(" and ")}` : "";
 }
 
 // A link may lead to a row that is filtered out, or not yet laid out.
@@ -55,7 +87,20 @@ function reveal(fragment) {
   const row = document.getElementById(fragment.slice(1));
   if (row?.tagName !== "TR") return;
   row.hidden = false;
-  layOut(row.parentNode, row.rowIndex + PAGE);
+  if (row.closest(".scroll")) layOut(row.parentNode, row.rowIndex + PAGE);
+}
+
+// Where the browser keeps a page from the clipboard, the command is left selected.
+async function copy(button) {
+  const command = button.previousElementSibling;
+  getSelection().selectAllChildren(command);
+  try {
+    await navigator.clipboard.writeText(command.textContent);
+    button.textContent = "Copied";
+  } catch {
+    button.textContent = "Selected: copy it now";
+  }
+  button.addEventListener("blur", () => button.textContent = "Copy", { once: true });
 }
 
 // Pointing at a unit lights its lines in the same section.
@@ -66,19 +111,41 @@ function light(event) {
   all(`[data-unit="${source.dataset.unit}"]`, source.closest("section")).forEach(part => part.classList.add("lit"));
 }
 
+// An edge that cuts content off fades it out, and a note says that it scrolls.
+function markOverflow(view) {
+  view.parentNode.classList.toggle("overflows", view.scrollWidth > view.clientWidth + 1);
+  view.classList.toggle("cut-left", view.scrollLeft > 1);
+  view.classList.toggle("cut-right", view.scrollWidth - view.scrollLeft > view.clientWidth + 1);
+}
+const resizes = new ResizeObserver(entries => entries.forEach(({ target }) => markOverflow(target)));
+all(".pan > div").forEach(view => resizes.observe(view));
+
+// Paper cannot be clicked, so whatever is folded away opens.
+addEventListener("beforeprint", () => {
+  const closed = all("details:not([open])"), buttons = all("[data-more]");
+  closed.forEach(details => details.open = true);
+  addEventListener("afterprint", () => closed.forEach(details => details.open = false), { once: true });
+  const hidden = buttons.reduce((sum, button) => sum + rules[button.dataset.more][1].length, 0);
+  if (hidden <= MOST_PRINTED_CONDITIONS) buttons.forEach(expand);
+});
+
 document.addEventListener("click", ({ target }) => {
-  if (target.matches("th button")) sortBy(target.parentNode);
+  if (target.matches("th button")) {
+    sortBy(target.parentNode, target.parentNode.getAttribute("aria-sort") === "descending" ? "ascending" : "descending");
+  }
   if (target.matches("[data-more]")) expand(target);
+  if (target.matches(".command button")) copy(target);
   if (target.closest("a")) reveal(target.closest("a").getAttribute("href"));
 });
 document.addEventListener("scroll", ({ target }) => {
+  if (target.matches?.(".pan > div")) markOverflow(target);
   if (target.matches?.(".scroll") && target.scrollHeight - target.scrollTop < 2 * target.clientHeight) {
     const body = target.querySelector("tbody");
     layOut(body, Number(body.dataset.count ?? PAGE) + PAGE);
   }
 }, true);
 document.addEventListener("input", ({ target }) => {
-  if (target.dataset.table) filter(target);
+  if (target.closest(".filters")) filter(target.closest(".filters"));
   if (target.dataset.shows) document.getElementById(target.dataset.shows).toggleAttribute("hidden", !target.checked);
 });
 document.addEventListener("pointerover", light);

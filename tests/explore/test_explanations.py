@@ -7,16 +7,18 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
-from networks import plain_answer, random_model, random_ports
+from networks import plain_answer, plain_counts, plain_scores, random_model, random_ports, random_signal_model
 
 from popgate.cli.explain import explain as command
-from popgate.construct import Dataset, InputError, classify, save_model
-from popgate.construct.model import Bit, Encoder, Field, Model, Output, Pair, Unit, Vote
+from popgate.construct import Dataset, InputError, classify, save_model, scores
+from popgate.construct.model import Bit, Encoder, Field, Model, Output, Pair, Step, Tap, Unit, Vote, Window
 from popgate.construct.model.evaluator import fire
 from popgate.explore import explain, explanation
 from popgate.explore.explanations import wiring
 from popgate.explore.explanations.effects import Activity, decide
 from popgate.explore.explanations.regions import regions
+from popgate.explore.explanations.traces import traces
+from popgate.explore.pages import short_names
 
 ARCHES = ["single", "cascade", "tree"]
 SHAPES = [{}, {"units": 7, "layers": 3, "whole_fields": True}]
@@ -74,7 +76,128 @@ def test_a_units_importance_is_the_accuracy_lost_when_it_sticks(arch, shape):
     usual = fire(model, ports).mean(axis=0) > 0.5
     expected = [accuracy(model) - accuracy(stuck(model, unit, on)) for unit, on in enumerate(usual)]
     assert any(expected)
-    assert Activity(model, ports).importance(targets) == pytest.approx(expected)
+    assert Activity(model, ports).importance(targets).accuracy == pytest.approx(expected)
+
+
+def labelled(model, rows):
+    """Random rows, of which one in seven has the first class and the rest the model's answer."""
+    ports = random_ports(model, rows)
+    return Dataset(model.row_fields, ports, model.classes, classify(model, ports) * (np.arange(rows) % 7 > 0))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_units_loss_is_the_rise_in_log_loss_when_it_sticks(shape, monkeypatch):
+    monkeypatch.setattr("popgate.explore.explanations.effects.best_scale", lambda *_: 0.5)
+    model = random_model(1, **shape)
+    data = labelled(model, 80)
+
+    def loss(model):
+        odds = np.exp(0.5 * scores(model, data.ports))
+        return -np.log(odds[np.arange(80), data.targets] / odds.sum(axis=1)).mean()
+
+    usual = fire(model, data.ports).mean(axis=0) > 0.5
+    expected = [loss(stuck(model, unit, on)) - loss(model) for unit, on in enumerate(usual)]
+    assert Activity(model, data.ports).importance(data.targets).loss == pytest.approx(expected, abs=1e-5)
+
+
+def two_pairs():
+    """Yes if a and b, no if neither, and else as c says."""
+    fields = tuple(Field(name, "integer", 1) for name in "abc")
+    encoder = Encoder(fields, tuple(Bit(index, ">=", 1) for index in range(3)))
+    units = tuple(Unit((index,), (1,), 1) for index in range(3))
+    return Model(encoder, units, "tree", (Output("no"), Output("yes", pairs=(Pair(0, 1), Pair(2, 2)))))
+
+
+def test_a_tree_s_loss_counts_rows_that_move_to_a_less_sure_pair():
+    ports, targets = np.array([[1, 1, 1]] * 3 + [[0, 1, 1]] * 4), np.array([1, 1, 1, 1, 1, 0, 0])
+    accuracy, loss = Activity(two_pairs(), ports).importance(targets)
+    # With half a row added to each side, the odds of yes are 7 to 1 at the first pair and even at the second.
+    # The class with no pairs has one leaf, whose logit is not quite its prior's for the same reason.
+    sure, unsure = (np.log1p((2.5 / 5.5 * 6) / (odds * 3)) for odds in (7, 1))
+    assert not accuracy.any() and loss == pytest.approx([3 / 7 * (unsure - sure), 0, 0])
+
+
+def test_a_tree_s_closest_call_is_decided_late_and_its_path_is_marked():
+    html = explanation(two_pairs(), np.array([[1, 1, 0], [0, 0, 1], [1, 0, 1], [1, 1, 1]]))
+    assert "Row 3 The closest call" in Page(html).text and "That +1 and its bias of 0 make +1" in Page(html).text
+    marked = " ".join(re.findall(r'class="path">(.*?)</g>', html, re.S))
+    assert re.findall(r">(u\d|M)<", marked) == ["u2", "u2", "M"]
+
+
+@pytest.mark.parametrize("units", [12, 400])
+def test_a_row_s_votes_and_bias_add_up_to_its_lead(units):
+    model = random_model(6, units=units)
+    model = stuck(model, model.outputs[0].votes[0].unit, True)
+    data = labelled(model, 3)
+    for row, ports in enumerate(data.ports.tolist(), 1):
+        table = re.search(r'id="lead-table".*?</table>', explanation(model, data, row=row), re.S)[0]
+        *terms, lead = (int(text.replace("−", "-")) for text in re.findall(r'<td class="number sum">(.*?)<', table))
+        assert sum(terms) == lead == np.ptp(sorted(plain_scores(model, ports))[-2:])
+        assert ("more firing unit" in table) == (units == 400)
+
+
+def test_a_missing_cell_is_told_from_the_number_that_stands_for_it():
+    rows = ROWS.assign(radius=[None, 10, 3, 3, 15])
+    assert "radius (missing; read as 10) colour blue" in Page(explanation(small_model(), rows, row=1)).text
+    assert "radius 10 colour red" in Page(explanation(small_model(), rows, row=2)).text
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["walking", "a long name of its own"], ["walking", "a long name…"]),
+        (["bearing fault, inner", "bearing fault, outer"], ["bearin…inner", "bearin…outer"]),
+        (["bearing fault 10", "bearing fault 11", "bearing fault"], ["bearing f…10", "bearing f…11", "bearin…fault"]),
+        ([f"sensor bank {a} of many, {b}" for a in "AB" for b in "12"], [f"sensor … #{n}" for n in (1, 2, 3, 4)]),
+        (["a\nb", "a\\nb"], ["a\\nb #1", "a\\nb #2"]),
+    ],
+)
+def test_short_names_stay_apart(names, expected):
+    assert short_names(names, 12) == expected
+
+
+def falls(length=8, stride=1):
+    """Counts the falls of 2 or more that come just after a sample of 5 or more."""
+    bits, unit = (Bit(1, ">=", 5), Bit(2, ">=", -1)), Unit.at_least(2, (0, 1), (1, -1))
+    channels = Field("idle", "integer", 1), Field("<v>", "integer", 3)
+    window = Window(length, channels, (Step(1),), bits, (Tap(0, 1), Tap(1, 0)), (unit,), stride=stride)
+    encoder = Encoder((Field("count0", "integer", 3),), (Bit(0, ">=", 1),))
+    outputs = Output("none"), Output("some", votes=(Vote(0, 1),))
+    return Model(encoder, (Unit((0,), (1,), 1),), "single", outputs, window=window)
+
+
+def window_of(samples):
+    return np.column_stack([np.zeros_like(samples), samples]).ravel()
+
+
+def spans(path, length):
+    """The samples that each mark of a chart covers."""
+    return [[round(float(edge) * length / 100) for edge in mark] for mark in re.findall(r"M(\S+) 0H(\S+?)V", path)]
+
+
+def test_a_signal_s_page_gives_each_sliding_unit_s_rule_and_count():
+    model, rows = falls(), np.array([window_of([0, 4] * 4), window_of([7, 0, 7, 6, 5, 3, 4, 7])])
+    text = Page(explanation(model, Dataset(model.row_fields, rows, model.classes, np.array([0, 1])), row=2)).text
+    assert "windows of 8 samples from 2 channels" in text and "100.00% right, of 2 windows" in text
+    assert "count0 all of: <v>[t-1] >= 5 step(<v>)[t] < -1 7 2" in text and "Window 2: the channels" in text
+    assert "all of: <v>[t-1] >= 5" in Page(explanation(model)).text
+    model = random_signal_model()
+    data = labelled(model, 9)
+    counts = re.findall(r'class="lane firings".*?<span>(\d+)</span>', explanation(model, data, row=4), re.S)
+    assert list(map(int, counts)) == plain_counts(model, data.ports[3])
+
+
+def test_firings_are_drawn_at_their_samples():
+    samples = [7, 0, 7, 6, 5, 3, 4, 7]
+    drawn = traces(falls().window, window_of(samples))
+    assert spans(drawn.firings[0], 8) == [[1, 2], [5, 6]]
+    assert [(name, low, high, len(points.split())) for name, low, high, points in drawn.channels] == [
+        ("<v>", "0", "7", 8)
+    ]
+    assert spans(traces(falls(stride=2).window, window_of(samples)).firings[0], 8) == [[4, 6]]
+    long = traces(falls(8192).window, window_of(7 * (np.arange(8192) == 5003)))
+    ((first, end),) = spans(long.firings[0], 8192)
+    assert long.merged and first <= 5004 < end < first + 10 and len(long.channels[0].points.split()) == 1025
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -103,7 +226,7 @@ def test_a_page_shows_layers_and_whole_fields(monkeypatch):
     text = Page(explanation(deep_model(), rows, row=1)).text
     assert "A network of 2 layers that reads 2 of 3 columns" in text and "2 columns read whole" in text
     assert "sum ≥ 100,001 of: +1 × a -1 × b read by 1 unit" in text and "all of: u0 fires u1 is silent" in text
-    assert "this row has 3." in text
+    assert "this row has 3," in text
     monkeypatch.setattr("popgate.explore.explanations.effects.MOST_TRACING_WORK", 0)
     assert "this row has 1 among the units that are measured" in Page(explanation(deep_model(), rows, row=1)).text
 
@@ -145,7 +268,7 @@ def test_each_spot_of_the_map_has_the_models_answer(arch):
     assert len(drawn.areas) > 1
     for values in ports[:60]:
         row = [*ports[0, :3], *values[3:5], *ports[0, 5:]]
-        x, y = drawn.x.pixel(row[3]), drawn.y.pixel(row[4])
+        x, y = drawn.x.position(row[3]), drawn.y.position(row[4])
         assert plain_answer(model, row) in {c for c, x0, y0, x1, y1 in boxes if x0 <= x <= x1 and y1 <= y <= y0}
 
 
@@ -153,7 +276,7 @@ def test_a_boundary_runs_along_the_cut_and_between_categories():
     ports = np.array([[0, 0], [99, 1]])
     drawn = regions(small_model(), [0, 1], ports[0], ports, np.array([0, 0]), [0])
     cut, between = drawn.x.axis(56.5), drawn.y.axis(0.5)
-    assert drawn.boundaries == {0: f"M{cut:g} 492V{between:g}M{cut:g} {between:g}H740"}
+    assert drawn.boundaries == {0: f"M{cut:g} 100V{between:g}M{cut:g} {between:g}H100"}
 
 
 @pytest.mark.parametrize("pairs", [1, 2, 5, 16, 500])

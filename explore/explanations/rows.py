@@ -1,0 +1,71 @@
+"""The rows that a page is about, as the model reads them."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from ...construct.dataset import Dataset, Ports
+from ...construct.errors import InputError
+from ...construct.model import Model
+from ...construct.tables.matching import load_labelled, to_ports
+from ...construct.tables.options import TableOptions
+
+log = logging.getLogger("popgate")
+
+
+@contextmanager
+def _no_notices() -> Iterator[None]:
+    """For reading a table again, when the notices about it have been given."""
+    disabled, log.disabled = log.disabled, True
+    try:
+        yield
+    finally:
+        log.disabled = disabled
+
+
+class GivenRows:
+    """`ports` holds every row of a table, or every window of a signal, and `labelled` those that have a label."""
+
+    def __init__(self, model: Model, data: Any, options: TableOptions | None) -> None:
+        self._model, self._data, self._options = model, data, options
+        self.ports: Ports = np.zeros((0, len(model.row_fields)), np.int64)
+        self.labelled: Dataset | None = None
+        if isinstance(data, Dataset):
+            if (data.fields, data.classes[: len(model.classes)]) != (model.row_fields, model.classes):
+                raise InputError("the dataset has other fields or classes than the model; read it with load_labelled")
+            self.ports, self.labelled = data.ports, data
+        elif data is not None:
+            self.ports = to_ports(model, data, options, every_row=False)
+            if not len(self.ports):
+                raise InputError("the table has no rows; leave it out to see the model alone")
+            try:
+                with _no_notices():
+                    self.labelled = load_labelled(model, data, options, new_classes=True)
+            except InputError as error:
+                log.warning("The page has no accuracy, because %s.", error)
+
+    def label(self, row: int) -> int | None:
+        """The class of a row, if every row has one."""
+        return int(self.labelled.targets[row]) if self.labelled and len(self.labelled) == len(self.ports) else None
+
+    def filled_in(self, row: int, among: Sequence[int]) -> set[int]:
+        """The columns in which a row's cell is missing, and an ordinary number stands in for it.
+
+        Ports do not tell that number from a real one, so the table is read again with another in its place.
+        """
+        model, fields = self._model, list(self._model.encoder.fields)
+        if model.window or isinstance(self._data, Dataset):
+            return set()
+        numeric = [index for index in among if fields[index].kind != "category" and not fields[index].reserves_missing]
+        if not (suspects := [index for index in numeric if self.ports[row, index] == fields[index].missing]):
+            return set()
+        for index in suspects:
+            fields[index] = replace(fields[index], missing=fields[index].missing ^ 1)
+        with _no_notices():
+            probe = replace(model, encoder=replace(model.encoder, fields=tuple(fields)))
+            again = to_ports(probe, self._data, self._options, every_row=False)
+        return {index for index in suspects if again[row, index] != self.ports[row, index]}

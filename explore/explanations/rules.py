@@ -1,0 +1,61 @@
+"""Units as rules, in the pieces that the page sets out and filters by."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ...construct.model import Model, Unit, Window
+from ...construct.model.rules import describe_bit, quantifier, sliding_conditions
+from ..pages import LEFT_TO_RIGHT, short_names, visible
+
+_LONGEST_NAME = 48  # of a column in a rule
+
+
+class Rule(NamedTuple):
+    """How many conditions a unit needs, and each as an index into `conditions`; `weights` only for a sum."""
+
+    head: str
+    terms: list[int]
+    weights: list[str] | None
+
+
+def conditions(model: Model) -> list[str]:
+    """Each input that a unit may have, followed by its opposite: the bits' tests, and then the units' firing."""
+    encoder = model.encoder
+    short = short_names((field.name for field in encoder.fields), _LONGEST_NAME)
+    # Without the mark, a name in a right-to-left script would turn the comparison after it around.
+    shown = [name if name.isascii() else name + LEFT_TO_RIGHT for name in short]
+    if len(set(shown)) == len(shown):
+        fields = tuple(replace(field, name=name) for field, name in zip(encoder.fields, shown, strict=True))
+        encoder = replace(encoder, fields=fields)
+    tests = [visible(describe_bit(encoder, bit, holds)) for bit in encoder.bits for holds in (True, False)]
+    return tests + [f"u{unit} {state}" for unit in range(len(model.units)) for state in ("fires", "is silent")]
+
+
+def subjects(model: Model) -> list[str]:
+    """For each input that a unit may have, the name of the column or the unit that it comes from."""
+    columns = [model.encoder.fields[bit.field].name for bit in model.encoder.bits]
+    return [*map(visible, columns), *(f"u{unit}" for unit in range(len(model.units)))]
+
+
+def _head(unit: Unit) -> str:
+    return "if" if len(unit.inputs) == unit.matches == 1 else quantifier(unit)
+
+
+def unit_rules(model: Model) -> list[Rule]:
+    rules = []
+    for unit in model.units:
+        terms = [*zip(unit.inputs, unit.weights, strict=True)]
+        if unit.binary and not model.encoder.reads_whole_field(unit):
+            rules.append(Rule(_head(unit), [2 * bit + (weight < 0) for bit, weight in terms], None))
+        else:
+            terms.sort(key=lambda term: -abs(term[1]))
+            weights = [f"{weight:+.3g}" for _, weight in terms]
+            threshold = f"{int(unit.threshold):,}" if unit.binary else f"{unit.threshold:.4g}"
+            rules.append(Rule(f"sum ≥ {threshold} of", [2 * bit for bit, _ in terms], weights))
+    return rules
+
+
+def sliding_rules(window: Window) -> list[tuple[str, list[str]]]:
+    """For each sliding unit, how many conditions it needs, and the conditions."""
+    return [(_head(unit), sliding_conditions(window, unit)) for unit in window.units]

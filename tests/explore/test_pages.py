@@ -1,0 +1,182 @@
+"""Both pages in Chromium: on a phone, on paper, and under the mouse and the keyboard."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pypdfium2
+import pytest
+from msgspec.structs import replace
+from networks import random_model, random_ports, random_signal_model
+from playwright.sync_api import expect, sync_playwright
+
+from popgate.construct import Dataset, Field, classify
+from popgate.explore import explanation
+from popgate.explore.sweeps.jobs import Discriminant
+from popgate.explore.sweeps.options import sweep_options
+from popgate.explore.sweeps.report import report
+from popgate.explore.sweeps.results import Data, Point, Sweep, marked
+
+BROWSERS = "chromium", "chromium-browser", "google-chrome", "chrome"
+FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+PHONE, A4, DESKTOP = 390, 718, 1200  # widths in CSS pixels; A4's is within margins of 1 cm
+LAYOUT_FAULTS = Path(__file__).with_name("layout_faults.js").read_text(encoding="utf-8")
+COLUMNS = tuple(Field(f"x{index}", "integer", 12) for index in range(30))
+
+
+def named(model, names):
+    return replace(model, outputs=tuple(replace(o, label=name) for o, name in zip(model.outputs, names, strict=False)))
+
+
+LAYER = named(random_model(1, classes=20, units=64, fan_in=(2, 5), fields=COLUMNS, links=9), map(str, range(20)))
+TREE = named(
+    random_model(2, "tree", classes=6, units=8, fan_in=(6, 11), links=9),
+    (f"bearing fault on the outer race, size {size}" for size in range(6)),
+)
+
+
+def explained(model):
+    ports = random_ports(model, 400)
+    targets = classify(model, ports) * (np.arange(400) % 5 > 0)
+    return explanation(model, Dataset(model.row_fields, ports, model.classes, targets))
+
+
+def swept():
+    """Designs 1 to 9, two seeds each. The pick is point 10, and designs 5 and 6 lie on one spot of both charts."""
+    points = []
+    for design, luts in enumerate([12, 25, 50, 100, 200, 200, 1600, 3200, 6400], 1):
+        for seed in 0, 1:
+            number, share = len(points) + 1, 0.6 + np.log2(luts) / 40 + seed / 100
+            grid = {"budget": 10 * design, "method": "vote", "arch": "single", "fan_in": None, "cuts": None}
+            grid |= {"pipeline": design % 2, "lanes": 0, "target": "ice40", "lut_size": 4, "seed": seed}
+            figures = {"luts": luts, "validation_accuracy": share, "test_accuracy": share - 0.02, "level": "routed"}
+            figures |= dict.fromkeys(("units", "registers", "depth", "routed_mhz", "routed_latency_ns"), luts)
+            figures |= {f"estimated_{part}_luts": luts // 4 for part in ("encoder", "units", "counting", "decision")}
+            figures |= {"latency_clocks": 1, "export": f"popgate export models/{number}.json -o point-{number}"}
+            if status := {1: "failed", 2: "timed out"}.get(design):
+                figures = {"status": status, "reason": "training: no luck"}
+            points.append(Point(point=number, design=design, **grid, **figures))
+    options = sweep_options(seeds=[0, 1], target="ice40", level="route", min_accuracy=0.79)
+    baselines = Discriminant("linear discriminant", 9, 0.8, 0.8), Discriminant("quadratic discriminant", 99, 0.81, 0.8)
+    data = Data("rows.csv", None, "0" * 64, "label", TREE.classes, 4, (700, 150, 150))
+    return report(Sweep(data, options, {"popgate": "0.1.0"}, baselines, marked(points, options)), Path("my sweep"))
+
+
+PAGES = {
+    "layer": lambda: explained(LAYER),
+    "tree": lambda: explained(TREE),
+    "signal": lambda: explained(random_signal_model(length=128, units=4)),
+    "sweep": swept,
+}
+
+
+@pytest.fixture(scope="module")
+def visit(tmp_path_factory):
+    """A function that opens a page at a width. There is one browser and one tab, and each page is made once."""
+    program = next(filter(None, map(shutil.which, BROWSERS)), None)
+    assert program, "these tests need Chromium on PATH; scripts/test.py installs it"
+    folder, errors = tmp_path_factory.mktemp("pages"), []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=FLAGS.split())
+        tab = browser.new_page(permissions=["clipboard-read", "clipboard-write"])
+        tab.on("pageerror", lambda error: errors.append(error))
+
+        def open_page(name, width=DESKTOP):
+            if not (path := folder / f"{name}.html").exists():
+                path.write_text(PAGES[name](), encoding="utf-8")
+            tab.emulate_media(media="null")
+            tab.set_viewport_size({"width": width, "height": 800})
+            tab.goto(path.as_uri())
+            return tab
+
+        yield open_page
+        browser.close()
+    assert not errors
+
+
+def squeezed(text):
+    return "".join(text.split())
+
+
+def listed(tab, table):
+    """The ids of the rows that pass the filter, in order."""
+    return tab.eval_on_selector_all(f"#{table} tbody tr:not([hidden])", "rows => rows.map(row => row.id)")
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page_is_legible_on_a_phone_and_whole_on_paper(visit, name):
+    tab = visit(name, PHONE)
+    tab.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    assert tab.evaluate(LAYOUT_FAULTS, 10.5) == []
+    assert tab.locator(".overflows .matrix").count() == (name == "layer")
+
+    tab.set_viewport_size({"width": A4, "height": 800})
+    sheets = pypdfium2.PdfDocument(tab.pdf(format="A4", margin={"left": "1cm", "right": "1cm"}))
+    sheets = [squeezed(sheet.get_textpage().get_text_range().replace("\ufffe", "-")) for sheet in sheets]
+    assert not tab.locator("[data-more]").count()
+    wanted = tab.locator("td:not(:has(button)), dt, dd, summary, svg text.tick, .command code").all_text_contents()
+    printed = "".join(sheets).replace("✓", "")
+    assert [text for text in wanted if squeezed(text) not in printed] == []
+    if name == "layer":
+        rules = [squeezed(text) for text in tab.locator("#unit-table td:nth-child(-n + 3)").all_text_contents()]
+        rows = ["".join(rules[first : first + 3]) for first in range(0, len(rules), 3)]
+        with_units = [sheet for sheet in sheets if any(row in sheet for row in rows)]
+        assert len(with_units) > 1 and all("UnitRuleVotesFiresLoss↓AddsRow" in sheet for sheet in with_units)
+    tab.emulate_media(media="print")
+    tab.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert tab.evaluate(LAYOUT_FAULTS, 8.5) == []
+
+
+def test_units_filter_by_whole_names_and_sort(visit):
+    tab = visit("layer")
+
+    def units(text):
+        tab.get_by_role("searchbox").fill(text)
+        return {int(name[1:]) for name in listed(tab, "unit-table")}
+
+    def reading(*columns):
+        fields = [{LAYER.encoder.bits[bit].field for bit in unit.inputs} for unit in LAYER.units]
+        return {unit for unit, own in enumerate(fields) if own & {*columns}}
+
+    def column(title):
+        return tab.eval_on_selector_all(f"td[data-title={title}]", "cells => cells.map(c => Number(c.dataset.value))")
+
+    assert column("Loss") == sorted(column("Loss"), reverse=True) and len({*column("Loss")}) > len({*column("Adds")})
+    votes = dict(LAYER.outputs[4].votes)
+    assert units("4") == {*votes} and units("u1") == {1}
+    assert units("X1") == reading(1) < reading(1, *range(10, 20))
+    assert units("x1, 4") == reading(1) & {*votes} and units("x29 <") < reading(29)
+    assert len(units("")) == 64
+    tab.get_by_role("button", name="Votes").press("Enter")
+    totals = [
+        sum(abs(w) for out in LAYER.outputs for u, w in out.votes if f"u{u}" == n) for n in listed(tab, "unit-table")
+    ]
+    assert totals == sorted(totals, reverse=True)
+    tab.get_by_role("combobox").select_option("4")
+    assert [votes[int(name[1:])] for name in listed(tab, "unit-table")] == sorted(votes.values(), reverse=True)
+    expect(tab.get_by_role("status")).to_have_text("9 of 64, for class 4")
+
+
+def test_points_filter_and_sort_and_the_pick_leads_to_its_own_row(visit):
+    tab = visit("sweep")
+    for text, points in ("failed", [1, 2, 3, 4]), ("timed out", [3, 4]), ("budget 30, seed 1", [6]), ("picked", [10]):
+        tab.get_by_role("searchbox").fill(text)
+        assert listed(tab, "point-table") == [f"p{point}" for point in points]
+    tab.get_by_role("searchbox").fill("seed 0")
+    tab.get_by_role("button", name="LUTs").click()
+    assert listed(tab, "point-table")[:3] == ["p17", "p15", "p13"]
+    assert tab.locator(".ring").count() == 2
+    for ring in tab.locator(".ring").all():
+        tab.evaluate("location.hash = ''")
+        ring.click()  # which fails if another mark is on top
+        expect(tab.locator("tr:target")).to_contain_text("picked")
+
+
+def test_the_picked_command_is_reached_and_copied_by_keyboard(visit):
+    tab = visit("sweep")
+    tab.get_by_role("link", name="Point 10").focus()
+    tab.keyboard.press("Tab")
+    tab.keyboard.press("Enter")
+    expect(tab.locator(":focus")).to_have_text("Copied")
+    copied = tab.evaluate("navigator.clipboard.readText()")
+    assert copied == "popgate export 'my sweep/models/10.json' -o 'my sweep/point-10'"
