@@ -14,17 +14,19 @@ from .table_options import TableOptions, table_options
 @click.argument("data", type=click.Path(path_type=Path))
 @click.option("--scores", is_flag=True, help="Print a CSV table of each row's label and its score for each class.")
 @click.option("--probabilities", is_flag=True, help="The same, with each class's probability.")
+@click.option("--group", metavar="COLUMN", help="For a signal, each sample's recording. [default: as in training]")
 @table_options
-def predict(model: Path, data: Path, scores: bool, probabilities: bool, table: TableOptions) -> None:
+def predict(model: Path, data: Path, group: str | None, scores: bool, probabilities: bool, table: TableOptions) -> None:
     """Print the model's label for each row, one a line.
 
-    Columns are matched by name, in any order and letter case. The label column may be absent.
+    Columns are matched by name, in any order and letter case. The label column may be absent. For a signal,
+    there is a label for each whole window of each recording.
     """
     from ..construct.model.file import load_model
     from .text.answers import answer_lines
 
     try:
-        for text in answer_lines(load_model(model), data, table, scores, probabilities):
+        for text in answer_lines(load_model(model), data, table, scores, probabilities, group):
             click.echo(text.encode(), nl=False)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too

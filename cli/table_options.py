@@ -41,6 +41,7 @@ _COLUMNS = (
     click.option("--label", metavar="COLUMN", help="The label's name or position. [default: label, class... or last]"),
     click.option("--weight", metavar="COLUMN", help="The column that holds each row's weight."),
     click.option("--group", metavar="COLUMN", help="The recording, subject or device; each is held out whole."),
+    click.option("--window", type=int, metavar="N", help="Each row is a sample of a signal; answer for every N."),
     click.option("--shuffle", is_flag=True, help="The rows' order means nothing: hold out single rows, never runs."),
     click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave a column out."),
     field_option,

@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from .errors import InputError
 from .model import Field
-from .splitting import Blocks, find_blocks, in_fold, row_hashes
+from .signals.recordings import Signal
+from .splitting import Blocks, find_blocks, find_window_blocks, in_fold, row_hashes
 
 Ports = NDArray[np.integer]
 """One row for each row of a table and one column for each field, in any integer type that fits int64."""
@@ -30,6 +32,8 @@ class Dataset:
     """The user's own held-out rows. They are not among these rows, and are never fitted to."""
     blocks: Blocks | None = None
     """What stays on one side of a split. `with_blocks` finds it while the rows are still in their file's order."""
+    signal: Signal | None = None
+    """Says that each row is a window, sample by sample, and that `fields` are the channels."""
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -47,10 +51,18 @@ class Dataset:
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else self.groups[rows],
             blocks=None if self.blocks is None else self.blocks.take(rows),
+            signal=self.signal and self.signal.take(rows),
         )
+
+    def require_signal(self) -> Signal:
+        if self.signal is None:
+            raise InputError("these rows are a table, and not the windows of a signal")
+        return self.signal
 
     def find_blocks(self, ordered: bool = True) -> Blocks:
         """`ordered` False says that the order of the rows means nothing, even if neighbours are alike."""
+        if self.signal and not self.blocks:
+            return find_window_blocks(self.signal, self.targets, self.weights, self.groups)
         return self.blocks or find_blocks(self.ports, self.targets, self.weights, self.groups, ordered)
 
     def with_blocks(self, ordered: bool = True) -> Dataset:

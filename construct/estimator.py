@@ -26,6 +26,7 @@ from .model.file import load_model
 from .model.fitted import as_model
 from .options import TrainOptions
 from .retraining import retrain
+from .signals.reading import as_samples
 from .tables.fitting import make_dataset
 from .tables.matching import make_like, used_ports
 from .tables.table import RawTable, as_table
@@ -51,6 +52,7 @@ def _as_counted(data: Dataset) -> Dataset:
 
 def _table(X: Any, estimator: BaseEstimator) -> RawTable:
     if not hasattr(X, "columns"):
+        X = as_samples(X)
         X = np.array(X, object) if isinstance(X, list) else X  # keeps words and large whole numbers as they are
         X = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
     return as_table(X)
@@ -175,7 +177,9 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
         """Train on an array or a data frame, which may hold words, categories and missing values.
 
         `groups` names each row's recording, subject or device. The rows of a group are held out together.
+        An array of shape (windows, samples, channels) is a signal, and each of its windows is a row.
         """
+        windows = getattr(X, "ndim", 0) == 3
         options, table, label = self._options(), _table(X, self), getattr(y, "name", None)
         validate_data(self, X, y, skip_check_array=True)
         y = check_array(column_or_1d(y, warn=True), dtype=None, ensure_2d=False, input_name="y", estimator=self)
@@ -187,6 +191,8 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
         old = load_model(self.like) if isinstance(self.like, str | os.PathLike) else self.like and as_model(self.like)
         if old and self.fields:
             raise InputError("like keeps the old model's fields, so fields cannot change them; give one or the other")
+        if old and (windows or old.window):
+            raise InputError("the estimator takes no signal with like; use load_like and retrain")
         self._names, self._named = table.names, table.named
         if old:
             if not table.named and len(table.columns) == len(old.encoder.fields):
@@ -194,7 +200,9 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
             data = make_like(old, _renamed(table, self._names), y, sample_weight, groups)
             self.classes_, self._places = np.unique(_labels(data, y), return_inverse=True)
         else:
-            data = make_dataset(table, targets, weights=sample_weight, groups=groups, fields=self.fields, label=label)
+            data = make_dataset(
+                X if windows else table, targets, weights=sample_weight, groups=groups, fields=self.fields, label=label
+            )
             data, self._places = dataclasses.replace(data, classes=classes), np.arange(len(classes))
         if options.positive is not None:  # 1 names the class 1.0
             pairs = zip(data.classes, self.classes_[self._places], strict=True)
@@ -209,7 +217,11 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
     def _ports(self, X: Any) -> Ports:
         """Columns are matched by name if both tables have names, and else by position."""
         check_is_fitted(self)
-        table = _table(X, self)
+        table, window = _table(X, self), self.model_.window
+        wanted = window and (window.length, len(window.channels))
+        if (X.shape[1:] if getattr(X, "ndim", 0) == 3 else None) != wanted:
+            shape = "(windows, {}, {})".format(*wanted) if wanted else "(rows, columns)"
+            raise InputError(f"{type(self).__name__} was fitted to an array of shape {shape}, not {np.shape(X)}")
         if not (table.named and self._named):
             if len(table.columns) != self.n_features_in_:
                 raise InputError(

@@ -89,7 +89,7 @@ def evaluate(
     """Score a model on a labelled file, data frame or `Dataset`. `group` names a column of recordings or subjects."""
     if not isinstance(data, Dataset):
         data = load_labelled(model, data, options, new_classes=True, group=group)
-    elif (data.fields, data.classes[: len(model.classes)]) != (model.encoder.fields, model.classes):
+    elif (data.fields, data.classes[: len(model.classes)]) != (model.columns, model.classes):
         raise InputError("the rows have other fields or classes than the model; read them with load_labelled")
     table = scores(model, data.ports)
     answers, size = table.argmax(axis=1), len(data.classes)

@@ -93,7 +93,7 @@ def retrain(
     `free_scores` gives up the score format instead, for cores that have neither scores nor a threshold port.
     """
     old = as_model(old)
-    if (data.fields, data.classes[: len(old.classes)]) != (old.encoder.fields, old.classes):
+    if (data.fields, data.classes[: len(old.classes)]) != (old.columns, old.classes):
         raise InputError("the rows have other fields or classes than the old model; read them with load_like")
     options = _working_point(old, data, options or TrainOptions())
     _say_what_changes(old, data)

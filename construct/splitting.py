@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .autocorrelation import Dependence, find_dependence
+from .signals.recordings import Signal
 
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
@@ -156,6 +157,23 @@ def find_blocks(
     np.minimum.at(first, distinct[copies], blocks.ids[copies])
     ids = np.where(copies, first[distinct], blocks.ids)
     return replace(blocks, ids=ids, scored=blocks.scored & ((ids == blocks.ids) | (blocks.kind == "rows")))
+
+
+def find_window_blocks(
+    signal: Signal, targets: Indices, weights: NDArray[np.float64] | None, groups: Indices | None
+) -> Blocks:
+    """The blocks of a signal's windows: its groups, or else runs, which are found from the channels' moments.
+
+    Windows that follow one another are always held out in runs. So are those of groups too few to hold out, but then
+    the runs only guide growth.
+    """
+    moments = np.rint(256 * np.hstack(signal.moments())).astype(np.int64)
+    blocks = find_blocks(moments, targets, weights, groups)
+    if blocks.kind == "rows" and signal.in_order:
+        return _blocks_of_log(targets, Dependence(1, False))
+    if blocks.kind == "groups" and not blocks.honest:
+        return replace(_blocks_of_log(targets, Dependence(1, False)), kind="groups", honest=False)
+    return blocks
 
 
 def in_fold(ids: Indices, targets: Indices, share: float, seed: int, fold: int) -> Flags:

@@ -4,16 +4,16 @@ from typing import Any
 
 import msgspec
 
-from .logic.area import LutCount
+from .logic.area import planned_luts, planned_registers
 from .logic.plan import plan
-from .model import Model
+from .model import Encoder, Model
 from .model.file import VERSION, model_id
 
 
 def describe(model: Model, lut_size: int = 6) -> dict[str, Any]:
     """A model's size and ports, as `popgate info --json` prints them. LUTs are None if it cannot be built."""
-    luts = plan(model, lut_size).luts if model.buildable else None
-    count = luts and LutCount.of(luts)
+    planned, window = plan(model, lut_size) if model.buildable else None, model.window
+    count, port = planned and planned_luts(planned), Encoder(model.columns, ())
     return {
         "id": model_id(model),
         "format_version": VERSION,
@@ -27,12 +27,21 @@ def describe(model: Model, lut_size: int = 6) -> dict[str, Any]:
         "max_fan_in": max((len(unit.inputs) for unit in model.units), default=0),
         "input_bits": len(model.encoder.bits),
         "whole_fields": sum(bit.test == "analogue" for bit in model.encoder.bits),
-        "columns_used": len({bit.field for bit in model.encoder.bits}),
-        "port_width": model.encoder.width,
+        "columns_used": len(model.column_tests()),
+        "port_width": port.width,
         "lut_size": lut_size,
         "luts": count.total if count else None,
-        "depth": luts.depth if luts else None,
+        "registers": planned_registers(planned) if planned else None,
+        "depth": planned.depth if planned else None,
         "estimated_luts": count.total if count else None,
         "estimated_luts_by_part": count._asdict() if count else None,
-        "inputs": [{**msgspec.structs.asdict(field), "lsb": lsb} for field, lsb in model.encoder.layout()],
+        "window": window
+        and {
+            "length": window.length,
+            "stride": window.stride,
+            "lead_in": window.lead_in,
+            "sliding_units": len(window.units),
+            "tests": len(window.bits),
+        },
+        "inputs": [{**msgspec.structs.asdict(field), "lsb": lsb} for field, lsb in port.layout()],
     }

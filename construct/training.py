@@ -113,12 +113,13 @@ def _cross_validated(run: Training, data: Dataset, options: TrainOptions) -> Tra
 def _grow(data: Dataset, options: TrainOptions) -> Training:
     """Run the trainer that the options name, which holds rows out through `Dataset.split`."""
     fit, held_out, folds, refitted = data, None, 1, False
-    if (data.ports.min(axis=0) == data.ports.max(axis=0)).all():
+    if not data.signal and (data.ports.min(axis=0) == data.ports.max(axis=0)).all():
         model = calibrate(_constant(data, options.arch), data)
-    elif options.trainer == "vote":
+    elif options.trainer == "vote" or data.signal:
+        from .signals.trainer import grow_signal
         from .vote.trainer import grow_votes
 
-        model, fit, held_out, folds = grow_votes(data, options)
+        model, fit, held_out, folds = grow_signal(data, options) if data.signal else grow_votes(data, options)
         refitted = held_out is not None and len(fit) == len(data)
     else:
         model, fit, held = _switch(data, options)
@@ -131,7 +132,7 @@ def _grow(data: Dataset, options: TrainOptions) -> Training:
 
 def _require_suitable(data: Dataset, options: TrainOptions) -> None:
     """Stop if the rows are not of the kind that the options speak of."""
-    if options.shape:
+    if options.shape and not data.signal:
         name, pixels = "x".join(map(str, options.shape)), math.prod(options.shape)
         if pixels != len(data.fields):
             raise InputError(f"an image of {name} has {pixels:,} columns, but the table has {len(data.fields):,}")
@@ -143,6 +144,25 @@ def _require_suitable(data: Dataset, options: TrainOptions) -> None:
         raise InputError(f"a false-positive rate needs two classes, but there are {len(data.classes)}")
     if options.positive is not None and options.positive not in data.classes:
         raise InputError(f"the positive class must be one of {listed(data.classes)}, not {options.positive!r}")
+
+
+def _honestly_scored(run: Training, data: Dataset, options: TrainOptions) -> Training:
+    """The run with the best held-out figure that these rows allow, or with none if any would mislead."""
+    if data.validation:
+        held_out = confusion(run.model, data.validation)
+        return replace(run, held_out=held_out, refitted=False, held_out_by="validation")
+    blocks = data.find_blocks()
+    few = blocks.kind != "rows" and blocks.honest and data.independent_rows < FEW_BLOCKS
+    if few and run.guided and options.positive is None and len(data) <= _MOST_ROWS_TO_RETRAIN and not data.signal:
+        run = _cross_validated(run, data, options)
+    leaky = options.holds_out and not blocks.honest
+    return replace(
+        run,
+        held_out=None if leaky else run.held_out,
+        held_out_by=blocks.kind,
+        blocks=data.independent_rows,
+        leaky=leaky,
+    )
 
 
 def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCounter | None = None) -> Training:
@@ -158,21 +178,8 @@ def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCou
     _require_suitable(data, options)
     data = _prepared(data, options.balance)
     run = _grow(data, options)
-    warn_of_failures(confusion(run.model, data) if run.held_out is None else run.held_out, run.model, data, options)
     if count_luts:
         run = replace(run, synthesised_luts=count_luts(run.model, options.lut_size))
-    if data.validation:
-        held_out = confusion(run.model, data.validation)
-        return replace(run, held_out=held_out, refitted=False, held_out_by="validation")
-    blocks = data.find_blocks()
-    few = blocks.kind != "rows" and blocks.honest and data.independent_rows < FEW_BLOCKS
-    if few and run.guided and options.positive is None and len(data) <= _MOST_ROWS_TO_RETRAIN:
-        run = _cross_validated(run, data, options)
-    leaky = options.holds_out and not blocks.honest
-    return replace(
-        run,
-        held_out=None if leaky else run.held_out,
-        held_out_by=blocks.kind,
-        blocks=data.independent_rows,
-        leaky=leaky,
-    )
+    run = _honestly_scored(run, data, options)
+    warn_of_failures(confusion(run.model, data) if run.held_out is None else run.held_out, run.model, data, options)
+    return run

@@ -18,14 +18,19 @@ _ROWS_AT_ONCE = 1 << 17
 
 
 def answer_lines(
-    model: Model, X: Any, options: TableOptions | None, with_scores: bool, with_probabilities: bool = False
+    model: Model,
+    X: Any,
+    options: TableOptions | None,
+    with_scores: bool,
+    with_probabilities: bool = False,
+    group: str | None = None,
 ) -> Iterator[str]:
     """Blocks of text: one label a line or, with scores or probabilities, a CSV table."""
     kinds = ["score"] * with_scores + ["probability"] * with_probabilities
     if not kinds:
-        yield "\n".join(predict(model, X, options).tolist()) + "\n"
+        yield "\n".join(predict(model, X, options, group=group).tolist()) + "\n"
         return
-    ports, labels = used_ports(model, X, options), np.array(model.classes, object)
+    ports, labels = used_ports(model, X, options, group), np.array(model.classes, object)
     header = [[model.label, *(f"{kind}_{label}" for kind in kinds for label in model.classes)]]
     for first in range(0, len(ports), _ROWS_AT_ONCE):
         totals = scores(model, ports[first : first + _ROWS_AT_ONCE])

@@ -1,9 +1,8 @@
 """A model's size and port."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ...construct.model import Field, Model
+from ...construct.model import Encoder, Field, Model
 from ...construct.model.file import model_id
 from ...construct.summary import describe
 from ...construct.wording import listed, plural
@@ -25,15 +24,22 @@ def size_lines(model: Model, lut_size: int) -> Iterator[str]:
         wiring = f"{facts['layers']} layers" + ("" if model.arch == "single" else f" into a {wiring}")
     tests, whole = facts["input_bits"] - facts["whole_fields"], facts["whole_fields"]
     inputs = [plural(tests, "input bit")] * bool(tests or not whole) + [plural(whole, "whole field")] * bool(whole)
+    source = f"{facts['columns_used']:,} of {plural(len(model.columns), 'channel' if model.window else 'column')}"
+    if window := model.window:
+        read = "every one read" if window.stride == 1 else f"one in {window.stride} read"
+        sliding = f"{plural(len(window.units), 'sliding unit')} on {plural(len(window.bits), 'test')} of {source}"
+        yield line("Window", f"{window.length:,} samples, {read}; {sliding}")
+        source = "their counts"
     yield line(
         "Network",
         f"{wiring}, {plural(facts['units'], 'unit')}, {plural(facts['weights'], 'weight')}, "
         f"fan-in up to {facts['max_fan_in']}, on {' and '.join(inputs)} "
-        f"from {facts['columns_used']:,} of {plural(len(model.encoder.fields), 'column')}",
+        f"from {source}",
     )
     if parts := facts["estimated_luts_by_part"]:
         split = ", ".join(f"{part} {luts:,}" for part, luts in parts.items())
-        yield line("Area", f"{facts['luts']:,} LUT{lut_size} in {plural(facts['depth'], 'level')} ({split})")
+        registers = f" and {plural(facts['registers'], 'register')}" * bool(model.window)
+        yield line("Area", f"{facts['luts']:,} LUT{lut_size}{registers} in {plural(facts['depth'], 'level')} ({split})")
     else:
         yield line("Area", "none: real weights exist in software only")
 
@@ -48,11 +54,11 @@ def model_lines(model: Model, lut_size: int = 6) -> Iterator[str]:
     yield line("Model", model_id(model)[:16])
     yield label_line(model.label, model.classes)
     yield from size_lines(model, lut_size)
-    yield line("Port", f"{plural(model.encoder.width, 'bit')}, in {plural(len(model.encoder.fields), 'field')}")
-    tests = Counter(bit.field for bit in model.encoder.bits)
+    port, tests = Encoder(model.columns, ()), model.column_tests()
+    yield line("Port", f"{plural(port.width, 'bit')}, in {plural(len(port.fields), 'field')}")
     rows = [
         (field.name, f"{lsb + field.width - 1}:{lsb}", _field_type(field), tests[index] or "")
-        for index, (field, lsb) in enumerate(model.encoder.layout())
+        for index, (field, lsb) in enumerate(port.layout())
     ]
     yield from aligned([("column", "bits", "type", "tests"), *rows[:_MOST_FIELD_LINES]])
     if len(rows) > _MOST_FIELD_LINES:

@@ -27,11 +27,15 @@ _SOURCES = {
 
 def table_lines(data: Dataset) -> Iterator[str]:
     """What was understood of a training table."""
-    yield line("Rows", f"{len(data):,}" + ("" if data.weights is None else ", weighted"))
+    windows = f" windows of {data.signal.length:,} samples" if data.signal else ""
+    yield line("Rows", f"{len(data):,}{windows}" + ("" if data.weights is None else ", weighted"))
     yield label_line(data.label, data.classes)
     for index, kind in enumerate(Counter(field.kind for field in data.fields)):
         names = [field.name for field in data.fields if field.kind == kind]
-        yield line("" if index else "Columns", f"{len(names):,} {KINDS[kind]}: {listed(names, 4)}")
+        yield line(
+            "" if index else "Channels" if data.signal else "Columns",
+            f"{len(names):,} {KINDS[kind]}: {listed(names, 4)}",
+        )
 
 
 def _score(confusion: NDArray[np.intp], kind: str, source: str) -> str:

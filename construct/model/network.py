@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import get_args
 
 from msgspec.structs import replace
@@ -88,6 +89,13 @@ class Model(Frozen, frozen=True):
     def row_fields(self) -> tuple[Field, ...]:
         """The field of each integer in a row, which gives one answer. A signal's row is a window, sample by sample."""
         return self.columns * (self.window.length if self.window else 1)
+
+    def column_tests(self) -> Counter[int]:
+        """How many tests read each of the `columns`. For a signal, those on a channel's step count too."""
+        if not self.window:
+            return Counter(bit.field for bit in self.encoder.bits)
+        channels = [*range(len(self.columns)), *(step.channel for step in self.window.steps)]
+        return Counter(channels[bit.field] for bit in self.window.bits)
 
     @property
     def classes(self) -> tuple[str, ...]:

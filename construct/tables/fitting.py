@@ -12,6 +12,7 @@ from ..dataset import Dataset
 from ..errors import InputError
 from ..files import StrPath
 from ..runtime import in_parallel
+from ..signals.reading import as_samples, check_length, fit_signal
 from ..wording import listed
 from . import roles
 from .cells import Words, numbers, words
@@ -63,17 +64,22 @@ def _dataset(
     group: Column | None,
     fields: Declarations | None,
     from_file: bool,
+    window: int | None,
 ) -> Dataset:
     declared = {name if name == "*" else table.column(name).name: kind for name, kind in (fields or {}).items()}
     classes, targets = read_labels(label)
     check_classes(label, classes, targets, declared.get(label.name) == CATEGORY or not from_file)
+    leading = columns[0].name if from_file and columns and table.leads_unnamed(columns[0]) else None
+    if window is not None:
+        return fit_signal(
+            check_length(window), columns, declared, leading, (label.name, classes, targets), weights, group
+        )
     kept = targets >= 0
     if not kept.all():
         log.warning("Left out %d row(s) with no label, from data row %d.", (~kept).sum(), kept.argmin() + 1)
     if weights is not None:
         weights = check_weights(weights, len(targets))
         kept &= weights > 0
-    leading = columns[0].name if from_file and columns and table.leads_unnamed(columns[0]) else None
     if not kept.all():
         rows = np.flatnonzero(kept)
         targets, weights = targets[rows], None if weights is None else weights[rows]
@@ -127,11 +133,15 @@ def load_dataset(
     fields: Declarations | None = None,
     group: Name | None = None,
     shuffle: bool = False,
+    window: int | None = None,
 ) -> Dataset:
     """The training rows in a file or a data frame. Columns are given by name, or by position from 1.
 
     `group` is the column of recordings, subjects or devices. `shuffle` says that the rows' order means nothing.
+    With a `window`, each row is one sample of a signal, and the result has a row for each so many samples.
     """
+    if window and shuffle:
+        raise InputError("--shuffle says that the rows' order means nothing, but --window reads them in time order")
     table = open_table(source, options)
     aside = [table.column(name) for name in ([ignore] if isinstance(ignore, str) else ignore)]
     weights = None
@@ -149,7 +159,7 @@ def load_dataset(
     if chosen not in columns:
         raise InputError(f"column {chosen.name!r} cannot be the label and also a weight, a group or ignored")
     columns.remove(chosen)
-    data = _dataset(table, columns, chosen, weights, grouping, fields, True)
+    data = _dataset(table, columns, chosen, weights, grouping, fields, True, window)
     return data.with_blocks(ordered=False) if shuffle else data
 
 
@@ -162,8 +172,12 @@ def make_dataset(
     fields: Declarations | None = None,
     label: str | None = None,
 ) -> Dataset:
-    """The training rows in an array or a data frame, with one label and perhaps a weight and a group for each."""
-    table = as_table(X)
+    """The training rows in an array or a data frame, with one label and perhaps a weight and a group for each.
+
+    An array of shape (windows, samples, channels) is a signal, with those for each window.
+    """
+    table, window = as_table(as_samples(X)), X.shape[1] if getattr(X, "ndim", 0) == 3 else None
+    rows = len(X) if window else len(table)
     name = label or getattr(y, "name", None)
     name = name if isinstance(name, str) and name else "label"
     while table.find(name):
@@ -171,6 +185,6 @@ def make_dataset(
     chosen = Column(name, as_cells(y))
     grouping = None if groups is None else Column("groups", as_cells(groups))
     for noun, column in ("labels", chosen), ("groups", grouping):
-        if column and len(column.cells) != len(table):
-            raise InputError(f"there are {len(table)} rows but {len(column.cells)} {noun}")
-    return _dataset(table, list(table.columns), chosen, weights, grouping, fields, False)
+        if column and len(column.cells) != rows:
+            raise InputError(f"there are {rows} rows but {len(column.cells)} {noun}")
+    return _dataset(table, list(table.columns), chosen, weights, grouping, fields, False, window)

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,9 @@ import numpy as np
 from ..dataset import Dataset, Ports
 from ..errors import InputError
 from ..files import StrPath
-from ..model import Field, Model
+from ..model import Field, Model, Window
+from ..signals.reading import as_samples, in_windows, recordings, whole_windows
+from ..signals.recordings import Signal
 from ..wording import listed
 from .cells import numbers
 from .fitting import open_table
@@ -27,10 +30,13 @@ class _Schema(NamedTuple):
     fields: tuple[Field, ...]
     classes: tuple[str, ...]
     label: str
+    window: Window | Signal | None
 
 
 def _schema(model: Model | Dataset) -> _Schema:
-    return _Schema(model.fields if isinstance(model, Dataset) else model.encoder.fields, model.classes, model.label)
+    if isinstance(model, Dataset):
+        return _Schema(model.fields, model.classes, model.label, model.signal)
+    return _Schema(model.columns, model.classes, model.label, model.window)
 
 
 def _holds_classes(column: Column, classes: Sequence[str]) -> bool:
@@ -68,7 +74,9 @@ def _open(source: Any, schema: _Schema, options: TableOptions | None, every_row:
     names = [field.name for field in schema.fields]
     values = [*schema.classes, *(category for field in schema.fields for category in field.categories)]
     return open_table(
-        source, options, Expected({*map(normalised, [*names, schema.label])}, {*map(normalised, values)}, every_row)
+        as_samples(source, schema.window.length) if schema.window else source,
+        options,
+        Expected({*map(normalised, [*names, schema.label])}, {*map(normalised, values)}, every_row),
     )
 
 
@@ -91,13 +99,28 @@ def _match(table: RawTable, schema: _Schema) -> tuple[list[Column], Column | Non
     return columns, None if label in columns else label
 
 
-def to_ports(model: Model | Dataset, X: Any, options: TableOptions | None = None, *, every_row: bool = True) -> Ports:
+def to_ports(
+    model: Model | Dataset,
+    X: Any,
+    options: TableOptions | None = None,
+    *,
+    every_row: bool = True,
+    group: str | int | None = None,
+    needed: Iterable[int] | None = None,
+) -> Ports:
     """The port integers for each row of an array, a data frame or a file. Columns are matched by name, if any.
 
-    Without `every_row`, a file's empty rows, units and totals are passed over, as they are in training.
+    Without `every_row`, a file's empty rows, units and totals are passed over, as they are in training. Fields that
+    are not `needed` are left at zero. For a signal there is a row for each whole window of each recording, which
+    `group` names if the column has not the name that it had in training.
     """
     schema = _schema(model)
-    return encode(schema.fields, _match(_open(X, schema, options, every_row), schema)[0])
+    table = _open(X, schema, options, every_row and not schema.window)
+    columns = _match(table, schema)[0]
+    if not schema.window:
+        return encode(schema.fields, columns, needed)
+    new_recording = recordings(schema.window, table, columns, None if group is None else table.column(group))[0]
+    return whole_windows(schema.window, encode(schema.fields, columns), new_recording)
 
 
 def load_ports(model: Model | Dataset, path: StrPath, options: TableOptions | None = None) -> Ports:
@@ -123,12 +146,21 @@ def load_labelled(
     if label is None:
         raise InputError(f"the table has no label column {schema.label!r}")
     groups = None if group is None else table.column(group)
-    return _labelled(schema, encode(schema.fields, columns), label, new_classes, groups)
+    return _labelled(schema, table, columns, label, groups, new_classes=new_classes)
 
 
 def _labelled(
-    schema: _Schema, ports: Ports, label: Column, new_classes: bool, group: Column | None, weights: Any = None
+    schema: _Schema,
+    table: RawTable,
+    columns: list[Column],
+    label: Column,
+    group: Column | None,
+    weights: Any = None,
+    new_classes: bool = True,
+    training: bool = False,
 ) -> Dataset:
+    """In `training`, saturation is worth a warning: the new model cannot learn from what lies beyond a field's ends."""
+    ports = encode(schema.fields, columns, saturation_level=logging.WARNING if training else logging.INFO)
     found, targets = read_labels(label)
     if not found:
         raise InputError(f"the label column {label.name!r} is empty")
@@ -142,18 +174,15 @@ def _labelled(
     weights = None if weights is None else check_weights(weights, len(targets))
     groups = None if group is None else read_groups(group)
     data = Dataset(schema.fields, ports, classes, targets, schema.label, weights, groups)
+    if training:
+        check_classes(label, list(classes), targets, declared=True)
+    if schema.window:
+        new_recording, groups = recordings(schema.window, table, columns, group, strict=training)
+        return in_windows(replace(data, groups=groups), schema.window, new_recording, aligned=training)
     if (targets >= 0).all():
         return data
     log.warning("Left out %d row(s) with no label.", (targets < 0).sum())
     return data.take(np.flatnonzero(targets >= 0))
-
-
-def _for_training(schema: _Schema, columns: list[Column], label: Column, group: Column | None, weights: Any) -> Dataset:
-    """Here saturation is worth a warning: the new model cannot learn from what lies beyond a field's ends."""
-    ports = encode(schema.fields, columns, saturation_level=logging.WARNING)
-    data = _labelled(schema, ports, label, True, group, weights)
-    check_classes(label, list(data.classes), data.targets, declared=True)
-    return data
 
 
 def load_like(
@@ -167,10 +196,13 @@ def load_like(
     fields: Any = None,
     group: str | int | None = None,
     shuffle: bool = False,
+    window: int | None = None,
 ) -> Dataset:
     """As `load_dataset`, but in an old model's fields and classes, for `retrain`. New classes follow the old."""
     if fields:
         raise InputError("--like keeps the old model's fields, so --field cannot change them; give one or the other")
+    if window not in (None, old.window and old.window.length):
+        raise InputError("--like keeps the old model's window, or its lack of one; leave out --window")
     schema = _schema(old)
     table = _open(source, schema, options, every_row=False)
     if label is not None:
@@ -185,7 +217,7 @@ def load_like(
     used = {*columns, chosen, *aside}
     if extra := [column.name for column in table.columns if column not in used]:
         log.warning("Left out, since the old model's port has no field for them: %s.", listed(extra))
-    data = _for_training(schema, columns, chosen, grouping, weighing and numbers(weighing).values)
+    data = _labelled(schema, table, columns, chosen, grouping, weighing and numbers(weighing).values, training=True)
     return data.with_blocks(ordered=False) if shuffle else data
 
 
@@ -196,11 +228,9 @@ def make_like(old: Model, table: RawTable, y: Any, weights: Any = None, groups: 
     for noun, column in ("labels", label), ("groups", grouping):
         if column and len(column.cells) != rows:
             raise InputError(f"there are {rows} rows but {len(column.cells)} {noun}")
-    return _for_training(schema, _match(table, schema)[0], label, grouping, weights)
+    return _labelled(schema, table, _match(table, schema)[0], label, grouping, weights, training=True)
 
 
-def used_ports(model: Model, X: Any, options: TableOptions | None = None) -> Ports:
+def used_ports(model: Model, X: Any, options: TableOptions | None = None, group: str | int | None = None) -> Ports:
     """As `to_ports`, but quicker: the fields that the model never reads are left at zero."""
-    schema = _schema(model)
-    columns = _match(_open(X, schema, options, every_row=True), schema)[0]
-    return encode(schema.fields, columns, {bit.field for bit in model.encoder.bits})
+    return to_ports(model, X, options, group=group, needed={bit.field for bit in model.encoder.bits})

@@ -12,7 +12,7 @@ MAX_CELLS = 1_000_000_000
 MAX_CLASSES = 1_000
 MAX_CATEGORIES = 4_096
 
-COLUMN_KEYWORDS = ("label", "weight", "group", "shuffle", "ignore", "fields")
+COLUMN_KEYWORDS = ("label", "weight", "group", "shuffle", "ignore", "fields", "window")
 """The keywords of `load_dataset` that commands pass on."""
 
 

@@ -84,6 +84,10 @@ def _counts(values: NDArray[np.float64], name: str) -> bool:
     return bool(even or values.min() > 1e9 or _COUNTER_NAME.fullmatch(name))
 
 
+def names_groups(column: Column) -> bool:
+    return _GROUP_NAME.fullmatch(_name(column)) is not None
+
+
 def names_rows(column: Column, found: Numbers | Words, leads_unnamed: bool = False) -> bool:
     """Whether a column is plainly a clock, a counter, a date or an identifier. Distinct numbers alone prove nothing.
 

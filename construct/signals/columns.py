@@ -1,0 +1,127 @@
+"""What the columns of a recorded signal are: channels, a clock, or facts about a whole recording."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..model import MAX_CHANNELS, MAX_WHOLE_FIELD_WIDTH, Field
+from ..runtime import in_parallel
+from ..tables import roles
+from ..tables.cells import NotNumbers, Numbers, Words, numbers
+from ..tables.fields import CATEGORY, NUMERIC, fit_numbers
+from ..tables.ports import narrowest_type, report
+from ..tables.table import Column
+from ..wording import listed
+
+log = logging.getLogger("popgate")
+
+Flags = NDArray[np.bool_]
+
+_JITTERS = 8  # a step of the clock is a gap if it is longer than usual by half, and by so many times its usual spread
+_TOP = 20_000  # rows by which a column's role is first judged
+
+
+class Channels(NamedTuple):
+    fields: tuple[Field, ...]
+    samples: NDArray[np.integer]
+    """(samples, channels)"""
+    clock: Column | None
+    breaks: Flags
+    """(samples,): where a column that was left out as naming recordings takes a new value."""
+
+
+def changes(values: NDArray[Any]) -> Flags:
+    """Whether each value differs from the one before it. The first does."""
+    return np.concatenate([[True], values[1:] != values[:-1]])
+
+
+def require_complete(column: Column, found: Numbers) -> None:
+    if found.values.dtype.kind == "f" and (missing := np.isnan(found.values)).any():
+        raise InputError(
+            f"channel {column.name!r} has no value in data row {missing.argmax() + 1:,}; a signal needs every sample, "
+            "so fill it in, or end the recording there"
+        )
+
+
+def require_no_gap(clock: Column, new_recording: Flags) -> None:
+    """Stop if the clock jumps or runs backwards within a recording. It may repeat a value, if it is coarse."""
+    try:
+        times = numbers(clock).values
+    except NotNumbers:
+        log.info("The times in %r are neither numbers nor ISO dates, so gaps in them are not looked for.", clock.name)
+        return
+    steps = np.diff(times.astype(np.float64 if times.dtype.kind == "f" else np.int64))
+    steps[new_recording[1:]] = 0
+    if not len(forward := steps[steps > 0]):
+        return
+    low, usual, high = np.quantile(forward[:: 1 + len(forward) // _TOP], [0.1, 0.5, 0.9])
+    if (wrong := (steps < 0) | (steps > usual + max(usual / 2, _JITTERS * (high - low)))).any():
+        row = int(wrong.argmax())
+        fault = (
+            f"has a gap of {steps[row]:g}, where it usually steps by {usual:g}," if steps[row] > 0 else "runs backwards"
+        )
+        raise InputError(
+            f"the clock {clock.name!r} {fault} at data row {row + 2:,}; a window must not span that, so give the rows "
+            "on either side different recordings in a --group column, or leave the clock out"
+        )
+
+
+def _role(column: Column, found: Numbers | Words, new_stretch: Flags, leads_unnamed: bool) -> tuple[str, Flags | None]:
+    """Whether a column is a ``channel``, a ``clock`` or a ``name``; and for a name, where it changes."""
+    changed = changes(found.codes if isinstance(found, Words) else found.values)
+    if not (changed & ~new_stretch).any():
+        return "name", None
+    if not roles.names_rows(column, found, leads_unnamed):
+        return "channel", None
+    return ("name", changed) if roles.names_groups(column) else ("clock", None)
+
+
+def fit_channels(
+    columns: Sequence[Column], declared: Mapping[str, str], new_stretch: Flags, leading: str | None
+) -> Channels:
+    """Part the columns by role, and fit a field to each channel. `new_stretch` marks each new recording or label.
+
+    A column that changes only there describes recordings, as a subject's number does, and would not hold for new ones.
+    """
+
+    def examine(column: Column) -> tuple[Numbers | Words, str, Flags | None]:
+        if column.name in declared or len(columns) == 1:
+            return numbers(column), "channel", None
+        found = roles.interpret(column)
+        return found, *_role(column, found, new_stretch, column.name == leading)
+
+    if CATEGORY in (declared.get(column.name, declared.get("*")) for column in columns):
+        raise InputError("a signal's channels must be numbers, so none can be declared a category")
+    examined = dict(zip(columns, in_parallel(examine, columns), strict=True))
+    channels, clocks, names = ([c for c in columns if examined[c][1] == role] for role in ("channel", "clock", "name"))
+    if clocks or names:
+        log.warning(
+            "Not channels, as they tell the time or describe a recording: %s. --field COLUMN=number keeps one.",
+            listed(column.name for column in clocks + names),
+        )
+    if not 1 <= len(channels) <= MAX_CHANNELS:
+        raise InputError(f"a signal has 1 to {MAX_CHANNELS} channels, but this table has {len(channels):,}")
+
+    def fit(column: Column) -> Any:
+        found, declaration = examined[column][0], declared.get(column.name, declared.get("*"))
+        if isinstance(found, Words):
+            raise InputError(f"a signal's channels must be numbers, and {column.name!r} holds words; --ignore it")
+        require_complete(column, found)
+        fitted = fit_numbers(column.name, found, None if declaration == NUMERIC else declaration)
+        if fitted.field.width > MAX_WHOLE_FIELD_WIDTH:
+            raise InputError(
+                f"channel {column.name!r} takes {fitted.field.width} bits, and the limit is {MAX_WHOLE_FIELD_WIDTH}; "
+                "declare its --field, or --ignore it"
+            )
+        return fitted
+
+    fitted = in_parallel(fit, channels)
+    report({channel.field.name: channel.changes for channel in fitted})
+    fields = tuple(channel.field for channel in fitted)
+    samples = np.stack([channel.port for channel in fitted], axis=1, dtype=narrowest_type(fields), casting="unsafe")
+    breaks = np.any([new_stretch, *(found[2] for found in examined.values() if found[2] is not None)], axis=0)
+    return Channels(fields, samples, clocks[0] if clocks else None, breaks)

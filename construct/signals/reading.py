@@ -1,0 +1,150 @@
+"""From a table with one sample a row to rows that are windows."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..dataset import Dataset, Ports
+from ..errors import InputError
+from ..model import MAX_WINDOW, Window
+from ..tables.cells import numbers
+from ..tables.labels import check_weights, read_groups
+from ..tables.table import Column, RawTable
+from ..wording import listed, plural
+from .columns import Flags, changes, fit_channels, require_complete, require_no_gap
+from .recordings import Signal
+
+log = logging.getLogger("popgate")
+
+
+def check_length(length: Any) -> int:
+    if not (isinstance(length, Integral) and 2 <= int(length) <= MAX_WINDOW):
+        raise InputError(f"a window has 2 to {MAX_WINDOW:,} samples, not {length!r}")
+    return int(length)
+
+
+def as_samples(X: Any, length: int | None = None) -> Any:
+    """An array of windows (windows, samples, channels) as a table of samples. Anything else stays as it is."""
+    if getattr(X, "ndim", 0) != 3:
+        return X
+    if length not in (None, X.shape[1]):
+        raise InputError(f"the model's windows have {length:,} samples, but the array's shape is {X.shape}")
+    return np.asarray(X).reshape(-1, X.shape[2])
+
+
+def _new_recordings(
+    group: Column | None, groups: NDArray[np.intp] | None, rows: int, length: int, strict: bool
+) -> Flags:
+    """Where each recording starts. One that is shorter than the window is an error if `strict`, or if all are."""
+    new = np.arange(rows) == 0 if groups is None else changes(groups)
+    firsts = np.flatnonzero(new)
+    sizes = np.diff(firsts, append=rows)
+    if not (short := sizes < length).any():
+        return new
+    if group is None or groups is None:
+        raise InputError(f"the recording has {plural(rows, 'sample')}, which is shorter than the window of {length:,}")
+    first = firsts[short.argmax()]
+    name = listed([str(group.cells[int(first)])])
+    fault = f"recording {name}, from data row {first + 1:,}, has {plural(sizes[short][0], 'sample')}"
+    fault += f", which is shorter than the window of {length:,}" + f", as are {short.sum() - 1:,} more" * int(
+        short.sum() > 1
+    )
+    if len(firsts) > 2 * len(np.unique(groups[firsts])) and short.mean() > 0.5:
+        raise InputError(f"{fault}; sort the rows so that each recording's are together, in time order")
+    if strict or short.all():
+        raise InputError(f"{fault}; remove such recordings" + ", or give a smaller --window" * strict)
+    log.warning("No answer for %s.", fault.replace(" has ", " as it has ", 1))
+    return new
+
+
+def recordings(
+    window: Window | Signal, table: RawTable, channels: Sequence[Column], group: Column | None, strict: bool = False
+) -> tuple[Flags, NDArray[np.intp] | None]:
+    """Check new samples for a model. Returns where each recording starts, and each sample's group if there are any."""
+    group = group or (table.find(window.recording) if window.recording else None)
+    if window.recording and not group:
+        log.info("The table has no column %r, so it is taken as one recording.", window.recording)
+    groups = None if group is None else read_groups(group)
+    new = _new_recordings(group, groups, len(table), window.length, strict)
+    for channel in channels:
+        require_complete(channel, numbers(channel))
+    if window.clock and (clock := table.find(window.clock)):
+        require_no_gap(clock, new)
+    return new, groups
+
+
+def whole_windows(window: Window | Signal, samples: Ports, new_recording: Flags) -> Ports:
+    """One row for each whole window of each recording, the first starting at the recording's first sample."""
+    return Signal.cut(samples, window.length, np.flatnonzero(new_recording)).windows()
+
+
+def in_windows(samples: Dataset, window: Window | Signal, breaks: Flags, aligned: bool) -> Dataset:
+    """Labelled samples as labelled windows, none of which spans one of the `breaks` or a change of label.
+
+    If `aligned`, as for training, a window starts with each new label. Otherwise the windows are those that `predict`
+    answers for, less any that have not just one label. A target of -1 is no label.
+    """
+    length, stretches = window.length, breaks | changes(samples.targets)
+    signal = Signal.cut(samples.ports, length, np.flatnonzero(stretches if aligned else breaks))
+    ends = np.append(np.flatnonzero(stretches), len(samples))
+    signal = replace(signal, ends=ends[np.searchsorted(ends, signal.starts, "right")])
+    pure = (signal.ends - signal.starts >= length) & (samples.targets[signal.starts] >= 0)
+    signal = replace(signal.take(np.flatnonzero(pure)), recording=window.recording, clock=window.clock)
+    labelled = samples.targets[ends[:-1]] >= 0
+    sizes, targets = np.diff(ends)[labelled], samples.targets[signal.starts]
+    lost = np.setdiff1d(samples.targets[ends[:-1]][labelled], targets)
+    if not len(targets) or (aligned and (len(lost) or sizes[sizes < length].sum() > sizes.sum() / 2)):
+        which = f" of {listed(samples.classes[index] for index in lost)}" * (0 < len(lost) < len(samples.classes))
+        typical = sizes[np.isin(samples.targets[ends[:-1]][labelled], lost)] if which else sizes
+        raise InputError(
+            f"the labels change faster than the window of {length:,} samples: a run{which} typically lasts "
+            f"{int(np.median(typical)):,}; give a smaller --window, or give every sample of a window its label"
+        )
+    if aligned and (sizes < length).any():
+        log.warning("Left out %s of one label, as shorter than the window.", plural((sizes < length).sum(), "run"))
+    elif not pure.all():
+        log.info("Left out %s that have not just one label throughout.", plural((~pure).sum(), "window"))
+    weights = samples.weights
+    if weights is not None:
+        weights = np.add.reduceat(np.append(weights, 0), np.add.outer(signal.starts, [0, length]).ravel())[::2] / length
+    groups = None if samples.groups is None else samples.groups[signal.starts]
+    return replace(samples, ports=signal.windows(), targets=targets, weights=weights, groups=groups, signal=signal)
+
+
+def fit_signal(
+    length: int,
+    columns: Sequence[Column],
+    declared: Mapping[str, str],
+    leading: str | None,
+    labels: tuple[str, Sequence[str], NDArray[np.intp]],
+    weights: Any,
+    group: Column | None,
+) -> Dataset:
+    """Training windows, with fields fitted to the channels. `labels` is the label's name, its classes and the targets.
+
+    There is a target and a weight for each sample, or else for each window of an array that came ready cut.
+    """
+    (label, classes, targets), rows = labels, len(columns[0].cells)
+    weights = None if weights is None else check_weights(weights, len(targets))
+    groups = None if group is None else read_groups(group)
+    if len(targets) < rows:
+        declared = {column.name: declared.get("*", "number") for column in columns} | dict(declared)
+        channels = fit_channels(columns, declared, np.arange(rows) == 0, None)
+        signal = replace(Signal.cut(channels.samples, length, np.arange(0, rows, length)), in_order=False)
+        data = Dataset(
+            channels.fields, signal.windows(), tuple(classes), targets, label, weights, groups, signal=signal
+        )
+        return data.take(np.flatnonzero(targets >= 0))
+    new = _new_recordings(group, groups, rows, length, strict=True)
+    channels = fit_channels(columns, declared, new | changes(targets), leading)
+    if channels.clock:
+        require_no_gap(channels.clock, new)
+    recording, clock = (column.name if column else None for column in (group, channels.clock))
+    window = Window(length, channels.fields, (), (), (), (), recording=recording, clock=clock)
+    samples = Dataset(channels.fields, channels.samples, tuple(classes), targets, label, weights, groups)
+    return in_windows(samples, window, channels.breaks, aligned=True)

@@ -1,0 +1,50 @@
+"""Every tuned number of the search for sliding units."""
+
+from typing import NamedTuple
+
+from ..vote.settings import Settings
+
+VOTE_SETTINGS = Settings(teacher_trees=0, short_table=0, most_folds=3, capacity=1e9)
+
+
+class SignalSettings(NamedTuple):
+    """Chosen on held-out subjects of one activity set and on generated signals, all from their training recordings."""
+
+    # Tests
+    tests: int = 256
+    """About the most candidate tests over all channels. The time to prepare a window grows with them."""
+    most_cuts: int = 32
+    """In one channel. Its step gets half as many."""
+    longest_delay: int = 16
+    """In samples read. A short window gets a sixth of its length, as the lead-in is not counted."""
+
+    # Noise
+    offset_share: float = 0.5
+    """A channel's mean moves by this share of the difference between two other windows of its class."""
+    gain_share: float = 0.4
+    """The same for the logarithm of its standard deviation."""
+    crosstalk: float = 0.2
+    """The standard deviation of the share of another channel that is mixed in, as when a sensor is turned."""
+    stretch: float = 0.0
+    """The standard deviation of the logarithm of the rate at which a window is played."""
+
+    # Rows
+    shard_rows: int = 12_000
+    batch_rows: int = 5_000
+    climb_rows: int = 4_000
+    """The windows in a shard, in a minibatch of the votes, and in a search for a sliding unit."""
+    rounds_a_shard: float = 3.0
+
+    # Searches
+    revisits: int = 12
+    """The sliding units in use that are searched again in each round."""
+    proposals: int = 12
+    """The new sliding units that are searched for and offered in each round."""
+    changes: int = 80
+    """The random changes that one search tries."""
+    steering: float = 0.5
+    register_cost: float = 0.7
+    """What a register of a delay line is charged, in LUTs."""
+    fan_in: int = 6
+    new_share: float = 1.0
+    grid: int = 6
