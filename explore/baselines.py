@@ -8,14 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.mixture import GaussianMixture
-from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
 from ..construct.dataset import Dataset, Ports
-from .sigmoid import Reals, fit_sigmoid
 
+Reals = NDArray[np.float64]
 Answers = NDArray[np.intp]
 
 _MOST_ROWS = 10_000  # fitted to, and scored as training rows
@@ -88,22 +85,37 @@ def _sample(data: Dataset, seed: int) -> Dataset:
 
 
 def _linear(x: Reals, targets: Answers) -> Callable[[Reals], Answers]:
-    if np.ptp(targets) == 0:
-        return lambda rows: np.full(len(rows), targets[0])
-    # Each row twice, nudged both ways: a class of one row, or a column that never varies within a class, then works.
-    nudge = np.random.default_rng(0).normal(0, _RIDGE, x.shape)
-    model = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=_RIDGE)
-    return model.fit(np.vstack([x + nudge, x - nudge]), np.tile(targets, 2)).predict
+    """Gaussians with one covariance S. A class of mean m scores ``(x - m/2) S⁻¹ m + log(its rows)``.
+
+    S is shrunk towards a sphere and kept from being singular, for columns that never vary within a class.
+    """
+    classes, places, sizes = np.unique(targets, return_inverse=True, return_counts=True)
+    means = np.array([x[targets == c].mean(axis=0) for c in classes])
+    pooled = np.atleast_2d(np.cov(x - means[places], rowvar=False, bias=True))
+    sphere = (_RIDGE * pooled.diagonal().mean() + _RIDGE**2) * np.eye(len(pooled))
+    weights = np.linalg.solve((1 - _RIDGE) * pooled + sphere, means.T)
+    biases = np.log(sizes) - (means.T * weights).sum(axis=0) / 2
+    return lambda rows: classes[(rows @ weights + biases).argmax(axis=1)]
 
 
 def _quadratic(x: Reals, targets: Answers) -> Callable[[Reals], Answers]:
-    """One Gaussian a class. scikit-learn's own discriminant refuses a class with fewer rows than features."""
-    classes, sizes = np.unique(targets, return_counts=True)
-    gaussians = [
-        GaussianMixture(reg_covar=_RIDGE, init_params="random", random_state=0).fit(np.tile(x[targets == c], (2, 1)))
-        for c in classes
-    ]
-    return lambda rows: classes[(np.column_stack([g.score_samples(rows) for g in gaussians]) + np.log(sizes)).argmax(1)]
+    """One Gaussian a class, with covariance L Lᵀ. It scores ``log(its rows) - log det L - |L⁻¹(x - m)|² / 2``.
+
+    scikit-learn's discriminants refuse a class with fewer rows than features, and importing them would be a third of
+    a small sweep's time.
+    """
+    classes, gaussians = np.unique(targets), []
+    for own in (x[targets == c] for c in classes):
+        factor = np.linalg.cholesky(np.cov(own, rowvar=False, bias=True) + _RIDGE * np.eye(x.shape[1]))
+        gaussians.append(
+            (own.mean(axis=0), np.linalg.inv(factor).T, np.log(len(own)) - np.log(factor.diagonal()).sum())
+        )
+
+    def predict(rows: Reals) -> Answers:
+        scores = [bias - np.square((rows - mean) @ whitening).sum(axis=1) / 2 for mean, whitening, bias in gaussians]
+        return classes[np.argmax(scores, axis=0)]
+
+    return predict
 
 
 def fit_baselines(data: Dataset, seed: int = 0, networks: Mapping[int, int] | None = None) -> list[Baseline]:
@@ -121,6 +133,8 @@ def fit_baselines(data: Dataset, seed: int = 0, networks: Mapping[int, int] | No
         ]
         reduced: Callable[[Ports], Reals] = features
         if x.shape[1] > _MOST_COMPONENTS:
+            from sklearn.utils.extmath import randomized_svd
+
             axes = randomized_svd(x, _MOST_COMPONENTS, n_iter=3, random_state=0)[2].T
             x, reduced = x @ axes, lambda ports: features(ports) @ axes
         terms = (x.shape[1] + 1) * (x.shape[1] + 2) // 2
@@ -128,6 +142,8 @@ def fit_baselines(data: Dataset, seed: int = 0, networks: Mapping[int, int] | No
             Baseline("quadratic discriminant", (classes - 1) * terms, reduced, _quadratic(x, data.targets))
         )
         for hidden, iterations in ({2: 200, 5: 200} if networks is None else networks).items():
+            from .sigmoid import fit_sigmoid  # SciPy's optimisers are slow to load, and a sweep needs none
+
             rows = (
                 slice(None)
                 if classes <= 10

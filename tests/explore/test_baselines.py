@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from networks import bit_fields
 from scipy.optimize import approx_fprime
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 
 from popgate.cli.text.training import comparison_lines
 from popgate.construct import sizing
@@ -31,6 +32,16 @@ def test_a_disc_needs_more_than_a_line():
     assert linear.unseen_accuracy < 0.65
     assert min(quadratic.unseen_accuracy, five.unseen_accuracy) > 0.92
     assert (linear.parameters, quadratic.parameters, five.parameters) == (3, 6, 21)
+
+
+def test_the_discriminants_answer_as_scikit_learn_s():
+    rng = np.random.default_rng(0)
+    targets = rng.choice(3, 900, p=[0.6, 0.3, 0.1])
+    mixed = np.einsum("ri,rij->rj", rng.normal(size=(900, 3)), (np.eye(3) + rng.normal(0, 0.2, (3, 3, 3)))[targets])
+    data = table(30 * (mixed + rng.normal(size=(3, 3))[targets]), targets)
+    theirs = LinearDiscriminantAnalysis(), QuadraticDiscriminantAnalysis()
+    for own, other in zip(fit_baselines(data, networks={}), theirs, strict=True):
+        assert np.mean(own.classify(data.ports) == other.fit(data.ports, targets).predict(data.ports)) > 0.99
 
 
 def test_categories_have_no_order():

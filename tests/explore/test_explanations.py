@@ -321,7 +321,8 @@ def test_users_text_stays_text_and_nothing_is_fetched():
 
 @pytest.mark.parametrize("arch", ARCHES)
 @pytest.mark.parametrize("rows", [0, 1, 40])
-def test_every_unit_has_a_row_that_links_lead_to(arch, rows):
+def test_every_unit_has_a_row_that_links_lead_to(arch, rows, monkeypatch):
+    monkeypatch.setattr("popgate.explore.explanations.page._MOST_WEIGHTS", 0)  # planning takes longer than the page
     model = random_model(5, arch, classes=35, units=70, fan_in=(1, 18), links=20)
     ports = random_ports(model, rows)
     data = Dataset(model.encoder.fields, ports, model.classes, classify(model, ports)) if rows else None

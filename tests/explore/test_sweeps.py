@@ -28,10 +28,11 @@ from popgate.explore.sweeps import runners, running
 from popgate.explore.sweeps.jobs import Measure, Outcome, Routed, Synthesised, Train, failure, perform
 from popgate.explore.sweeps.options import default_budgets, sweep_options
 from popgate.explore.sweeps.results import Point, marked
+from popgate.explore.sweeps.store import rows_digest
 from popgate.explore.sweeps.worker import Workers
 from popgate.hdl import count_luts, verilog
 
-QUICK = {"luts": [15, 40], "method": "switch", "cuts": 3, "level": "estimate"}
+QUICK = {"luts": [15, 40], "method": "switch", "cuts": 3, "effort": 0.1, "level": "estimate"}
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 
 
@@ -46,6 +47,18 @@ def data(tmp_path_factory):
     path = tmp_path_factory.mktemp("data") / "rows.csv"
     table().to_csv(path, index=False)
     return path
+
+
+FITTED = {}
+
+
+def perform_once(job, rows):
+    """Many tests fit the same rows in the same way, so they share the outcomes."""
+    if isinstance(job, Measure):
+        return perform(job, rows)
+    if (key := (rows_digest(rows), repr(job))) not in FITTED:
+        FITTED[key] = perform(job, rows)
+    return FITTED[key]
 
 
 @pytest.fixture
@@ -65,7 +78,7 @@ def ran(monkeypatch):
         def close(self):
             pass
 
-    monkeypatch.setattr(runners, "inline", perform, raising=False)
+    monkeypatch.setattr(runners, "inline", perform_once, raising=False)
     monkeypatch.setattr(runners, "Local", Inline)
     monkeypatch.setattr("popgate.explore.sweeps.plots.plot_files", lambda sweep: {})
     return jobs
@@ -309,7 +322,7 @@ def test_failures_are_tried_again_only_when_that_may_help(data, tmp_path, ran, m
     monkeypatch.setattr(
         runners,
         "inline",
-        lambda job, rows: outcomes[job.options.luts] if isinstance(job, Train) else perform(job, rows),
+        lambda job, rows: outcomes[job.options.luts] if isinstance(job, Train) else perform_once(job, rows),
     )
 
     def tried(**more):
