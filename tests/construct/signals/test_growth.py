@@ -1,0 +1,75 @@
+import json
+from contextlib import chdir
+
+import numba
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from popgate.cli.main import main
+from popgate.construct import InputError, PopgateClassifier, TrainOptions, load_dataset, load_model, train
+from popgate.construct.model.evaluator import scores
+from popgate.construct.signals.candidates import Candidates
+from popgate.construct.signals.settings import VOTE_SETTINGS, SignalSettings
+from popgate.construct.signals.source import SignalSource
+from popgate.construct.vote.annealing import grow
+from recorded import tones
+
+
+def popgate(line):
+    result = CliRunner().invoke(main, line.split(), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.mark.parametrize(("length", "stride", "lut_size"), [(150, 1, 6), (45, 2, 4), (3, 1, 6)])
+def test_the_trainer_counts_as_the_model_does(length, stride, lut_size):
+    """The classes differ in the size of a random walk's steps, which are wide enough to be shifted."""
+    table = tones(recordings=40).assign(label=lambda t: t.index // 340 % 3)
+    table["hiss"] = (table.hiss * (20 + 8 * table.label)).cumsum()
+    data = load_dataset(table, "label", group="take", window=length)
+    options, own = TrainOptions(lut_size=lut_size), SignalSettings(shard_rows=1000, changes=30)
+    source = SignalSource(Candidates(data, stride, options, own), own, data, options, VOTE_SETTINGS)
+    network = source.network(lut_size)
+    grow(network, source.pool(1, 200), 200, 6, lambda: None)
+    model = network.model()
+    assert len(model.window.units) > 3 and model.window.steps[-1].shift and any(tap.delay for tap in model.window.taps)
+    ours, theirs = np.ceil(network.scores(source.rows(data))), scores(model, data.ports)
+    assert (ours - ours[:, :1] == theirs - theirs[:, :1]).all()
+
+
+def test_from_a_recording_to_answers(tmp_path):
+    with chdir(tmp_path):
+        tones().to_csv("train.csv", index=False)
+        tones(1).to_csv("test.csv", index=False)
+        said = popgate("train train.csv --window 32 --group take --luts 50 --effort 0.1 --test test.csv -o m.json")
+        assert "80 windows of 32 samples" in said and "Test        100.00%" in said and "whole groups" in said
+        facts = json.loads(popgate("info m.json --json"))
+        assert 0 < facts["registers"] <= 50 and facts["luts"] <= 50 and facts["window"]["length"] == 32
+        assert [field["name"] for field in facts["inputs"]] == ["sound", "hiss"]
+        assert popgate("predict m.json test.csv").split() == (["high"] * 5 + ["low"] * 5) * 8
+        assert json.loads(popgate("evaluate m.json test.csv --json"))["confusion"] == [[40, 0], [0, 40]]
+        rate = "--positive low --false-positive-rate 0.2"
+        popgate(f"train test.csv --like m.json --free-scores {rate} --luts 50 --effort 0.1 -o new.json")
+        old, new = load_model("m.json"), load_model("new.json")
+        assert (new.columns, new.window.length, new.window.recording) == (old.columns, 32, "take") and new.working_point
+
+
+def test_the_estimator_takes_windows_and_gives_one_model_at_any_thread_count(monkeypatch):
+    X, y = tones(samples=96)[["sound", "hiss"]].to_numpy().reshape(-1, 24, 2) / 8, np.arange(64) // 4 % 2
+    fits = []
+    for threads in 1, 2:
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
+        fits.append(PopgateClassifier(luts=45, effort=0.1).fit(X, y, groups=np.arange(64) // 4))
+    assert fits[0].model_ == fits[1].model_
+    assert fits[0].score(X, y) == 1 and fits[0].predict_proba(X).shape == (64, 2)
+    with pytest.raises(InputError, match=r"shape \(windows, 24, 2\), not \(64, 48\)"):
+        fits[0].predict(X.reshape(64, -1))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"luts": 20}, "at least 40"), ({"arch": "tree"}, "vote growth"), ({"depth": 1, "lut_size": 4}, "deeper")]
+)
+def test_what_no_circuit_could_meet_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        train(load_dataset(tones(), "label", group="take", window=170), TrainOptions(**options))

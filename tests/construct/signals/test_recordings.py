@@ -1,0 +1,137 @@
+import numpy as np
+import pandas as pd
+import pytest
+from msgspec.structs import replace
+
+from networks import plain_answer, random_signal_model
+from popgate.construct import Field, InputError, load_dataset, load_labelled, make_dataset, predict, to_ports
+from recorded import tones
+
+
+def windows_of(data):
+    return data.ports.reshape(len(data), data.signal.length, -1)
+
+
+def numbered(labels, takes=None):
+    """A signal whose one channel is a scrambled sample number, so that a window shows where it came from."""
+    table = pd.DataFrame({"v": np.arange(len(labels)) ^ 5, "label": labels})
+    return table if takes is None else table.assign(take=takes)
+
+
+def test_clocks_and_facts_about_a_recording_are_not_channels():
+    table = tones().assign(rig=lambda t: t["take"].str[1:].astype(int) // 4, code=lambda t: t.label == "low")
+    data = load_dataset(table, "label", group="take", window=32)
+    assert [field.name for field in data.fields] == ["sound", "hiss"]
+    assert (data.signal.recording, data.signal.clock, len(data)) == ("take", "time", 16 * 5)
+    assert windows_of(data)[5].tolist() == table[["sound", "hiss"]][170:202].to_numpy().tolist()
+    kept = load_dataset(table, "label", group="take", window=32, fields={"rig": "number"})
+    assert [field.name for field in kept.fields] == ["sound", "hiss", "rig"]
+
+
+def test_training_windows_span_no_recording_label_or_unlabelled_sample():
+    table = numbered([*"a" * 10, *"b" * 13, None, *"b" * 9, *"a" * 7], [0] * 15 + [1] * 25)
+    data = load_dataset(table, "label", group="take", window=4)
+    assert (data.ports[:, 0] ^ 5).tolist() == [0, 4, 10, 15, 19, 24, 28, 33]
+    assert data.targets.tolist() == [0, 0, 1, 1, 1, 1, 1, 0]
+    assert data.signal.room().tolist() == [3, 2, 1, 3, 0, 3, 1, 3]
+
+
+def test_a_shifted_window_never_reaches_a_held_out_one():
+    data = load_dataset(numbered(["a"] * 400 + ["b"] * 400), "label", window=8)
+    kept, held = data.split(0.25, 0)
+    reach = zip(kept.signal.starts, kept.signal.starts + kept.signal.room() + 8, strict=True)
+    seen = {sample for start, end in reach for sample in range(start, end)}
+    assert len(held) and kept.signal.room().any()
+    assert not seen & {start + k for start in held.signal.starts for k in range(8)}
+
+
+@pytest.mark.parametrize("group", ["take", None])
+def test_whole_recordings_are_held_out(group):
+    data = load_dataset(tones().drop(columns="time"), "label", group=group, window=32)
+    kept, held = (set(part.signal.starts // 170) for part in data.split(0.25, 0))
+    assert held and not kept & held
+
+
+def test_one_recording_a_class_guides_growth_but_gives_no_figure():
+    data = load_dataset(tones(recordings=2, samples=2000), "label", group="take", window=32)
+    assert len(data.split(0.25, 0)[1]) and not data.find_blocks().honest
+
+
+@pytest.fixture
+def model():
+    channels = Field("sound", "integer", 7, signed=True), Field("hiss", "integer", 7, signed=True)
+    model = random_signal_model(1, length=32, classes=2, channels=channels)
+    outputs = tuple(replace(output, label=label) for output, label in zip(model.outputs, ["high", "low"], strict=True))
+    return replace(model, outputs=outputs, window=replace(model.window, recording="take", clock="time"))
+
+
+def test_each_recording_gives_its_whole_windows_from_its_first_row(model):
+    table = tones(recordings=4)
+    cut = [table[["sound", "hiss"]][170 * take + 32 * k :][:32].to_numpy() for take in range(4) for k in range(5)]
+    expected = [model.classes[plain_answer(model, window)] for window in cut]
+    assert to_ports(model, table).tolist() == [window.ravel().tolist() for window in cut]
+    assert predict(model, table.drop(columns="label")).tolist() == expected
+    assert predict(model, np.array(cut)).tolist() == expected
+    assert predict(model, table.rename(columns={"take": "file"}), group="file").tolist() == expected
+    assert predict(model, table[:170].drop(columns="take")).tolist() == expected[:5]
+    assert len(predict(model, table[: 3 * 170 + 31])) == 15
+
+
+def test_only_windows_with_one_label_are_scored(model):
+    table = tones(recordings=1).assign(label=["high"] * 70 + ["low"] * 100)
+    data = load_labelled(model, table)
+    assert (data.signal.starts.tolist(), data.targets.tolist()) == ([0, 32, 96, 128], [0, 0, 1, 1])
+
+
+FAULTS = {
+    "gap of 0.08, where it usually steps by 0.02, at data row 201": lambda t: t.drop([200, 201, 202]),
+    "runs backwards at data row 171": lambda t: t.assign(take="one"),
+    "'sound' has no value in data row 8": lambda t: t.assign(sound=t.sound.where(t.index != 7)),
+    "sort the rows": lambda t: t.sort_values("time", kind="stable"),
+    "recording 'r0', from data row 1, has 20 samples, which is shorter": lambda t: t[t.time < 0.4],
+}
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_a_faulty_recording_is_refused_in_training_and_in_use(model, message):
+    table = FAULTS[message](tones())
+    with pytest.raises(InputError, match=message):
+        load_dataset(table, "label", group="take", window=32)
+    with pytest.raises(InputError, match=message):
+        predict(model, table)
+
+
+@pytest.mark.parametrize("clock", ["coarse", "jitter", "dates"])
+def test_clocks_as_loggers_keep_them(clock):
+    table, rng = tones(), np.random.default_rng(0)
+    ticks = np.arange(len(table)) + 500 * (table.index >= 1000)
+    times = {
+        "coarse": ticks // 50,
+        "jitter": np.rint(20 * ticks + rng.uniform(-6, 6, len(ticks))),
+        "dates": (pd.Timestamp("2026-03-01") + pd.to_timedelta(20 * ticks, "ms")).strftime("%Y-%m-%d %H:%M:%S.%f"),
+    }[clock]
+    assert load_dataset(table.assign(time=times)[:850], "label", group="take", window=32).signal.clock == "time"
+    with pytest.raises(InputError, match="gap .* at data row 1,001"):
+        load_dataset(table.assign(time=times), "label", group="take", window=32)
+
+
+@pytest.mark.parametrize(
+    ("change", "window", "message"),
+    [
+        (lambda t: t.assign(label=t.index // 10 % 2), 32, "change faster than the window of 32 .* lasts 10"),
+        (lambda t: t.assign(label=t.label.where(t.index > 9, "click")), 32, "run of 'click' typically lasts 10"),
+        (lambda t: t[:-150], 32, "'r15', from data row 2,551, has 20 samples"),
+        (lambda t: t.assign(hiss=np.where(t.hiss > 0, "up", "down")), 32, "'hiss' holds words"),
+        (lambda t: t, 1, "2 to 65,536 samples"),
+    ],
+)
+def test_bad_training_input_is_named(change, window, message):
+    with pytest.raises(InputError, match=message):
+        load_dataset(change(tones()), "label", group="take", window=window)
+
+
+def test_an_array_of_windows_keeps_every_channel_and_its_own_weights():
+    X = np.stack([np.arange(96).reshape(12, 8), np.ones((12, 8), int)], axis=2)
+    data = make_dataset(X, np.arange(12) % 2, weights=np.arange(1, 13))
+    assert (windows_of(data) == X).all() and data.weights.tolist() == list(range(1, 13))
+    assert not data.signal.room().any()
