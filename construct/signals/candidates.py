@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from ..cuts import roundest
 from ..dataset import Dataset
 from ..logic.comparators import comparator_luts
-from ..model import Bit, Step, Window
+from ..model import Bit, Step, Tap, Unit, Window
 from ..model.sliding import tested_values
 from ..options import TrainOptions
+from .climbing import NEEDED, Windows, literals_of
 from .settings import SignalSettings
 
 _SAMPLE_CELLS = 1_000_000  # samples times channels from which quantiles are taken
@@ -80,6 +81,13 @@ class Candidates:
         spare = np.maximum(np.frexp(counts)[1] - settings.grid, 0)
         self.cuts, self.levels = np.unique(counts >> spare << spare, return_inverse=True)
 
+    def windows(self, words: NDArray[np.uint64]) -> Windows:
+        return Windows(words, self.masks, self.fields, self.levels, self.window.lead_in)
+
+    def random_literal(self, rng: np.random.Generator) -> int:
+        """One with no delay."""
+        return int(2 * (self.window.lead_in + 1) * rng.integers(len(self.fields)) + rng.integers(2))
+
     def taps(self, literals: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The test and the delay of each literal."""
         return np.divmod(literals >> 1, self.window.lead_in + 1)
@@ -100,12 +108,31 @@ class Candidates:
         step_bits = self._step_widths[fields].sum()
         return np.array([self._test_luts[tests].sum() + _LUTS_A_STEP_BIT * step_bits, lengths.sum() + step_bits])
 
-    def fees(self, literals: NDArray[np.int64], register_cost: float) -> NDArray[np.float64]:
+    def tap_costs(self, literals: NDArray[np.int64], register_cost: float) -> NDArray[np.float64]:
         """(tests * (lead_in + 1),): the cost that each tap would add to that of `literals`. Infinite if forbidden."""
         (tests, fields, lengths), lead_in = self._used(literals), self.window.lead_in
         first = self._test_luts * ~tests + (self._step_widths * ~fields)[self.fields] * (
             _LUTS_A_STEP_BIT + register_cost
         )
-        fees = first[:, None] + register_cost * np.maximum(np.arange(lead_in + 1) - lengths[:, None], 0)
-        fees[self.fields >= len(self.window.channels), lead_in] = np.inf
-        return fees.reshape(-1)
+        costs = first[:, None] + register_cost * np.maximum(np.arange(lead_in + 1) - lengths[:, None], 0)
+        costs[self.fields >= len(self.window.channels), lead_in] = np.inf
+        return costs.reshape(-1)
+
+    def window_of(self, sliding: NDArray[np.int64]) -> Window:
+        """The window with some sliding units, and only the steps, tests and taps that they read."""
+        window, channels, taps = self.window, len(self.window.channels), np.unique(literals_of(sliding) >> 1)
+        tests, delays = self.taps(2 * taps)
+        kept, places = np.unique(tests, return_inverse=True)
+        fields = sorted({*range(channels), *self.fields[kept].tolist()})
+        units = []
+        for unit in sliding:
+            literals = np.sort(literals_of(unit[None]))
+            inputs, weights = np.searchsorted(taps, literals >> 1), 1 - 2 * (literals & 1)
+            units.append(Unit.at_least(unit[NEEDED], tuple(inputs), tuple(weights)))
+        return replace(
+            window,
+            steps=tuple(window.steps[field - channels] for field in fields[channels:]),
+            bits=tuple(replace(window.bits[test], field=fields.index(self.fields[test])) for test in kept),
+            taps=tuple(map(Tap, places, delays)),
+            units=tuple(units) or (Unit((), (), 1),),  # an encoder needs a field
+        )

@@ -39,6 +39,11 @@ class Goal(NamedTuple):
     most_taps: int
 
 
+def literals_of(units: Integers) -> Integers:
+    """The literals of some units, all in one array."""
+    return units[:, LITERALS:][np.arange(MOST_TAPS) < units[:, [SIZE]]]
+
+
 @inlined
 def _tap(windows: Windows, unit: Integers, j: int, word: int) -> tuple[Words, np.uint64, np.uint64, np.uint64]:
     """Literal j as its test's words, a shift, a mask to invert by, and a mask that is 0 if there is no literal j."""

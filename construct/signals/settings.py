@@ -45,6 +45,8 @@ class SignalSettings(NamedTuple):
     steering: float = 0.5
     register_cost: float = 0.7
     """What a register of a delay line is charged, in LUTs."""
+    variant_share: float = 0.3
+    other_cuts: int = 10
     fan_in: int = 6
     new_share: float = 1.0
     grid: int = 6

@@ -80,9 +80,13 @@ class VoteNetwork:
         self.units.literals[self._inputs()] = 2 * places + (literals & 1)
         merged = tuple(dict.fromkeys([*(self.encoder.bits[bit] for bit in read), *bits]))
         self.encoder = Encoder(self.encoder.fields, merged[: max(padded(len(bits) - 1), len(read))])
-        luts = comparator_luts(self.encoder, self.options.lut_size)
-        self._bit_costs = np.full(padded(max(len(luts) - 1, 0)), UNUSABLE, np.float32)
-        self._bit_costs[: len(luts)] = np.array(luts) * self.settings.comparator_cost
+        costs = self._costs_of_bits()
+        self._bit_costs = np.full(padded(max(len(costs) - 1, 0)), UNUSABLE, np.float32)
+        self._bit_costs[: len(costs)] = costs
+
+    def _costs_of_bits(self) -> Reals:
+        """What the first reader of each input bit pays."""
+        return np.array(comparator_luts(self.encoder, self.options.lut_size)) * self.settings.comparator_cost
 
     def inputs(self, rows: Rows) -> Shard:
         """Some rows as the bits that are on offer. A table's source keeps them so already."""

@@ -5,6 +5,7 @@ import numba
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from recorded import tones
 
 from popgate.cli.main import main
 from popgate.construct import InputError, PopgateClassifier, TrainOptions, load_dataset, load_model, train
@@ -13,7 +14,6 @@ from popgate.construct.signals.candidates import Candidates
 from popgate.construct.signals.settings import VOTE_SETTINGS, SignalSettings
 from popgate.construct.signals.source import SignalSource
 from popgate.construct.vote.annealing import grow
-from recorded import tones
 
 
 def popgate(line):
@@ -68,7 +68,8 @@ def test_the_estimator_takes_windows_and_gives_one_model_at_any_thread_count(mon
 
 
 @pytest.mark.parametrize(
-    ("options", "message"), [({"luts": 20}, "at least 40"), ({"arch": "tree"}, "vote growth"), ({"depth": 1, "lut_size": 4}, "deeper")]
+    ("options", "message"),
+    [({"luts": 20}, "at least 40"), ({"arch": "tree"}, "vote growth"), ({"depth": 1, "lut_size": 4}, "deeper")],
 )
 def test_what_no_circuit_could_meet_is_refused(options, message):
     with pytest.raises(InputError, match=message):

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from msgspec.structs import replace
-
 from networks import plain_answer, random_signal_model
-from popgate.construct import Field, InputError, load_dataset, load_labelled, make_dataset, predict, to_ports
 from recorded import tones
+
+from popgate.construct import Field, InputError, load_dataset, load_labelled, make_dataset, predict, to_ports
 
 
 def windows_of(data):
@@ -111,7 +111,7 @@ def test_clocks_as_loggers_keep_them(clock):
         "dates": (pd.Timestamp("2026-03-01") + pd.to_timedelta(20 * ticks, "ms")).strftime("%Y-%m-%d %H:%M:%S.%f"),
     }[clock]
     assert load_dataset(table.assign(time=times)[:850], "label", group="take", window=32).signal.clock == "time"
-    with pytest.raises(InputError, match="gap .* at data row 1,001"):
+    with pytest.raises(InputError, match=r"gap .* at data row 1,001"):
         load_dataset(table.assign(time=times), "label", group="take", window=32)
 
 

@@ -1,0 +1,31 @@
+"""About what sliding units and their counters take. `construct.logic` has the exact figures, but is slower."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..model import Bit
+from ..vote.arrays import Integers, Reals
+from .climbing import MOST_TAPS, SIZE
+
+CUT_AREA = np.array([1.4, 1.0])
+"""The LUTs and the registers of each cut on a count."""
+
+
+def unit_luts(lut_size: int) -> Reals:
+    """The LUTs of a sliding unit, by its number of taps. It also reads whether there is a sample."""
+    return np.where(np.arange(MOST_TAPS + 1) < lut_size, 1.0, 2.0)
+
+
+def counter_registers(gaps: Integers) -> Reals:
+    """``ceil(log2(gap))``, for counters whose cuts, starting from 0, are at most so far apart."""
+    return np.frexp(np.maximum(gaps - 1, 0))[1].astype(np.float64)
+
+
+def counter_areas(sliding: Integers, bits: Sequence[Bit], lut_size: int) -> Reals:
+    """(units, 2): the LUTs and the registers of each sliding unit and its counter, or 0 if none of `bits` reads it."""
+    gaps, last = np.zeros(len(sliding), np.int64), np.zeros(len(sliding), np.int64)
+    for field, cut in sorted((bit.field, bit.value) for bit in bits):
+        gaps[field], last[field] = max(gaps[field], cut - last[field]), cut
+    luts = unit_luts(lut_size)[sliding[:, SIZE]] + (gaps > 1)
+    return np.column_stack([luts, counter_registers(gaps)]) * (gaps > 0)[:, None]
