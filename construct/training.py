@@ -95,7 +95,7 @@ def _switch(data: Dataset, options: TrainOptions) -> tuple[Model, Dataset, Datas
     from .switch.trainer import grow
 
     fit, held = data.split(HELD_OUT_SHARE, options.seed) if options.holds_out else (data, None)
-    return grow(fit, held or None, options)(options.luts), fit, held or None
+    return grow(fit, held or None, options), fit, held or None
 
 
 def _cross_validated(run: Training, data: Dataset, options: TrainOptions) -> Training:

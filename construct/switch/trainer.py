@@ -1,7 +1,6 @@
 """Target switching from rows to a model: grow, prune, and choose a network that fits."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -46,7 +45,7 @@ def _size(model: Model, lut_size: int) -> tuple[int, int]:
 
 
 class _Trainer:
-    """Grows a network at once, and prunes it into candidates when a model is first asked for."""
+    """Grows a network at once, and prunes it into candidates only if they are needed."""
 
     def __init__(self, fit: Dataset, held: Dataset | None, options: TrainOptions) -> None:
         if fit.weights is not None and not fit.weights.all():
@@ -116,11 +115,12 @@ class _Trainer:
         depth = self.options.depth
         return (luts is None or self.size(model)[0] <= luts) and (depth is None or self.size(model)[1] <= depth)
 
-    def within(self, luts: int | None) -> Model:
-        """The best candidate within a budget and the limit on depth. With no budget, the default if that fits."""
+    def best(self) -> Model:
+        """The best candidate within the budget and the limit on depth. With no budget, the default if that fits."""
+        luts = self.options.luts
         if not self.options.prune and self._fits(self.grown, luts):
             return self.grown
-        if not self.options.prune and "pruned" not in vars(self):
+        if not self.options.prune:
             logging.getLogger("popgate").warning("Storing every row takes too much logic, so the network is pruned.")
         if luts is None and self._fits(default := self._default(), None):
             return default
@@ -139,6 +139,6 @@ class _Trainer:
         raise InputError(f"no network fits in a depth of {self.options.depth}; the least found is --depth {least}")
 
 
-def grow(fit: Dataset, held: Dataset | None, options: TrainOptions) -> Callable[[int | None], Model]:
-    """Train, and return a function that gives the default network for None, or the best within a LUT budget."""
-    return _Trainer(fit, held, options).within
+def grow(fit: Dataset, held: Dataset | None, options: TrainOptions) -> Model:
+    """Grow a network on `fit`. Unless the options say not to, prune it to the size that `held` favours."""
+    return _Trainer(fit, held, options).best()

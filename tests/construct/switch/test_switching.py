@@ -49,7 +49,7 @@ def parity(width):
 
 
 def stored(data, **options):
-    return grow(data, None, TrainOptions(method="switch", prune=False, **options))(None)
+    return grow(data, None, TrainOptions(method="switch", prune=False, **options))
 
 
 @pytest.mark.parametrize("search", ["paper", "fast"])
@@ -152,7 +152,7 @@ def test_whole_numbers_too_close_for_floats_are_stored(analogue):
 @pytest.mark.parametrize("targets", [[0, 0, 1], [0, 1, 1], [0, 2, 2, 1]])
 def test_constant_columns_give_the_commonest_class(targets, arch, extra, prune):
     data = table([[3, 3]] * len(targets), targets)
-    model = grow(data, None, TrainOptions(method="switch", arch=arch, prune=prune, **extra))(None)
+    model = grow(data, None, TrainOptions(method="switch", arch=arch, prune=prune, **extra))
     assert classify(model, data.ports).tolist() == [np.bincount(targets).argmax()] * len(targets)
 
 
@@ -162,7 +162,7 @@ def test_constant_columns_give_the_commonest_class(targets, arch, extra, prune):
 def test_pruning_drops_what_only_stores_noise(arch, classes, extra):
     fit, held, test = noisy_rule(500, 0, classes), noisy_rule(200, 1, classes), noisy_rule(1000, 2, classes, noise=0)
     whole = stored(fit, arch=arch, **extra)
-    pruned = grow(fit, held, TrainOptions(method="switch", arch=arch, **extra))(None)
+    pruned = grow(fit, held, TrainOptions(method="switch", arch=arch, **extra))
     assert pruned.weight_count < whole.weight_count / 2
     assert accuracy(pruned, test) > max(accuracy(whole, test), 0.9)
 
@@ -172,8 +172,8 @@ def test_pruning_drops_what_only_stores_noise(arch, classes, extra):
 def test_budgets_hold_and_more_buys_more(arch, lut_size):
     ports = np.random.default_rng(0).integers(256, size=(900, 6))
     fit, held = table(ports, ports.reshape(-1, 3, 2).sum(axis=2).argmax(axis=1)).split(0.3, 0)
-    within = grow(fit, held, TrainOptions(method="switch", arch=arch, lut_size=lut_size))
-    models = {luts: within(luts) for luts in (10, 30, 200)}
+    options = TrainOptions(method="switch", arch=arch, lut_size=lut_size)
+    models = {luts: grow(fit, held, replace(options, luts=luts)) for luts in (10, 30, 200)}
     assert all(estimate_luts(model, lut_size).total <= luts for luts, model in models.items())
     assert 0.5 < accuracy(models[10], held) < accuracy(models[200], held)
 
@@ -182,7 +182,10 @@ def test_a_budget_too_small_names_one_that_works():
     codes = np.random.default_rng(0).choice([12345, 23456, 34567], size=(200, 1))
     data = table(codes, codes[:, 0] == 23456, width=16)
     data = replace(data, fields=(Field("code", "category", 16),))
-    within = grow(*data.split(0.2, 0), TrainOptions(method="switch"))
+
+    def within(luts):
+        return grow(*data.split(0.2, 0), TrainOptions(method="switch", luts=luts))
+
     with pytest.raises(InputError, match=r"--luts \d+$") as refusal:
         within(1)
     assert accuracy(within(int(str(refusal.value).split()[-1])), data) == 1
@@ -194,7 +197,7 @@ def test_row_weights_save_a_rare_class():
     data = table(ports, rng.random(2000) < 0.2 * ports[:, 0])
     weighted = replace(data, weights=np.where(data.targets, 10.0, 1.0))
     for rows, answers in ((data, [0, 0]), (weighted, [0, 1])):
-        model = grow(*rows.split(0.2, 0), TrainOptions(method="switch"))(None)
+        model = grow(*rows.split(0.2, 0), TrainOptions(method="switch"))
         assert classify(model, np.array([[0], [1]])).tolist() == answers
 
 
@@ -211,7 +214,7 @@ def test_the_thread_count_changes_nothing():
         "import sys; sys.path.append('../..')\n"
         "from test_switching import *\n"
         "for extra in ({}, {'analogue': True}):\n"
-        "    print(grow(noisy_rule(400, 0, 3), noisy_rule(99, 1, 3), TrainOptions(arch='tree', **extra))(None))\n"
+        "    print(grow(noisy_rule(400, 0, 3), noisy_rule(99, 1, 3), TrainOptions(arch='tree', **extra)))\n"
         "    print(stored(noisy_rule(400, 0, 3), **extra))"
     )
     first, second = (
