@@ -29,6 +29,12 @@ def commands(block):
     return [line for line in block.replace("\\\n", " ").splitlines() if line.startswith("popgate ")]
 
 
+def anchors(page):
+    """The anchor of each heading, as GitHub spells it."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.M | re.S)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"^#+ (.+)", prose, re.M)}
+
+
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
@@ -56,8 +62,10 @@ def test_a_page_runs(page, scratch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_the_commands_that_cannot_run_here_are_real(page):
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists(), target
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
     for _, block in blocks(page, "console"):
         for line in commands(block.replace("$ ", "")):
             _, name, *words = shlex.split(line, comments=True)
