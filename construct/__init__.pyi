@@ -32,10 +32,10 @@ from .options import TrainOptions as TrainOptions
 from .retraining import retrain as retrain
 from .summary import describe as describe
 from .tables.fitting import load_dataset as load_dataset
+from .tables.fitting import load_like as load_like
 from .tables.fitting import make_dataset as make_dataset
 from .tables.formats import read_table as read_table
 from .tables.matching import load_labelled as load_labelled
-from .tables.matching import load_like as load_like
 from .tables.matching import load_ports as load_ports
 from .tables.matching import to_ports as to_ports
 from .tables.options import TableOptions as TableOptions

@@ -27,8 +27,8 @@ from .model.fitted import as_model
 from .options import TrainOptions
 from .retraining import retrain
 from .signals.reading import as_samples
-from .tables.fitting import make_dataset
-from .tables.matching import make_like, used_ports
+from .tables.fitting import make_dataset, make_like
+from .tables.matching import used_ports
 from .tables.table import RawTable, as_table
 from .training import LutCounter, train
 from .wording import listed
@@ -198,7 +198,8 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
             if not table.named and len(table.columns) == len(old.encoder.fields):
                 self._names = [field.name for field in old.encoder.fields]
             data = make_like(old, _renamed(table, self._names), y, sample_weight, groups)
-            self.classes_, self._places = np.unique(_labels(data, y), return_inverse=True)
+            weighty = y if sample_weight is None else y[np.asarray(sample_weight) > 0]
+            self.classes_, self._places = np.unique(_labels(data, weighty), return_inverse=True)
         else:
             data = make_dataset(
                 X if windows else table, targets, weights=sample_weight, groups=groups, fields=self.fields, label=label

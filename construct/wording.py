@@ -1,11 +1,15 @@
 """Counts, commands and users' own words, as they appear in one-line messages."""
 
+import logging
 import os
 import re
 import shlex
 import sys
 from collections.abc import Iterable
 from pathlib import PurePath
+
+log = logging.getLogger("popgate")
+"""Where notices go. Commands print them on standard error."""
 
 
 def listed(words: Iterable[str], most: int = 8) -> str:

@@ -107,8 +107,8 @@ def fit_inputs(table: RawTable, columns: Sequence[Column], declarations: Declara
     declared.update(zip(free, _types([numeric[name] for name in free], added), strict=True))
     signs = len(free) == len(numeric) and all((np.abs(finite(values)) == 1).all() for values in numeric.values())
     fitted = [fit_numbers(name, values, declared[name]) for name, values in numeric.items()]
-    report({column.field.name: column.changes for column in fitted})
     fields = tuple(column.field for column in fitted)
+    report(fields, [column.changes for column in fitted])
     ports = np.stack([column.port for column in fitted], axis=1, dtype=narrowest_type(fields), casting="unsafe")
     if signs and fields[0].signed:
         fields, ports = (

@@ -12,8 +12,9 @@ from ..errors import CheckFailed, InputError, extra_advice
 from ..files import StrPath
 from ..model import Model
 from ..model.evaluator import classify
-from ..tables.fitting import Declarations, Name, open_table
+from ..tables.fitting import Declarations, Name
 from ..tables.labels import read_labels
+from ..tables.matching import open_table
 from ..tables.options import TableOptions
 from ..tables.table import Column, Spellings
 from .columns import choose_columns, fit_inputs

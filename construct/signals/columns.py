@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..model import MAX_CHANNELS, MAX_WHOLE_FIELD_WIDTH, Field
 from ..runtime import in_parallel
 from ..tables import roles
-from ..tables.cells import NotNumbers, Numbers, Words, numbers
+from ..tables.cells import Numbers, Words, numbers
 from ..tables.fields import CATEGORY, NUMERIC, fit_numbers
 from ..tables.ports import narrowest_type, report
 from ..tables.table import Column
@@ -51,7 +51,7 @@ def require_no_gap(clock: Column, new_recording: Flags) -> None:
     """Stop if the clock jumps or runs backwards within a recording. It may repeat a value, if it is coarse."""
     try:
         times = numbers(clock).values
-    except NotNumbers:
+    except InputError:
         log.info("The times in %r are neither numbers nor ISO dates, so gaps in them are not looked for.", clock.name)
         return
     steps = np.diff(times.astype(np.float64 if times.dtype.kind == "f" else np.int64))
@@ -70,19 +70,17 @@ def require_no_gap(clock: Column, new_recording: Flags) -> None:
         )
 
 
-def _role(column: Column, found: Numbers | Words, new_stretch: Flags, leads_unnamed: bool) -> tuple[str, Flags | None]:
+def _role(column: Column, found: Numbers | Words, new_stretch: Flags) -> tuple[str, Flags | None]:
     """Whether a column is a ``channel``, a ``clock`` or a ``name``; and for a name, where it changes."""
     changed = changes(found.codes if isinstance(found, Words) else found.values)
     if not (changed & ~new_stretch).any():
         return "name", None
-    if not roles.names_rows(column, found, leads_unnamed):
+    if not roles.names_rows(column, found):
         return "channel", None
     return ("name", changed) if roles.names_groups(column) else ("clock", None)
 
 
-def fit_channels(
-    columns: Sequence[Column], declared: Mapping[str, str], new_stretch: Flags, leading: str | None
-) -> Channels:
+def fit_channels(columns: Sequence[Column], declared: Mapping[str, str], new_stretch: Flags) -> Channels:
     """Part the columns by role, and fit a field to each channel. `new_stretch` marks each new recording or label.
 
     A column that changes only there describes recordings, as a subject's number does, and would not hold for new ones.
@@ -92,7 +90,7 @@ def fit_channels(
         if column.name in declared or len(columns) == 1:
             return numbers(column), "channel", None
         found = roles.interpret(column)
-        return found, *_role(column, found, new_stretch, column.name == leading)
+        return found, *_role(column, found, new_stretch)
 
     if CATEGORY in (declared.get(column.name, declared.get("*")) for column in columns):
         raise InputError("a signal's channels must be numbers, so none can be declared a category")
@@ -120,8 +118,8 @@ def fit_channels(
         return fitted
 
     fitted = in_parallel(fit, channels)
-    report({channel.field.name: channel.changes for channel in fitted})
     fields = tuple(channel.field for channel in fitted)
+    report(fields, [channel.changes for channel in fitted])
     samples = np.stack([channel.port for channel in fitted], axis=1, dtype=narrowest_type(fields), casting="unsafe")
     breaks = np.any([new_stretch, *(found[2] for found in examined.values() if found[2] is not None)], axis=0)
     return Channels(fields, samples, clocks[0] if clocks else None, breaks)

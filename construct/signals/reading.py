@@ -13,7 +13,7 @@ from ..dataset import Dataset, Ports
 from ..errors import InputError
 from ..model import MAX_WINDOW, Window
 from ..tables.cells import numbers
-from ..tables.labels import check_weights, read_groups
+from ..tables.labels import read_groups
 from ..tables.table import Column, RawTable
 from ..wording import listed, plural
 from .columns import Flags, changes, fit_channels, require_complete, require_no_gap
@@ -117,34 +117,24 @@ def in_windows(samples: Dataset, window: Window | Signal, breaks: Flags, aligned
 
 
 def fit_signal(
-    length: int,
-    columns: Sequence[Column],
-    declared: Mapping[str, str],
-    leading: str | None,
-    labels: tuple[str, Sequence[str], NDArray[np.intp]],
-    weights: Any,
-    group: Column | None,
+    length: int, columns: Sequence[Column], declared: Mapping[str, str], data: Dataset, group: Column | None = None
 ) -> Dataset:
-    """Training windows, with fields fitted to the channels. `labels` is the label's name, its classes and the targets.
+    """Training windows, with fields fitted to the channels.
 
-    There is a target and a weight for each sample, or else for each window of an array that came ready cut.
+    `data` has no fields yet. It has a row for each sample, or else for each window of an array that came ready cut.
     """
-    (label, classes, targets), rows = labels, len(columns[0].cells)
-    weights = None if weights is None else check_weights(weights, len(targets))
-    groups = None if group is None else read_groups(group)
+    length, targets, rows = check_length(length), data.targets, len(columns[0].cells)
     if len(targets) < rows:
         declared = {column.name: declared.get("*", "number") for column in columns} | dict(declared)
-        channels = fit_channels(columns, declared, np.arange(rows) == 0, None)
+        channels = fit_channels(columns, declared, np.arange(rows) == 0)
         signal = replace(Signal.cut(channels.samples, length, np.arange(0, rows, length)), in_order=False)
-        data = Dataset(
-            channels.fields, signal.windows(), tuple(classes), targets, label, weights, groups, signal=signal
-        )
+        data = replace(data, fields=channels.fields, ports=signal.windows(), signal=signal)
         return data.take(np.flatnonzero(targets >= 0))
-    new = _new_recordings(group, groups, rows, length, strict=True)
-    channels = fit_channels(columns, declared, new | changes(targets), leading)
+    new = _new_recordings(group, data.groups, rows, length, strict=True)
+    channels = fit_channels(columns, declared, new | changes(targets))
     if channels.clock:
         require_no_gap(channels.clock, new)
     recording, clock = (column.name if column else None for column in (group, channels.clock))
     window = Window(length, channels.fields, (), (), (), (), recording=recording, clock=clock)
-    samples = Dataset(channels.fields, channels.samples, tuple(classes), targets, label, weights, groups)
+    samples = replace(data, fields=channels.fields, ports=channels.samples)
     return in_windows(samples, window, channels.breaks, aligned=True)

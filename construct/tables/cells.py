@@ -17,7 +17,11 @@ from .table import Column
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null"})
 MISSING_NUMBER = MISSING | {"none", "-nan", "-", "."}
 NUMBER = r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)"
-_NUMBER_LIKE = re.compile(rf"{NUMBER}|[-+−]?[\d.,' \xa0\u202f]*\d(e[-+]?\d+)?|true|false|0x[\da-f]+", re.IGNORECASE)
+_DIGITS = r"(\d{1,3}([.,' \xa0\u202f]\d{3})+|\d+)([.,]\d*)?|[.,]\d+"  # with any thousands and decimal marks
+_ADDRESS = r"([12]?\d?\d\.){3}[12]?\d?\d$"  # such as 192.168.100.200
+_NUMBER_LIKE = re.compile(rf"(?i)(?!{_ADDRESS})[-+−]?(({_DIGITS})(e[-+]?\d+)?|inf|infinity)|true|false|0x[\da-f]+")
+_DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3,9})[-/., ]+\d\d(\d\d)?|[a-z]{3,9} \d\d?,? \d{4}"
+TIME = re.compile(rf"(?i)([a-z]{{3}},? )?({_DATE}|\d{{4}}-\d\d|\d\d?:\d\d)([ t,:.+-][\d:.,+\- ]*)?(z|[ap]m|utc|gmt)?")
 _EXACT_IN_FLOAT = 2**53
 
 
@@ -30,22 +34,11 @@ class Numbers(NamedTuple):
 
 
 class Words(NamedTuple):
-    """The distinct cells of a column, without stray spaces, and each row's index among them."""
+    """The distinct cells of a column, without stray spaces; each row's index among them; and the rows of each."""
 
     words: list[str]
     codes: NDArray[np.int32]
-
-    @property
-    def counts(self) -> NDArray[np.intp]:
-        return np.bincount(self.codes, minlength=len(self.words))
-
-
-class NotNumbers(InputError):
-    """A column that was read as numbers holds words; `rows` are the rows that do."""
-
-    def __init__(self, message: str, rows: Any = None) -> None:
-        super().__init__(message)
-        self.rows = rows
+    counts: NDArray[np.intp]
 
 
 def looks_numeric(cell: str) -> bool:
@@ -59,11 +52,6 @@ def is_word(cell: str) -> bool:
 
 def is_missing(word: str, column: Column) -> bool:
     return word.lower() in MISSING or word in column.missing
-
-
-def is_categorical(column: Column) -> bool:
-    """Whether the source itself declares the column to hold categories."""
-    return not isinstance(column.cells, np.ndarray) and pa.types.is_dictionary(column.cells.type)
 
 
 def _text(column: Column) -> Any:
@@ -84,47 +72,32 @@ def words(column: Column) -> Words:
     encoded = _text(column).dictionary_encode()
     places: dict[str, int] = {}
     merged = [places.setdefault(unicodedata.normalize("NFC", w), len(places)) for w in encoded.dictionary.to_pylist()]
-    return Words(list(places), np.array(merged, np.int32)[encoded.indices.to_numpy()])
+    codes = np.array(merged, np.int32)[encoded.indices.to_numpy()]
+    return Words(list(places), codes, np.bincount(codes))
 
 
-def _array(cells: Any) -> NDArray[Any]:
-    return cells.to_numpy(zero_copy_only=False)
-
-
-def _cast(text: Any, kind: Any) -> Any:
-    """The text as numbers, or None. A failing cast is slow, so the first cells are tried first."""
-    try:
-        pc.cast(text[:64], kind)
-        return pc.cast(text, kind)
-    except pa.ArrowInvalid:
-        return None
+def _with_exact(values: NDArray[Any], source: Any) -> Numbers:
+    """`source` holds the same cells before any became a float."""
+    rows = np.flatnonzero(np.abs(values) >= _EXACT_IN_FLOAT) if values.dtype == np.float64 else ()
+    found = {int(row): re.fullmatch(r"([-+]?\d{1,300})(\.0*)?", str(source[row])) for row in rows}
+    return Numbers(values, {row: int(match[1]) for row, match in found.items() if match})
 
 
 def _plain(text: Any) -> Numbers | None:
-    """Numbers from text that Arrow reads as it stands."""
-    cells = _cast(text, pa.int64())
-    if cells is not None and not cells.null_count:
-        return Numbers(_array(cells), {})
-    cells = _cast(text, pa.float64())
-    return None if cells is None else _with_exact(_array(cells), text)
+    """Numbers from text that Arrow reads as it stands. A failing cast is slow, so the first cells are tried first."""
+    for kind in pa.int64(), pa.float64():
+        with suppress(pa.ArrowInvalid):
+            pc.cast(text[:64], kind)
+            cells = pc.cast(text, kind)
+            return _with_exact(np.asarray(cells), cells if kind == pa.int64() else text)
+    return None
 
 
-def _with_exact(values: NDArray[np.float64], source: Any) -> Numbers:
-    rows = np.flatnonzero(np.abs(values) >= _EXACT_IN_FLOAT)
-    spelled = map(str, source.take(rows).to_pylist()) if len(rows) else ()
-    found = (re.fullmatch(r"([-+]?\d{1,300})(\.0*)?", cell) for cell in spelled)
-    return Numbers(values, {int(row): int(match[1]) for row, match in zip(rows, found, strict=True) if match})
-
-
-def _respelled(text: Any, decimal: str | None) -> Any:
-    """Text with a decimal point, ASCII digits and signs, no thousands marks, and 1 and 0 for true and false."""
+def _respelled(text: Any, marks: str) -> Any:
+    """Text with ASCII digits and signs, none of the thousands `marks`, and 1 and 0 for true and false."""
     text = pc.replace_substring(pc.utf8_lower(pc.utf8_normalize(text, "NFKC")), "−", "-")
-    marks = {".": "[,' ]", ",": "[.' ]", None: "[' ]"}[decimal]
-    grouped = pc.match_substring_regex(text, rf"^[-+]?[1-9]\d{{0,2}}({marks}\d{{3}})+([.,]\d*)?$")
-    if pc.any(grouped).as_py():
-        text = pc.if_else(grouped, pc.replace_substring_regex(text, marks, ""), text)
-    if decimal == ",":
-        text = pc.replace_substring(pc.replace_substring(text, ".", "_"), ",", ".")
+    grouped = pc.match_substring_regex(text, rf"^[-+]?[1-9]\d{{0,2}}({marks}\d{{3}})+(\.\d*)?$")
+    text = pc.if_else(grouped, pc.replace_substring_regex(text, marks, ""), text)
     return pc.replace_substring_regex(pc.replace_substring_regex(text, "^true$", "1"), "^false$", "0")
 
 
@@ -140,50 +113,38 @@ def _spelled_out(cell: str, times: bool) -> str:
 
 
 def _from_text(column: Column, times: bool) -> Numbers:
-    text = _text(column)
-    blank = pc.or_(
-        pc.is_in(pc.ascii_lower(text), pa.array(sorted(MISSING_NUMBER), text.type)),
-        pc.is_in(text, pa.array(column.missing, text.type)),
-    )
-    text = pc.if_else(blank, None, text)
-    if column.decimal != ",":
-        found = _plain(text)
-    else:
-        pointed = pc.any(pc.match_substring(text, ".")).as_py()
-        found = None if pointed else _plain(pc.replace_substring(text, ",", "."))
-    if found:
+    given = _text(column)
+    marked = pc.is_in(given, pa.array(column.missing, given.type))
+    blank = pc.is_in(pc.ascii_lower(given), pa.array(sorted(MISSING_NUMBER), given.type))
+    text = pc.if_else(pc.or_(blank, marked), None, given)
+    if column.decimal == ",":  # 1.234,5 becomes 1'234.5
+        text = pc.replace_substring(pc.replace_substring(text, ".", "'"), ",", ".")
+    if found := _plain(text):
         return found
     encoded = text.dictionary_encode()
-    respelled = _respelled(encoded.dictionary, column.decimal)
+    respelled = _respelled(encoded.dictionary, "[,' ]" if column.decimal == "." else "[' ]")
     if pc.any(pc.match_substring_regex(respelled, r"^0x|\d[-:]\d" if times else "^0x")).as_py():
         respelled = pa.array([_spelled_out(cell, times) for cell in respelled.to_pylist()], text.type)
-    valid = pc.match_substring_regex(respelled, f"^({NUMBER})$")
-    if pc.all(valid).as_py() and (found := _plain(respelled.take(encoded.indices))):
+    if found := _plain(respelled.take(encoded.indices)):
         return found
-    rows = np.flatnonzero(~_array(valid.take(encoded.indices).fill_null(True)))
-    word = text[int(rows[0])].as_py()
-    fix = "correct it, or name it with --missing"
-    if times and re.match(r"\d+[-/.]\w+[-/.]\d+", word):
-        fix = "write dates as 2024-12-31"
-    elif looks_numeric(word):
+    row = pc.index(pc.match_substring_regex(respelled, f"^({NUMBER})$").take(encoded.indices), False).as_py()
+    word, fix = given[row].as_py(), "correct it, or name it with --missing"
+    if looks_numeric(word):
         fix = "correct it, or give the decimal mark with --decimal . or --decimal ,"
-    row = 1 + (rows[0] if column.origin is None else column.origin[rows[0]])
-    raise NotNumbers(f"column {column.name!r} holds numbers, but data row {row} has {word[:40]!r}; {fix}", rows)
+    elif times and TIME.fullmatch(word):
+        fix = "write dates as 2024-12-31"
+    row = 1 + (row if column.origin is None else column.origin[row])
+    raise InputError(f"column {column.name!r} holds numbers, but data row {row} has {word[:40]!r}; {fix}")
 
 
 def numbers(column: Column, times: bool = True) -> Numbers:
-    """The column as numbers, which with `times` may be ISO dates. Raises `NotNumbers` for any other word."""
+    """The column as numbers, which with `times` may be ISO dates. Any other word is an error that names it."""
     cells = column.cells
-    if isinstance(cells, np.ndarray):
-        found = Numbers(cells.view(np.uint8) if cells.dtype == np.bool_ else cells, {})
-    elif pa.types.is_integer(cells.type) and cells.null_count:
-        found = _with_exact(_array(cells), cells)
-    elif pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-        found = Numbers(_array(cells), {})
-    else:
+    if not (isinstance(cells, np.ndarray) or pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
         quick = pa.types.is_string(cells.type) and not column.missing and column.decimal != ","
         return (_plain(cells) if quick else None) or _from_text(column, times)
+    values = np.asarray(cells)
     marks = [float(word) for word in column.missing if re.fullmatch(NUMBER, word)]
-    if marks and (marked := np.isin(found.values, marks)).any():
-        return _with_exact(np.where(marked, np.nan, found.values), pa.array(found.values))
-    return found
+    if marks and (marked := np.isin(values, marks)).any():
+        values = np.where(marked, np.nan, values)
+    return _with_exact(values.view(np.uint8) if values.dtype == np.bool_ else values, cells)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,13 +32,6 @@ def _width(low: int, high: int) -> int:
     return max(1, high.bit_length()) if low >= 0 else 1 + max((~low).bit_length(), max(high, 0).bit_length())
 
 
-def _fixed(value: float, fraction_bits: int) -> int:
-    """`round(value * 2**fraction_bits)` in exact arithmetic, which cannot overflow."""
-    numerator, denominator = value.as_integer_ratio()
-    numerator, denominator = numerator << max(fraction_bits, 0), denominator << max(-fraction_bits, 0)
-    return (2 * numerator + denominator) // (2 * denominator)
-
-
 def _real_field(name: str, values: NDArray[np.float64]) -> Field:
     """Steps fine enough to part the column's quantiles, so that neither outliers nor a heavy tail set the scale."""
     distinct = np.unique(values)
@@ -48,7 +42,7 @@ def _real_field(name: str, values: NDArray[np.float64]) -> Field:
     fraction_bits = min(1 - math.frexp(step)[1], MAX_FRACTION_BITS)
 
     def width(ends: NDArray[np.float64]) -> int:
-        return _width(*(_fixed(float(end), fraction_bits) for end in ends))
+        return _width(*(round(Fraction(end) * Fraction(2) ** fraction_bits) for end in ends))
 
     bulk = marks[[len(marks) // 100, -1 - len(marks) // 100]]
     if width(bulk) > _WIDEST_REAL:  # the few largest values saturate before the many small ones merge
@@ -72,16 +66,11 @@ def finite(found: Numbers) -> NDArray[Any]:
 def _natural_field(name: str, found: Numbers) -> Field:
     """The narrowest field that holds the values: a sign, a whole number, or fixed point."""
     values = finite(found)
-    if not len(values):
-        return Field(name, "integer", 1)
     if not is_whole(values):
         return _real_field(name, values)
-    if found.exact:
-        rest = finite(Numbers(np.delete(found.values, list(found.exact)), {}))
-        ends = [*found.exact.values(), *(map(int, (rest.min(), rest.max())) if len(rest) else ())]
-        low, high = min(ends), max(ends)
-    else:
-        low, high = int(values.min()), int(values.max())
+    rest = finite(Numbers(np.delete(found.values, list(found.exact)), {})) if found.exact else values
+    ends = [*found.exact.values(), *(int(end(rest)) for end in (np.min, np.max) if len(rest))]
+    low, high = min(ends, default=0), max(ends, default=0)
     if (low, high) == (-1, 1) and values.all():
         return Field(name, "sign", 1)
     if low >= -(2**63) and high < 2**63:
@@ -117,15 +106,11 @@ def fit_numbers(name: str, found: Numbers, declaration: str | None = None, reser
     field = declared_field(name, declaration) if declaration else _natural_field(name, found)
     port = np.empty(len(found.values), np.int64)
     changes = encode_numbers(field, found, port)
-    present = (port[~np.isnan(found.values)] if changes.missing else port).astype(narrowest_type([field]))
-    if len(present):
-        middle = (len(present) - 1) // 2
-        ordered = np.sort(present, kind="stable") if present.itemsize == 1 else np.partition(present, middle)
-        field = replace(field, missing=int(ordered[middle]))
-    if not changes.missing:
-        return Fitted(field, present, changes)
-    field = _with_missing_code(field, present, bool(declaration)) if reserve and len(present) else field
-    changes = encode_numbers(field, found, port)
+    present = np.sort((port[~np.isnan(found.values)] if changes.missing else port).astype(narrowest_type([field])))
+    field = replace(field, missing=int(present[(len(present) - 1) // 2])) if len(present) else field
+    if changes.missing:
+        field = _with_missing_code(field, present, bool(declaration)) if reserve and len(present) else field
+        changes = encode_numbers(field, found, port)
     return Fitted(field, port.astype(narrowest_type([field])), changes)
 
 

@@ -1,8 +1,7 @@
 """From a training table to a dataset, with fields fitted to its rows."""
 
-import logging
-import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,31 +10,30 @@ from numpy.typing import NDArray
 from ..dataset import Dataset
 from ..errors import InputError
 from ..files import StrPath
+from ..gaps import fill_random_gaps
+from ..model import Model
 from ..runtime import in_parallel
-from ..signals.reading import as_samples, check_length, fit_signal
-from ..wording import listed
+from ..signals.reading import as_samples, fit_signal
+from ..wording import listed, log
 from . import roles
 from .cells import Words, numbers, words
 from .fields import CATEGORY, NUMERIC, Fitted, fit_categories, fit_numbers
-from .formats import read_table
-from .labels import check_classes, check_weights, choose_label, read_groups, read_labels
-from .layout import Expected
+from .labels import check_classes, choose_label, kept_rows, labelled
+from .matching import in_terms_of, match_columns, open_table
 from .options import TableOptions
 from .ports import narrowest_type, report
 from .table import Column, RawTable, Spellings, as_cells, as_table
-
-log = logging.getLogger("popgate")
 
 Name = str | int
 Declarations = Mapping[Any, str]
 """By column name or position, or ``*`` for every numeric column: ``u8``, ``s12.4``, ``number``, ``category``."""
 
 
-def _fit_column(column: Column, declared: dict[str, str], optional: bool, leads_unnamed: bool) -> Fitted | None:
+def _fit_column(column: Column, declared: dict[str, str], optional: bool, from_file: bool) -> Fitted | None:
     """A column's field and port integers, or None if it only names its rows. Numbers go only if `optional`."""
     own = declared.get(column.name)
     found = words(column) if own == CATEGORY else numbers(column) if own else roles.interpret(column)
-    if (optional or isinstance(found, Words)) and not own and roles.names_rows(column, found, leads_unnamed):
+    if (optional or isinstance(found, Words)) and not own and roles.names_rows(column, found, from_file):
         return None
     declaration = own or declared.get("*")
     if not isinstance(found, Words) and declaration != CATEGORY:
@@ -46,81 +44,39 @@ def _fit_column(column: Column, declared: dict[str, str], optional: bool, leads_
     return fitted
 
 
-def _question(column: Column, fitted: Fitted, targets: NDArray[np.intp]) -> str | None:
-    """What to ask of a column that may or may not be a measurement."""
-    doubt = roles.doubt_about(column, fitted.port, targets, fitted.field.kind == "integer")
-    keep = f"{column.name}={CATEGORY if fitted.field.kind == CATEGORY else NUMERIC}"
-    return doubt and (
-        f"column {column.name!r} {doubt}; if it is a measurement give --field {keep!r}, "
-        f"and otherwise --ignore or --group {column.name!r}"
-    )
+def _review(column: Column, fitted: Fitted, targets: NDArray[np.intp], from_file: bool) -> None:
+    """Ask about a column that may not be a measurement. Whoever builds an array has chosen, and is only told."""
+    if doubt := roles.doubt_about(column, fitted.port, targets, fitted.field.kind == "integer"):
+        keep = f"{column.name}={CATEGORY if fitted.field.kind == CATEGORY else NUMERIC}"
+        ways = f"if it is a measurement give --field {keep!r}, and otherwise --ignore or --group {column.name!r}"
+        if from_file:
+            raise InputError(f"column {column.name!r} {doubt}; {ways}")
+        log.warning("The column %r %s; %s.", column.name, doubt, ways)
+    elif roles.gives_label_away(fitted.port, targets):
+        log.warning("Column %r alone gives the label away; if new rows will not have it, --ignore it.", column.name)
 
 
-def _dataset(
-    table: RawTable,
-    columns: list[Column],
-    label: Column,
-    weights: Any,
-    group: Column | None,
-    fields: Declarations | None,
-    from_file: bool,
-    window: int | None,
-) -> Dataset:
-    declared = {name if name == "*" else table.column(name).name: kind for name, kind in (fields or {}).items()}
-    classes, targets = read_labels(label)
-    check_classes(label, classes, targets, declared.get(label.name) == CATEGORY or not from_file)
-    leading = columns[0].name if from_file and columns and table.leads_unnamed(columns[0]) else None
-    if window is not None:
-        return fit_signal(
-            check_length(window), columns, declared, leading, (label.name, classes, targets), weights, group
-        )
-    kept = targets >= 0
-    if not kept.all():
-        log.warning("Left out %d row(s) with no label, from data row %d.", (~kept).sum(), kept.argmin() + 1)
-    if weights is not None:
-        weights = check_weights(weights, len(targets))
-        kept &= weights > 0
-    if not kept.all():
-        rows = np.flatnonzero(kept)
-        targets, weights = targets[rows], None if weights is None else weights[rows]
-        columns = [column.take(rows) for column in columns]
+def _fit(columns: list[Column], data: Dataset, declared: dict[str, str], from_file: bool) -> Dataset:
+    """`labelled` rows, with a field for each column that is a feature."""
+    columns, data = kept_rows(columns, data)
     several = len(columns) > 1
-    results = in_parallel(lambda column: _fit_column(column, declared, several, column.name == leading), columns)
-    if left_out := [column.name for column, result in zip(columns, results, strict=True) if not result]:
-        log.warning(
-            "Left out as clock, counter, date or identifier: %s. --field COLUMN=number keeps one.", listed(left_out)
-        )
-    if not (fitted := [result for result in results if result]):
-        raise InputError(f"every column but the label {label.name!r} only names its row; keep one by its --field")
-    for column, result in zip(columns, results, strict=True):
-        if result and several and column.name not in declared:
-            if (question := _question(column, result, targets)) and from_file:
-                raise InputError(question)
-            if question:  # whoever builds X has chosen its columns
-                log.warning("The %s.", question)
-            elif roles.gives_label_away(result.port, targets):
-                log.warning(
-                    "Column %r alone gives the label away; if new rows will not have it, --ignore it.", column.name
-                )
-    report({column.field.name: column.changes for column in fitted})
-    encoded = tuple(column.field for column in fitted)
-    ports = np.stack([column.port for column in fitted], dtype=narrowest_type(encoded), casting="unsafe").T
-    return Dataset(
-        encoded,
-        ports,
-        tuple(classes),
-        targets,
-        label.name,
-        weights,
-        None if group is None else read_groups(group)[kept],
-    )
+    results = in_parallel(lambda column: _fit_column(column, declared, several, from_file), columns)
+    fitted = {column: result for column, result in zip(columns, results, strict=True) if result}
+    if left_out := listed(column.name for column in columns if column not in fitted):
+        log.warning("Left out as clock, counter, date or identifier: %s. --field COLUMN=number keeps one.", left_out)
+    if not fitted:
+        raise InputError(f"every column but the label {data.label!r} only names its row; keep one by its --field")
+    for column, result in fitted.items():
+        if several and column.name not in declared:
+            _review(column, result, data.targets, from_file)
+    encoded, ports, changes = zip(*fitted.values(), strict=True)
+    report(encoded, changes)
+    stacked = np.stack(ports, dtype=narrowest_type(encoded), casting="unsafe").T
+    return fill_random_gaps(replace(data, fields=encoded, ports=stacked))
 
 
-def open_table(source: Any, options: TableOptions | None, expected: Expected | None = None) -> RawTable:
-    """The table in a file, or in anything that `as_table` takes."""
-    if isinstance(source, str | os.PathLike):
-        return read_table(source, options, expected)
-    return as_table(source).reading(options)
+def _declared(table: RawTable, fields: Declarations | None) -> dict[str, str]:
+    return {name if name == "*" else table.column(name).name: kind for name, kind in (fields or {}).items()}
 
 
 def load_dataset(
@@ -134,33 +90,49 @@ def load_dataset(
     group: Name | None = None,
     shuffle: bool = False,
     window: int | None = None,
+    like: Model | None = None,
 ) -> Dataset:
     """The training rows in a file or a data frame. Columns are given by name, or by position from 1.
 
     `group` is the column of recordings, subjects or devices. `shuffle` says that the rows' order means nothing.
     With a `window`, each row is one sample of a signal, and the result has a row for each so many samples.
+    With `like`, the rows are in that model's fields and classes, and new classes follow the old.
     """
     if window and shuffle:
         raise InputError("--shuffle says that the rows' order means nothing, but --window reads them in time order")
-    table = open_table(source, options)
-    aside = [table.column(name) for name in ([ignore] if isinstance(ignore, str) else ignore)]
-    weights = None
-    if weight is not None:
-        aside.append(table.column(weight))
-        weights = numbers(aside[-1]).values
-    grouping = None if group is None else table.column(group)
-    columns = [column for column in table.columns if column not in (*aside, grouping)]
+    if like and (fields or window not in (None, like.window and like.window.length)):
+        raise InputError("--like keeps the old model's fields and window, so --field cannot change them, nor --window")
+    table = open_table(source, options, like)
+    chosen, weighing, grouping = (None if name is None else table.column(name) for name in (label, weight, group))
+    aside = {weighing, grouping, *map(table.column, [ignore] if isinstance(ignore, str) else ignore)}
+    columns = [column for column in table.columns if column not in aside]
     if len(columns) < 2:
-        raise InputError(
-            f"training needs a label and another column, but there is only {listed(c.name for c in columns) or 'none'}"
-            "; if the file has more, give its --delimiter"
-        )
-    chosen = choose_label(table, columns) if label is None else table.column(label)
-    if chosen not in columns:
+        names = listed(column.name for column in columns) or "none"
+        raise InputError(f"training needs two columns, and has {names}; if the file has more, give its --delimiter")
+    used, found = match_columns(table, like) if like else (columns, chosen or choose_label(table, columns))
+    if not (chosen := chosen or found):
+        raise InputError("the table does not have the old model's label column; name it with --label")
+    if chosen in aside:
         raise InputError(f"column {chosen.name!r} cannot be the label and also a weight, a group or ignored")
-    columns.remove(chosen)
-    data = _dataset(table, columns, chosen, weights, grouping, fields, True, window)
+    if like and (clash := [column.name for column in used if column in aside or column is chosen]):
+        raise InputError(f"the old model's port carries {listed(clash)}, which must so stay; or train without --like")
+    if extra := [column.name for column in columns if like and column not in used and column is not chosen]:
+        log.warning("Left out, since the old model's port has no field for them: %s.", listed(extra))
+    used, declared = [column for column in used if column is not chosen], _declared(table, fields)
+    data = labelled(len(table), chosen, grouping, weighing and numbers(weighing).values)
+    if like:
+        data = in_terms_of(like, table, used, data, grouping, training=True)
+    else:
+        check_classes(data, declared.get(chosen.name) == CATEGORY)
+        data = (
+            _fit(used, data, declared, True) if window is None else fit_signal(window, used, declared, data, grouping)
+        )
     return data.with_blocks(ordered=False) if shuffle else data
+
+
+def load_like(old: Model, source: StrPath | Any, *more: Any, **keywords: Any) -> Dataset:
+    """The rows for `retrain`. After the old model come the arguments of `load_dataset`."""
+    return load_dataset(source, *more, like=old, **keywords)
 
 
 def make_dataset(
@@ -177,14 +149,21 @@ def make_dataset(
     An array of shape (windows, samples, channels) is a signal, with those for each window.
     """
     table, window = as_table(as_samples(X)), X.shape[1] if getattr(X, "ndim", 0) == 3 else None
-    rows = len(X) if window else len(table)
     name = label or getattr(y, "name", None)
     name = name if isinstance(name, str) and name else "label"
     while table.find(name):
         name += "'"
-    chosen = Column(name, as_cells(y))
-    grouping = None if groups is None else Column("groups", as_cells(groups))
-    for noun, column in ("labels", chosen), ("groups", grouping):
-        if column and len(column.cells) != rows:
-            raise InputError(f"there are {rows} rows but {len(column.cells)} {noun}")
-    return _dataset(table, list(table.columns), chosen, weights, grouping, fields, False, window)
+    data = labelled(len(X) if window else len(table), Column(name, as_cells(y)), _as_groups(groups), weights)
+    check_classes(data, declared=True)
+    columns, declared = list(table.columns), _declared(table, fields)
+    return _fit(columns, data, declared, False) if window is None else fit_signal(window, columns, declared, data)
+
+
+def make_like(old: Model, table: RawTable, y: Any, weights: Any = None, groups: Any = None) -> Dataset:
+    """As `make_dataset`, but in an old model's fields and classes."""
+    data = labelled(len(table), Column(old.label, as_cells(y)), _as_groups(groups), weights)
+    return in_terms_of(old, table, match_columns(table, old)[0], data, None, training=True)
+
+
+def _as_groups(groups: Any) -> Column | None:
+    return None if groups is None else Column("groups", as_cells(groups))

@@ -4,7 +4,6 @@ import bz2
 import csv
 import gzip
 import io
-import logging
 import lzma
 import re
 import zipfile
@@ -17,13 +16,11 @@ import pyarrow as pa
 
 from ..errors import InputError
 from ..files import StrPath
-from ..wording import listed
+from ..wording import listed, log
 from .delimited import read_delimited
 from .layout import TOP_ROWS, Expected, decimal_mark, find_layout, lay_out
-from .options import MAX_BYTES, TableOptions, check_size
+from .options import TableOptions, check_size
 from .table import RawTable, as_cells, as_table, make_table
-
-log = logging.getLogger("popgate")
 
 _COMPRESSED: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh[1-9]1AY&SY": bz2.open, rb"\xfd7zXZ": lzma.open}
 _OTHER_FORMATS = {
@@ -42,24 +39,11 @@ _DAMAGED = (ValueError, EOFError, csv.Error, zlib.error, lzma.LZMAError, zipfile
 
 
 def _bounded(file: Any) -> bytes:
+    """All of a stream whose size is not known beforehand."""
     content = io.BytesIO()
-    while block := file.read(1 << 24):
-        content.write(block)
-        _check_bytes(content.tell())
+    while content.write(file.read(1 << 24)):
+        check_size(size=content.tell())
     return content.getvalue()
-
-
-def _check_bytes(size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"the file holds more than the limit of {MAX_BYTES >> 30} GiB; use a part of it")
-
-
-def _content(path: StrPath) -> bytes:
-    _check_bytes(Path(path).stat().st_size)
-    with open(path, "rb") as file:
-        content = file.read() if Path(path).is_file() else _bounded(file)
-    opener = next((opener for magic, opener in _COMPRESSED.items() if re.match(magic, content)), None)
-    return _bounded(opener(io.BytesIO(content))) if opener else content
 
 
 def _parquet(content: bytes) -> RawTable:
@@ -119,23 +103,12 @@ def _arff(text: str) -> RawTable:
     import arff
 
     try:
-        file = arff.loads(_ARFF_BRACE.sub(r"\1 {", _ARFF_AS_TEXT.sub(r"\1string", text.removeprefix("\ufeff"))))
+        file = arff.loads(_ARFF_BRACE.sub(r"\1 {", _ARFF_AS_TEXT.sub(r"\1string", text)))
     except arff.ArffException as error:
         error.message = error.message.replace("%", "%%").replace("%%d", "%d")
         raise InputError(f"it is not a whole ARFF file: {error}") from None
     names = [name for name, _ in file["attributes"]]
     return make_table(names, [as_cells([row[index] for row in file["data"]]) for index in range(len(names))], ".")
-
-
-def _encoding(content: bytes, options: TableOptions) -> str:
-    """The first of the allowed encodings that the whole content is valid in."""
-    from charset_normalizer import from_bytes
-
-    allowed = [re.sub("(?i)[-_]sig$", "", options.encoding)] if options.encoding else _ENCODINGS
-    matches = from_bytes(content, cp_isolation=allowed, threshold=100, preemptive_behaviour=False)
-    if not matches:
-        raise InputError(f"it is not text in {' or '.join(allowed)}; give its --encoding")
-    return min((match.encoding for match in matches), key=lambda name: name == "cp1252")
 
 
 def _refuse_other_formats(top: str) -> None:
@@ -144,23 +117,31 @@ def _refuse_other_formats(top: str) -> None:
 
 
 def _text(content: bytes, options: TableOptions, expected: Expected) -> RawTable:
+    from charset_normalizer import from_bytes
+
     _refuse_other_formats(content[:1024].decode("latin-1"))
-    encoding = _encoding(content, options)
-    top = content[: 1 << 18].decode(encoding, "ignore").removeprefix("\ufeff")
+    allowed = [re.sub("(?i)[-_]sig$", "", options.encoding)] if options.encoding else _ENCODINGS
+    if not (matches := from_bytes(content, cp_isolation=allowed, threshold=100, preemptive_behaviour=False)):
+        raise InputError(f"it is not text in {' or '.join(allowed)}; give its --encoding")
+    encoding = min((match.encoding for match in matches), key=lambda name: name == "cp1252")
+    content = content if encoding == "utf_8" else content.decode(encoding).encode()
+    top = content[: 1 << 18].decode("utf-8-sig", "ignore")
     if "\0" in top:
         raise InputError("it holds NUL bytes, so it is not a table of text; if it is UTF-16, give --encoding utf-16-le")
     _refuse_other_formats(top)
     if encoding == "cp1252" and not options.encoding:
         log.info("Read as Windows-1252; give --encoding if names look wrong.")
-    if re.search(r"^[ \t]*@relation\s", top, re.IGNORECASE | re.MULTILINE):
-        return _arff(content.decode(encoding))
-    return read_delimited(content, encoding, options, expected)
+    if re.search(r"(?im)^[ \t]*@relation\s", top):
+        return _arff(content.decode("utf-8-sig"))
+    return read_delimited(content, options, expected)
 
 
 def _parse(content: bytes, options: TableOptions, expected: Expected) -> RawTable:
+    if opener := next((opener for magic, opener in _COMPRESSED.items() if re.match(magic, content)), None):
+        content = _bounded(opener(io.BytesIO(content)))
     if content.startswith(b"PK\x03\x04"):
         archive = zipfile.ZipFile(io.BytesIO(content))
-        _check_bytes(sum(member.file_size for member in archive.infolist()))
+        check_size(size=sum(member.file_size for member in archive.infolist()))
         names = [name for name in archive.namelist() if not (name.endswith("/") or name.startswith("__MACOSX/"))]
         if all(name.endswith(".npy") for name in names):
             return _arrays(content)
@@ -182,7 +163,9 @@ def read_table(path: StrPath, options: TableOptions | None = None, expected: Exp
     """The table in a text, Parquet, Excel, ARFF or NumPy file, which may be compressed."""
     options = options or TableOptions()
     try:
-        table = _parse(_content(path), options, expected or Expected())
+        check_size(size=Path(path).stat().st_size)
+        with open(path, "rb") as file:
+            table = _parse(file.read() if Path(path).is_file() else _bounded(file), options, expected or Expected())
     except (OSError, *_DAMAGED) as error:
         reason = getattr(error, "strerror", None) or " ".join(str(error).split())
         raise InputError(f"cannot read {path}: {reason}") from error

@@ -1,14 +1,17 @@
 """The label column: which it is, and its classes. Also the columns of weights and of groups."""
 
-import logging
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..dataset import Dataset
 from ..errors import InputError
-from ..wording import listed
+from ..wording import listed, log
 from .cells import NUMBER, is_missing, words
 from .fields import is_whole
 from .layout import LABEL_NAMES
@@ -16,10 +19,8 @@ from .options import MAX_CLASSES
 from .roles import MANY, are_amounts, interpret, names_rows
 from .table import Column, RawTable, Spellings
 
-log = logging.getLogger("popgate")
 
-
-def are_numbers(classes: list[str]) -> bool:
+def are_numbers(classes: Sequence[str]) -> bool:
     return all(re.fullmatch(NUMBER, word.replace(",", "."), re.IGNORECASE) for word in classes)
 
 
@@ -34,14 +35,14 @@ def read_labels(column: Column) -> tuple[list[str], NDArray[np.intp]]:
     return classes, np.array([places.get(word, -1) for word in found.words], np.intp)[found.codes]
 
 
-def _fault(classes: list[str], targets: NDArray[np.intp]) -> str | None:
+def _fault(classes: Sequence[str], targets: NDArray[np.intp]) -> str | None:
     """Why these values are not classes, if they look like measurements or identifiers."""
     if len(classes) <= MANY:
         return None
     singles = np.count_nonzero(np.bincount(targets + 1)[1:] == 1)
     if are_numbers(classes):
         values = np.array([word.replace(",", ".") for word in classes], np.float64)
-        numbered = is_whole(values) and values.min() in (0, 1) and values.max() - values.min() == len(values) - 1
+        numbered = values.min() in (0, 1) and np.ptp(values) == len(values) - 1
         if not is_whole(values) or (2 * singles > len(classes) and not numbered):
             return f"holds {len(classes):,} different numbers, so it is a measurement and not a class"
     elif any("." in word for word in classes) and are_amounts(classes[:200]):
@@ -49,15 +50,14 @@ def _fault(classes: list[str], targets: NDArray[np.intp]) -> str | None:
     return f"holds {len(classes):,} different values, nearly one a row" if singles > 0.8 * len(targets) else None
 
 
-def check_classes(column: Column, classes: list[str], targets: NDArray[np.intp], declared: bool) -> None:
-    fault = None if declared else _fault(classes, targets)
+def check_classes(data: Dataset, declared: bool) -> None:
+    """Stop unless the classes can be trained on. Those that are `declared` may look like measurements."""
+    classes, fault = data.classes, None if declared else _fault(data.classes, data.targets)
     if not fault and len(classes) > MAX_CLASSES:
         fault = f"has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}"
-    if not fault and len(classes) < 2:
-        fault = f"holds only one class, {listed(classes)}" if classes else "is empty"
-    if fault:
-        fix = "group its values" if len(classes) > 1 else "training needs at least two classes: add rows"
-        raise InputError(f"the label column {column.name!r} {fault}; {fix}, or name another with --label")
+    if fault or len(classes) < 2:
+        fault = f"{fault}; group its values" if fault else f"holds only one class, {listed(classes)}; add others"
+        raise InputError(f"the label column {data.label!r} {fault}, or name another with --label")
     if broken := [word for word in classes if len(word.splitlines()) > 1]:
         raise InputError(f"the label {listed(broken, 1)} spans lines; correct it, or close the quote before it")
     if alike := Spellings(classes).alike:
@@ -75,49 +75,40 @@ def _classes(column: Column) -> list[str]:
     return classes if 1 < len(classes) <= MAX_CLASSES and not _fault_of_guess(column) else []
 
 
-def _rival(table: RawTable, columns: list[Column]) -> Column | None:
-    """A column that is as likely a label as the last: words beside its numbers, or an unnamed first of few values."""
-    last, first, second = (read_labels(columns[place])[0] for place in (-1, 0, 1))
-    if are_numbers(last) and (len(last) > 2 or not table.named):
-        for column in columns[-2], columns[0]:
-            if not are_numbers(_classes(column)):
-                return column
-    return columns[0] if not table.named and _classes(columns[0]) and len(first) < min(len(last), len(second)) else None
+def _likely_by_place(table: RawTable, given: list[Column]) -> list[Column]:
+    """The columns that stand where a label would, once clocks and identifiers at the table's ends are set aside."""
+    columns = list(given)
+    for end in -1, 0:
+        with suppress(InputError):  # which is for later, if the column is not the label
+            while len(columns) > 1 and names_rows(columns[end], interpret(columns[end])):
+                columns.pop(end)
+    first, last = columns[0], columns[-1]
+    if fault := _fault_of_guess(last):
+        if not table.named and _classes(first):
+            return [first, *(column for column in columns[1:100] if not are_numbers(_classes(column)))]
+        others = [c.name for c in columns[:100] if _classes(replace(c, cells=c.cells[:1000]))]
+        hint = f"{listed(others, 4)} could be it" if others else "group its values if it is the label"
+        raise InputError(f"the last column, {last.name!r}, {fault}; name the label with --label: {hint}")
+    rivals = given[-1:] if 0 < len(_classes(given[-1])) <= MANY else []  # such as `subject`, which may be the label
+    classes = read_labels(last)[0]
+    if are_numbers(classes) and (len(classes) > 2 or not table.named):  # perhaps a score beside the label's words
+        rivals += [column for column in (*columns[-2:-1], first) if not are_numbers(_classes(column))]
+    if not table.named and 0 < len(_classes(first)) < min(len(read_labels(c)[0]) for c in (last, *columns[1:2])):
+        rivals.append(first)
+    return [last, *(column for column in rivals if column is not last)]
 
 
 def choose_label(table: RawTable, columns: list[Column]) -> Column:
     """The column named like a label, or else the last. Where another is as likely, an error asks which."""
-
-    def usable(column: Column) -> bool:
-        try:
-            return not names_rows(column, interpret(column), table.leads_unnamed(column))
-        except InputError:
-            return True
-
     named = [column for column in map(table.find, LABEL_NAMES[:-1]) if column and column in columns]
     if not named and (y := table.find("y")) and y in columns and not table.find("x") and _classes(y):
         named = [y]
-    last, columns = columns[-1], list(columns)
-    for end in () if named else (-1, 0):
-        while len(columns) > 1 and not usable(columns[end]):
-            columns.pop(end)
-    guess = named[0] if named else columns[-1]
-    if not named and (fault := _fault_of_guess(guess)):
-        if table.named or not _classes(columns[0]):
-            others = [c.name for c in columns[:100] if _classes(replace(c, cells=c.cells[:1000]))]
-            hint = f"{listed(others, 4)} could be it" if others else "group its values if it is the label"
-            raise InputError(f"the last column, {guess.name!r}, {fault}; name the label with --label: {hint}")
-        guess, rival = columns[0], next((c for c in columns[1:100] if not are_numbers(_classes(c))), None)
-    elif named:
-        rival = named[1] if len(named) > 1 and guess is not columns[-1] else None
-    elif last is not guess and 0 < len(_classes(last)) <= MANY:  # such as `subject`, which may be what is sought
-        rival = last
-    else:
-        rival = _rival(table, columns) if len(columns) > 1 else None
-    if rival:
-        raise InputError(f"the label could be {guess.name!r} or {rival.name!r}; say which with --label")
-    if not named or guess is not columns[-1]:
-        log.info("The label is taken from column %r; --label names another.", guess.name)
+    if columns[-1] in named[:1]:
+        return columns[-1]
+    guess, *rivals = named or _likely_by_place(table, columns)
+    if rivals:
+        raise InputError(f"the label could be {guess.name!r} or {rivals[0].name!r}; say which with --label")
+    log.info("The label is taken from column %r; --label names another.", guess.name)
     return guess
 
 
@@ -130,12 +121,26 @@ def read_groups(column: Column) -> NDArray[np.intp]:
     return np.unique(np.array(found.words, object), return_inverse=True)[1][found.codes]
 
 
-def check_weights(weights: object, rows: int) -> NDArray[np.float64]:
-    checked = np.asarray(weights, np.float64)
-    if checked.shape != (rows,):
-        raise InputError(f"expected one weight for each of {rows} rows, not an array of shape {checked.shape}")
-    if len(bad := np.flatnonzero(~(np.isfinite(checked) & (checked >= 0)))):
-        raise InputError(f"weights must be finite and not negative, but data row {bad[0] + 1} has {checked[bad[0]]}")
-    if not checked.any():
+def labelled(rows: int, label: Column, group: Column | None, weights: Any = None) -> Dataset:
+    """A dataset that has no fields yet. A row with no label has a target of -1."""
+    (classes, targets), groups = read_labels(label), None if group is None else read_groups(group)
+    weights = None if weights is None else np.asarray(weights, np.float64)
+    for noun, given in ("labels", targets), ("groups", groups), ("weights", weights):
+        if given is not None and given.shape != (rows,):
+            raise InputError(f"there are {rows} rows, but the {noun} have shape {given.shape}")
+    if not classes:
+        raise InputError(f"the label column {label.name!r} is empty; fill it, or name another with --label")
+    if weights is not None and len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
+        raise InputError(f"weights must be finite and not negative, but data row {bad[0] + 1} has {weights[bad[0]]}")
+    if weights is not None and not weights[targets >= 0].any():
         raise InputError("every weight is zero; at least one must be above zero")
-    return checked
+    return Dataset((), np.empty((rows, 0), np.uint8), tuple(classes), targets, label.name, weights, groups)
+
+
+def kept_rows(columns: list[Column], data: Dataset) -> tuple[list[Column], Dataset]:
+    """The columns and the dataset, less the rows that have no label or a weight of zero."""
+    if not (kept := data.targets >= 0).all():
+        log.warning("Left out %d row(s) with no label, from data row %d.", (~kept).sum(), kept.argmin() + 1)
+    if len(rows := np.flatnonzero(kept if data.weights is None else kept * data.weights)) == len(data):
+        return columns, data
+    return [replace(c, cells=c.cells.take(rows), origin=rows, matrix=None) for c in columns], data.take(rows)

@@ -1,6 +1,5 @@
 """Finding the table in a file or a sheet: its width, its header, and the rows around it that are not data."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -11,12 +10,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ..errors import InputError
-from ..wording import listed
+from ..wording import listed, log
 from .cells import MISSING_NUMBER, is_word, looks_numeric
 from .options import TableOptions, check_size
 from .table import RawTable, counts_up, make_table, normalised
-
-log = logging.getLogger("popgate")
 
 LABEL_NAMES = ("label", "class", "target", "labels", "outcome", "y")
 TOP_ROWS = 200  # the layout is judged by so many rows
@@ -52,28 +49,6 @@ def _is_numeric(cells: Sequence[str]) -> bool:
     return 2 * sum(map(looks_numeric, filled)) > len(filled)
 
 
-def _differs_from_body(first: Row, body: list[Row], expected: Expected) -> bool | None:
-    """Whether the first row is a header, judging each of its cells by the column below; None if they disagree."""
-    kinds = Counter[str]()
-    for cell, cells in zip(first, zip(*body, strict=True), strict=True):
-        if not is_word(cell):
-            kinds["number"] += looks_numeric(cell) and _is_numeric(cells)
-        elif normalised(cell) in expected.values or (cell in cells and not _is_numeric(cells)):
-            kinds["seen word"] += 1
-        elif normalised(cell) in LABEL_NAMES[:-1]:
-            return True
-        elif _is_numeric(cells):
-            kinds["word over numbers"] += 1
-        else:
-            kinds["new category" if 2 * len(set(cells)) <= len(cells) else "free text"] += 1
-    if kinds["word over numbers"]:
-        return kinds["word over numbers"] > max(kinds["number"], kinds["seen word"]) or None
-    new_words = kinds["new category"] + kinds["free text"]
-    if kinds["number"] or kinds["seen word"] >= new_words:
-        return None if kinds["new category"] and not expected.names else False
-    return (not kinds["seen word"] and bool(kinds["new category"] or expected.names)) or None
-
-
 def _is_header(first: Row, body: list[Row], expected: Expected) -> bool | None:
     """Whether the first row names the columns, or None if it could be read either way."""
     words = [normalised(cell) for cell in first if is_word(cell)]
@@ -87,7 +62,18 @@ def _is_header(first: Row, body: list[Row], expected: Expected) -> bool | None:
         return len(first) >= 6 or {*first} <= {*expected.names} or not could_be_data or None
     if len(words) == len(first) and 10 * body.count(first) <= len(body):
         body = [row for row in body if row != first]  # files that were joined repeat their header
-    return _differs_from_body(first, body, expected)
+    kinds = Counter[str]()  # each cell is judged by the column below it
+    for cell, cells in zip(first, zip(*body, strict=True), strict=True):
+        numeric = _is_numeric(cells)
+        if not is_word(cell) or normalised(cell) in expected.values or (cell in cells and not numeric):
+            kinds["data"] += is_word(cell) or (numeric and looks_numeric(cell))
+        elif normalised(cell) in LABEL_NAMES[:-1]:
+            return True
+        else:
+            kinds["over numbers" if numeric else "over categories"] += numeric or 2 * len(set(cells)) <= len(cells)
+    if kinds["over numbers"] or (kinds["over categories"] and not expected.names):
+        return kinds["over numbers"] > kinds["data"] or not kinds["data"] or None
+    return False if kinds["data"] or not words else None
 
 
 def _holds_units(row: Row, body: list[Row], missing: Collection[str]) -> bool:
@@ -99,37 +85,24 @@ def _holds_units(row: Row, body: list[Row], missing: Collection[str]) -> bool:
     return len(units) > 1 and not any(is_word(cell) and cell in cells for cell, cells in pairs)
 
 
-def _at_width(row: Row, width: int, used: int) -> Row | None:
-    """The row at the table's width, if only a comment mark or trailing separators set it apart."""
-    if len(row) == width + 1 and row[0] == "#":
-        return row[1:]
-    return (row + [""] * width)[:width] if len(row) >= used and not any(row[width:]) else None
-
-
 def _first_row(rows: list[Row], width: int, titles_allowed: bool) -> tuple[int, Row]:
     """The index and cells of the table's first row. A title has words, and is nearly empty or of another width."""
     full = [row for row in rows if len(row) == width and any(row)]
     used = 1 + max(index for index in range(width) if any(row[index] for row in full))
     usually_filled = sorted(sum(map(bool, row)) for row in full)[len(full) // 2]
-
-    def is_title(row: Row) -> bool:
-        filled = sum(map(bool, row))
-        sparse = filled <= min(2, usually_filled / 2) and is_word(row[0])
-        return sparse or (_at_width(row, width, used) is None and 2 * sum(map(is_word, row)) >= filled)
-
-    start = next((index for index, row in enumerate(rows) if any(row) and not (titles_allowed and is_title(row))), 0)
-    if first := _at_width(rows[start], width, used):
-        return start, first
-    raise InputError(
-        f"the first row ({listed(rows[start], 4)}) has {len(rows[start])} cells and the others have {width}; "
-        "correct it, or pass over it with --skip-rows"
-    )
+    for start, given in enumerate(rows):
+        row = given[1:] if len(given) == width + 1 and given[0] == "#" else given
+        filled, fits = sum(map(bool, row)), len(row) >= used and not any(row[width:])
+        sparse = 0 < filled <= min(2, usually_filled / 2) and is_word(row[0])
+        if filled and not (titles_allowed and (sparse or (not fits and 2 * sum(map(is_word, row)) >= filled))):
+            if fits:
+                return start, (row + [""] * width)[:width]
+            break
+    raise _misfit(row, width)
 
 
-def _could_be_data(title: Row, body: list[Row], width: int) -> bool:
-    if len(title) == width:
-        return not _is_numeric([row[0] for row in body])
-    return len(title) > max(1, width / 2) and not title[0].startswith("#")
+def _misfit(row: Row, width: int) -> InputError:
+    return InputError(f"the row {listed(row, 4)} does not fit {width} columns; correct it, or give --skip-rows")
 
 
 def find_layout(rows: list[Row], options: TableOptions, expected: Expected) -> Layout:
@@ -138,7 +111,7 @@ def find_layout(rows: list[Row], options: TableOptions, expected: Expected) -> L
     if not widths:
         raise InputError("the file holds no rows")
     width = max(reversed(widths), key=widths.__getitem__)
-    check_size(0, width)
+    check_size(columns=width)
     start, first = _first_row(rows, width, titles_allowed=options.skip_rows is None)
     body = [row for row in rows[start + 1 :] if len(row) == width and any(row)][: max(20, _SAMPLE_CELLS // width)]
     header = _is_header(first, body, expected) if options.header is None else options.header
@@ -146,23 +119,21 @@ def find_layout(rows: list[Row], options: TableOptions, expected: Expected) -> L
         raise InputError(
             f"cannot tell whether the first row ({listed(first, 5)}) is a header; give --header or --no-header"
         )
-    if titles := [row for row in rows[:start] if any(row)]:
-        if not header and _could_be_data(titles[-1], [first, *body], width):
-            raise InputError(
-                f"the row {listed(titles[-1], 4)} does not fit the {width} columns below it; "
-                "correct it, or say with --skip-rows how many lines come before the table"
-            )
-        log.info("Passed over %d line(s) above the table, from %s.", len(titles), listed(titles[0], 1))
+    if title := next(filter(any, reversed(rows[:start])), None):
+        word_among_numbers = len(title) == width and _is_numeric([row[0] for row in [first, *body]])
+        if not (header or word_among_numbers or len(title) <= max(1, width / 2) or title[0].startswith(("#", "sep="))):
+            raise _misfit(title, width)
+        log.info("Passed over %d line(s) above the table, such as %s.", start, listed(title, 1))
     if not header:
-        while expected.every_row and start and not any(rows[start - 1]) and max(1, len(rows[start - 1])) == width:
+        while expected.every_row and not title and start and max(1, len(rows[start - 1])) == width:
             start -= 1
         return Layout(width, start, None)
-    units = bool(body) and _holds_units(rows[start + 1], body[1:], options.missing)
-    if units and expected.every_row and any(map(is_word, rows[start + 1])):
-        raise InputError(f"the row under the header ({listed(rows[start + 1], 4)}) holds no numbers; remove it")
-    if units and not expected.every_row:
+    under = rows[start + 1] if body and _holds_units(rows[start + 1], body[1:], options.missing) else []
+    if expected.every_row and any(map(is_word, under)):
+        raise InputError(f"the row under the header ({listed(under, 4)}) holds no numbers; remove it")
+    if under and not expected.every_row:
         start += 1
-        log.warning("Passed over the row under the header (%s), which holds no numbers.", listed(rows[start], 4))
+        log.warning("Passed over the row under the header (%s), which holds no numbers.", listed(under, 4))
     return Layout(width, start + 1, [first[0].removeprefix("# "), *first[1:]])
 
 
@@ -178,7 +149,7 @@ def decimal_mark(rows: list[Row], semicolons: bool) -> str | None:
 
 
 def _equals(cells: Any, text: str) -> Any:
-    return pc.equal(pc.utf8_trim_whitespace(cells), text).to_numpy(zero_copy_only=False)
+    return np.asarray(pc.equal(pc.utf8_trim_whitespace(cells), text))
 
 
 def _without(columns: list[Any], row: Row, noun: str) -> list[Any]:
@@ -199,7 +170,7 @@ def _ends_in_totals(columns: list[Any]) -> bool:
     word, cells = next((pair for pair in zip(last, columns, strict=True) if pair[0]), ("", columns[0]))
     if normalised(word).rstrip(":") not in ("total", "totals", "grand total", "sum") or _equals(cells, word).sum() > 1:
         return False
-    return len(cells) > 2 and (not all(last) or _is_numeric(cells[:TOP_ROWS].to_pylist()))
+    return not all(last) or _is_numeric(cells[:TOP_ROWS].to_pylist())
 
 
 def lay_out(layout: Layout, columns: list[Any], decimal: str | None, expected: Expected) -> RawTable:
@@ -209,9 +180,7 @@ def lay_out(layout: Layout, columns: list[Any], decimal: str | None, expected: E
         columns = _without(columns, names, "repeated header")
     if not expected.every_row:
         columns = _without(columns, [""] * layout.width, "empty")
-    if not len(columns[0]):
-        raise InputError("the file holds a header but no rows")
-    if not expected.every_row and _ends_in_totals(columns):
+    if not expected.every_row and len(columns[0]) > 2 and _ends_in_totals(columns):
         log.warning("Passed over the last row, which holds totals.")
         columns = [cells[:-1] for cells in columns]
     begin, end = 0, layout.width
@@ -219,8 +188,6 @@ def lay_out(layout: Layout, columns: list[Any], decimal: str | None, expected: E
         end -= 1
     while layout.header and begin < end - 1 and not names[begin] and _equals(columns[begin], "").all():
         begin += 1
-    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-        log.warning("The header repeats %s; such columns are told apart by their order.", listed(repeated))
     table = make_table(names[begin:end], columns[begin:end], decimal)
     if layout.header and not table.named:
         log.info("The first row numbers the columns, and is taken as the header.")

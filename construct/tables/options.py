@@ -47,8 +47,9 @@ class TableOptions:
         return {"tab": "\t", "\\t": "\t", "space": " "}.get(self.delimiter or "", self.delimiter)
 
 
-def check_size(rows: int, columns: int) -> None:
-    sizes = {"rows": (rows, MAX_ROWS), "columns": (columns, MAX_COLUMNS), "cells": (rows * columns, MAX_CELLS)}
-    for name, (count, limit) in sizes.items():
+def check_size(rows: int = 0, columns: int = 0, size: int = 0) -> None:
+    """`size` is the file's, in bytes after decompression."""
+    limits = {"rows": MAX_ROWS, "columns": MAX_COLUMNS, "cells": MAX_CELLS, "bytes": MAX_BYTES}
+    for count, (name, limit) in zip((rows, columns, rows * columns, size), limits.items(), strict=True):
         if count > limit:
             raise InputError(f"the table has {count:,} {name}, and the limit is {limit:,}; use a part of it")

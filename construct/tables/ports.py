@@ -15,13 +15,12 @@ from numpy.typing import NDArray
 from ..dataset import Ports
 from ..model import Field
 from ..runtime import in_parallel
-from ..wording import listed
+from ..wording import listed, log
 from .cells import Numbers, Words, is_missing, numbers, words
 from .table import Column, Spellings
 
-log = logging.getLogger("popgate")
-
 Int64s = NDArray[np.int64]
+Floats = NDArray[np.float64]
 _FLOAT_BITS = 53  # a float holds every whole number of this width
 _BLOCK = 128  # rows read together, so that an array stored by rows stays in cache
 _CHUNK = 1 << 15  # rows given to a thread at a time
@@ -43,13 +42,8 @@ def narrowest_type(fields: Sequence[Field]) -> np.dtype[Any]:
 
 
 @njit(cache=True, nogil=True)
-def _round(
-    values: NDArray[Any], plans: Int64s, bounds: NDArray[np.float64], ports: Ports, start: int, stop: int
-) -> Int64s:
-    """Round rows `start:stop` of `values` (rows, columns) into `ports` (fields, rows), as `_rounding` plans it.
-
-    Returns (planned fields, 3): how many values were missing, saturated and rounded.
-    """
+def _round_rows(values: NDArray[Any], plans: Int64s, bounds: Floats, ports: Ports, start: int, stop: int) -> Int64s:
+    """Rows `start:stop` for `_round`. Returns (planned fields, 3): the values missing, saturated and rounded."""
     changes = np.zeros((len(plans), 3), np.int64)
     sources, block = plans[:, 0].astype(np.uint64), np.empty((len(plans), _BLOCK + 8))
     for first in range(start, stop, _BLOCK):
@@ -60,41 +54,26 @@ def _round(
         for k in range(len(plans)):
             column, port = block[k], ports[plans[k, 1], first:]
             scale, floor, ceiling = bounds[k, 0], bounds[k, 1], bounds[k, 2]
-            least, past, unusual, inexact = max(floor, -(2.0**31)), min(ceiling, 2.0**31), 0, 0
-            for r in range(size):  # the usual values, with no branch, so that the loop runs on vectors
+            low, high, missing, gaps, outside, inexact = plans[k, 2], plans[k, 3], plans[k, 4], 0, 0, 0
+            for r in range(size):  # with no branch, so that the loop runs on vectors
                 step = np.rint(column[r] * scale)
-                usual = (step >= least) & (step < past)
-                port[r] = np.int32(step if usual else 0.0)
-                unusual += not usual
-                inexact += usual & (step != column[r])
-            changes[k, 2] += inexact * plans[k, 5]
-            for r in range(size if unusual else 0):
-                step = np.rint(column[r] * scale)
-                if floor <= step < ceiling:
-                    port[r] = np.int64(step)
-                elif step != step:
-                    port[r] = plans[k, 4]
-                    changes[k, 0] += 1
-                else:
-                    port[r] = plans[k, 2] if step < floor else plans[k, 3]
-                    changes[k, 1] += 1
+                inside, other = (floor <= step) & (step < ceiling), low if step < floor else high
+                port[r] = np.int64(step) if inside else other if step == step else missing
+                gaps, outside = gaps + (step != step), outside + (not inside)
+                inexact += inside & (step != column[r])
+            for kind, count in enumerate((gaps, outside - gaps, inexact * plans[k, 5])):
+                changes[k, kind] += count
     return changes
 
 
-def _rounding(moves: Sequence[tuple[Field, int, int]]) -> tuple[Int64s, NDArray[np.float64]]:
-    """For each (field, column of values, row of ports): six integers, and the scale and bounds as exact floats."""
-    plans = np.array(
-        [(source, target, f.low, f.highest_value, f.missing, f.kind == "integer") for f, source, target in moves],
-        np.int64,
-    )
-    return plans, np.array([(2.0**f.fraction_bits, f.low, f.highest_value + 1) for f, _, _ in moves], np.float64)
-
-
-def _frozen(values: NDArray[Any]) -> NDArray[Any]:
-    """A read-only view, so that one compiled kernel serves Arrow's arrays and NumPy's."""
-    view = values.view()
-    view.flags.writeable = False
-    return view
+def _round(values: NDArray[Any], moves: Sequence[tuple[int, int, Field]], ports: Ports) -> list[Changes]:
+    """Each move rounds a column of `values` (rows, columns) into a row of `ports` (fields, rows), for a field."""
+    plans = np.array([(*move, f.low, f.highest_value, f.missing, f.kind == "integer") for *move, f in moves], np.int64)
+    bounds = np.array([(2.0**f.fraction_bits, f.low, f.highest_value + 1) for *_, f in moves], np.float64)
+    values, rows = np.broadcast_to(values, values.shape), len(values)  # read-only like Arrow's, to compile only once
+    starts = range(0, rows + 1, _CHUNK)
+    parts = in_parallel(lambda row: _round_rows(values, plans, bounds, ports, row, min(row + _CHUNK, rows)), starts)
+    return [Changes(*counts) for counts in np.sum(parts, 0).tolist()]
 
 
 def encode_numbers(field: Field, found: Numbers, port: NDArray[np.integer]) -> Changes:
@@ -107,12 +86,11 @@ def encode_numbers(field: Field, found: Numbers, port: NDArray[np.integer]) -> C
         below, above = values < field.low, values > field.highest_value
         port[below], port[above] = field.low, field.highest_value
         return Changes(saturated=int(np.count_nonzero(below | above)))
-    column = _frozen(np.require(values, np.float64, "C")[:, None])
-    (changes,) = _round(column, *_rounding([(field, 0, 0)]), port[None], 0, len(port))
+    (changes,) = _round(np.require(values, np.float64, "C")[:, None], [(0, 0, field)], port[None])
     if field.kind == "integer":
         for row, value in found.exact.items():
             port[row] = min(max(value, field.low), field.highest_value)
-    return Changes(*changes.tolist())
+    return changes
 
 
 def encode_words(field: Field, column: Column, found: Words, port: NDArray[np.integer]) -> Changes:
@@ -123,19 +101,15 @@ def encode_words(field: Field, column: Column, found: Words, port: NDArray[np.in
     unseen = np.array([code is None for code in codes], np.bool_) & ~absent
     table = np.array([field.missing if code is None else code for code in codes], port.dtype)
     table[absent] = field.missing
-    port[:], counts = table[found.codes], found.counts
-    return Changes(missing=int(counts[absent].sum()), unseen=int(counts[unseen].sum()))
+    port[:] = table[found.codes]
+    return Changes(missing=int(found.counts[absent].sum()), unseen=int(found.counts[unseen].sum()))
 
 
 def encode(
-    fields: Sequence[Field],
-    columns: Sequence[Column],
-    needed: Iterable[int] | None = None,
-    saturation_level: int = logging.INFO,
+    fields: Sequence[Field], columns: Sequence[Column], needed: Iterable[int] | None = None, training: bool = False
 ) -> Ports:
     """Each column in its field. Fields that are not `needed` stay zero."""
-    rows = len(columns[0].cells)
-    ports = np.zeros((len(fields), rows), narrowest_type(fields))
+    ports = np.zeros((len(fields), len(columns[0].cells)), narrowest_type(fields))
     needed = range(len(fields)) if needed is None else sorted(needed)
 
     def alone(index: int) -> Changes:
@@ -144,33 +118,23 @@ def encode(
             return encode_words(field, column, words(column), ports[index])
         return encode_numbers(field, numbers(column), ports[index])
 
-    def in_matrix(field: Field, column: Column) -> bool:
-        plain = field.kind in ("integer", "real") and field.width <= _FLOAT_BITS
-        return plain and column.matrix is not None and not column.missing
-
-    changes: dict[int, Changes] = {}
-    if together := [index for index in needed if in_matrix(fields[index], columns[index])]:
-        matrix = _frozen(columns[together[0]].matrix)
-        job = matrix, *_rounding([(fields[index], columns[index].place, index) for index in together]), ports
-        parts = in_parallel(lambda row: _round(*job, row, min(row + _CHUNK, rows)), range(0, rows + 1, _CHUNK))
-        changes = {index: Changes(*counts) for index, counts in zip(together, np.sum(parts, 0).tolist(), strict=True)}
-    rest = [index for index in needed if index not in changes]
-    changes.update(zip(rest, in_parallel(alone, rest), strict=True))
-    # Every cut lies inside its field, so saturating a new row is no cause for alarm.
-    report({fields[index].name: changes[index] for index in needed}, saturation_level)
+    plain = [k for k in needed if fields[k].kind in ("integer", "real") and fields[k].width <= _FLOAT_BITS]
+    together = plain if columns[0].matrix is not None and not columns[0].missing else []
+    rest = sorted({*needed}.difference(together))
+    moves = [(columns[k].place, k, fields[k]) for k in together]
+    changes = (_round(columns[0].matrix, moves, ports) if moves else []) + in_parallel(alone, rest)
+    report([fields[k] for k in together + rest], changes, training)
     return ports.T
 
 
-def report(changes: dict[str, Changes], saturation_level: int = logging.WARNING) -> None:
-    notices = (
-        (logging.INFO, "%s missing value(s) in %s take a code of their own, or else the training median."),
-        (saturation_level, "%s value(s) in %s lie outside their field, and take its nearest end."),
-        (
-            logging.WARNING,
-            "%s value(s) in %s are rounded to whole numbers; train with --field COLUMN=s16.8 or the like.",
-        ),
-        (logging.WARNING, "%s value(s) in %s are categories not seen in training, and count as other."),
-    )
-    for kind, (level, message) in enumerate(notices):
-        if counts := {name: own[kind] for name, own in changes.items() if own[kind]}:
-            log.log(level, message, f"{sum(counts.values()):,}", listed(counts, 4))
+def report(fields: Sequence[Field], changes: Sequence[Changes], training: bool = True) -> None:
+    """Saturation loses nothing of a new row, since every cut lies inside its field, but it does of a training row."""
+    notices = {
+        "are missing, and take a code of their own or the training median": logging.INFO,
+        "lie outside their field, and take its nearest end": logging.WARNING if training else logging.INFO,
+        "are rounded to whole numbers; train with --field COLUMN=s16.8 or the like": logging.WARNING,
+        "are categories not seen in training, and count as other": logging.WARNING,
+    }
+    for kind, (notice, level) in enumerate(notices.items()):
+        if counts := {field.name: own[kind] for field, own in zip(fields, changes, strict=True) if own[kind]}:
+            log.log(level, "%s value(s) in %s %s.", f"{sum(counts.values()):,}", listed(counts, 4), notice)

@@ -1,20 +1,20 @@
 """What a column of a training table is: numbers, categories, or a clock or identifier that only names its row."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .cells import NotNumbers, Numbers, Words, is_categorical, is_missing, numbers, words
+from .cells import TIME, Numbers, Words, is_missing, is_word, looks_numeric, numbers, words
 from .fields import finite, is_whole
 from .table import Column, normalised
 
 MANY = 20  # rows or distinct values, from which "nearly all" means something
 _SAMPLE = 20_000  # rows at the top, by which a column is seen to count
 _MOSTLY = 0.9  # a log may restart or skip now and then
-_DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3,9})[-/., ]+\d\d(\d\d)?|[a-z]{3,9} \d\d?,? \d{4}"
-_TIME = re.compile(rf"(?i)([a-z]{{3}},? )?({_DATE}|\d{{4}}-\d\d|\d\d?:\d\d)([ t,:.+-][\d:.,+\- ]*)?(z|[ap]m|utc|gmt)?")
 _FIGURE = re.compile(r"(?<![\d.])[-+]?\d+([.,]\d+)?(?![\d.]*\d)")
 _SUFFIX = r"( (ms|us|ns|s|sec|seconds|utc|code|count|no|nr|num|number))*"
 _CLOCK_NAME = re.compile(rf"(.* )?(time ?stamp|date ?time|date|unix ?time){_SUFFIX}")
@@ -31,21 +31,21 @@ _DOUBTFUL_NAME = re.compile(r"id( .*)?|index|idx|key|n[or]|serial|row|record")  
 
 def interpret(column: Column) -> Numbers | Words:
     """Numbers if every cell is one, categories if the cells are names, and an error that names a cell in between."""
-    if is_categorical(column):
+    if isinstance(getattr(column.cells, "type", None), pa.DictionaryType):  # the source itself declares categories
         return words(column)
     try:
         return numbers(column, times=False)
-    except NotNumbers as error:
+    except InputError as error:
         found, ways_out = words(column), f"--field {column.name + '=category'!r} or --ignore {column.name!r}"
+        counts = zip(found.words[:_SAMPLE], found.counts[:_SAMPLE], strict=True)
+        present = {word: count for word, count in counts if not is_missing(word, column)}
+        worded = {word: count for word, count in present.items() if is_word(word)}
+        figures, rows = sum(map(looks_numeric, present)), sum(worded.values())
         if _holds_times(column, found):
             return found
-        worded = np.isin(np.arange(len(found.words)), found.codes[error.rows])
-        present = np.array([not is_missing(word, column) for word in found.words], np.bool_)
-        figures, share = np.count_nonzero(present & ~worded), len(error.rows) / found.counts[present].sum()
-        if figures and (len(error.rows) < 2 or share < 0.1 or figures > max(2, worded.sum())):
+        if figures and (rows < max(2, sum(present.values()) / 10) or figures > max(2, len(worded))):
             raise InputError(f"{error}; if the column is not numeric, give {ways_out}") from None
-        sample = [found.words[code] for code in np.flatnonzero(worded)[:200]]
-        if are_amounts(sample):
+        if are_amounts(sample := list(worded)[:200]):
             raise InputError(
                 f"column {column.name!r} holds amounts such as {sample[0][:40]!r} that are not plain numbers; "
                 f"remove what surrounds them, or give --decimal, --delimiter, {ways_out}"
@@ -55,10 +55,10 @@ def interpret(column: Column) -> Numbers | Words:
 
 def _holds_times(column: Column, found: Words) -> bool:
     sample = [word for word in found.words[:200] if not is_missing(word, column)]
-    return sum(_TIME.fullmatch(word) is not None for word in sample) > _MOSTLY * len(sample)
+    return sum(TIME.fullmatch(word) is not None for word in sample) > _MOSTLY * len(sample)
 
 
-def are_amounts(cells: list[str]) -> bool:
+def are_amounts(cells: Sequence[str]) -> bool:
     """Whether distinct cells are numbers in a few wrappings, like `12 kg` or `x=3.5;`. `A12` and `rig 7` are names."""
     figures = [cell for cell in cells if _FIGURE.search(cell) and not re.fullmatch(r"[^\W\d][\w -]*", cell)]
     wrappings = {_FIGURE.sub("#", cell) for cell in figures}
@@ -88,14 +88,14 @@ def names_groups(column: Column) -> bool:
     return _GROUP_NAME.fullmatch(_name(column)) is not None
 
 
-def names_rows(column: Column, found: Numbers | Words, leads_unnamed: bool = False) -> bool:
+def names_rows(column: Column, found: Numbers | Words, from_file: bool = True) -> bool:
     """Whether a column is plainly a clock, a counter, a date or an identifier. Distinct numbers alone prove nothing.
 
-    `leads_unnamed` says that it is the first column of a file, and has no name to go by.
+    Only `from_file` can an unnamed first column be a saved row index.
     """
     name, rows = _name(column), len(column.cells)
     top = (found.codes if isinstance(found, Words) else found.values)[:_SAMPLE]
-    if _GROUP_NAME.fullmatch(name) and rows >= MANY and np.mean(top[1:] != top[:-1]) < 0.2:
+    if names_groups(column) and rows >= MANY and np.mean(top[1:] != top[:-1]) < 0.2:
         return True
     if isinstance(found, Words):
         once = np.count_nonzero(found.counts == 1)
@@ -108,6 +108,7 @@ def names_rows(column: Column, found: Numbers | Words, leads_unnamed: bool = Fal
         return len(values) >= 5
     if all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[012])[0-3]\d(\.0)?", str(value)) for value in values[:200]):
         return True
+    leads_unnamed = from_file and column.leads_unnamed
     if not (leads_unnamed or name == "id" or _IDENTIFIER_NAME.fullmatch(name)) or not is_whole(values):
         return False
     distinct = max(len(np.unique(values)), len(set(found.exact.values()))) / len(values)
@@ -123,7 +124,7 @@ def doubt_about(column: Column, port: NDArray[np.integer], targets: NDArray[np.i
     spread = np.count_nonzero(top[1:] != top[:-1]) > len(top) / 2
     if whole and spread and len(port) >= MANY and _DOUBTFUL_NAME.fullmatch(_name(column)):
         return "is named like an identifier"
-    if len(port) >= MANY and top[-1] > 2 and _GROUP_NAME.fullmatch(_name(column)):
+    if len(port) >= MANY and top[-1] > 2 and names_groups(column):
         return "is named like a group of related rows"
     ordered = (port[1:] >= port[:-1]).all() or (port[1:] <= port[:-1]).all()
     shuffled = spread and (_COUNTER_NAME.fullmatch(_name(column)) or int(port.max()) - int(port.min()) == len(port) - 1)

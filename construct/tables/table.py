@@ -18,6 +18,7 @@ from .options import TableOptions, check_size
 
 Cells = Any
 """A NumPy array of numbers, or an Arrow array of any flat type."""
+_MATRIX_TYPES = tuple(map(np.dtype, "bBhHiIlLqQfd"))  # that the rounding kernel takes
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +36,8 @@ class Column:
     matrix: Any = None
     place: int = 0
     """Where the cells are in `matrix`, if they are a column of a numeric array that is stored by rows."""
-
-    def take(self, rows: Any) -> Column:
-        return replace(self, cells=self.cells.take(rows), origin=rows, matrix=None)
+    leads_unnamed: bool = False
+    """Whether this is the first column and has no name of its own, as a saved row index has none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +77,6 @@ class RawTable:
             return self.columns[int(name) - (int(name) > 0)]
         raise InputError(f"there is no column {name!r}; the columns are {listed(self.names)}")
 
-    def leads_unnamed(self, column: Column) -> bool:
-        """Whether this is the first column and has no name of its own, as a saved row index has none."""
-        return column is self.columns[0] and (not self.named or column.name == place_name(0))
-
     def reading(self, options: TableOptions | None) -> RawTable:
         """The same cells, with the user's decimal mark and missing values."""
         if options is None:
@@ -115,10 +111,6 @@ class Spellings:
         return self._exact[word] if word in self._exact else self._loose.get(self._key(word))
 
 
-def place_name(index: int) -> str:
-    return f"column{index + 1}"
-
-
 def counts_up(names: Sequence[str]) -> bool:
     """Whether names are 0, 1, 2... or 1, 2, 3..."""
     return any(list(names) == [str(n) for n in range(first, first + len(names))] for first in (0, 1))
@@ -127,16 +119,16 @@ def counts_up(names: Sequence[str]) -> bool:
 def make_table(names: Sequence[object] | None, cells: Sequence[Cells], decimal: str | None = None) -> RawTable:
     """A table with tidy, distinct names. A column with no name is called after its position."""
     given = [unicodedata.normalize("NFC", str(name)).strip() for name in names or [""] * len(cells)]
-    taken, repeats, columns = set(given), Counter[str](), []
+    taken, repeats, columns, named = set(given), Counter[str](), [], any(given) and not counts_up(given)
     for index, (name, column) in enumerate(zip(given, cells, strict=True)):
-        unique = name or place_name(index)
+        unique = stem = name or f"column{index + 1}"
         while (repeats[name] or not name) and unique in taken:
             repeats[name] += 1
-            unique = f"{name or place_name(index)}_{repeats[name]}"
+            unique = f"{stem}_{repeats[name]}"
         repeats[name] = repeats[name] or 1
         taken.add(unique)
-        columns.append(Column(unique, column, decimal))
-    return RawTable(tuple(columns), named=any(given) and not counts_up(given))
+        columns.append(Column(unique, column, decimal, leads_unnamed=index == 0 and not (named and name)))
+    return RawTable(tuple(columns), named)
 
 
 def as_cells(values: Any) -> Cells:
@@ -172,20 +164,14 @@ def as_table(data: Any) -> RawTable:
     if hasattr(data, "toarray"):
         check_size(*data.shape)
         data = data.toarray()
-    array = np.asarray(data) if isinstance(data, np.matrix) else data
-    if not isinstance(array, np.ndarray):
-        array = np.array(data, dtype=object)
+    data = np.asarray(data) if isinstance(data, np.matrix) else data
+    array = data if isinstance(data, np.ndarray) else np.array(data, dtype=object)
     if array.dtype.names:
         return as_table({name: array[name] for name in array.dtype.names})
     if array.ndim != 2:
         raise InputError(f"expected rows of equal length, not an array of shape {array.shape}")
     check_size(*array.shape)
     table = make_table(None, [as_cells(column) for column in array.T])
-    if (
-        type(array) is not np.ndarray
-        or array.dtype.char not in "bBhHiIlLqQfd"
-        or not array.dtype.isnative
-        or array.flags.f_contiguous
-    ):
+    if type(array) is not np.ndarray or array.dtype not in _MATRIX_TYPES or array.flags.f_contiguous:
         return table
     return RawTable(tuple(replace(c, matrix=array, place=place) for place, c in enumerate(table.columns)), named=False)

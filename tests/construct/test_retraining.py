@@ -157,7 +157,7 @@ def test_the_estimator_keeps_class_numbers_and_sorts_its_own(tmp_path):
     save_model(first.model_, tmp_path / "old.json")
     X = after.drop(columns="label")
     second = PopgateClassifier(like=tmp_path / "old.json", luts=30, effort=0.05, class_weight={1: 2}).fit(
-        X, after.label
+        X, after.label, sample_weight=np.arange(len(X)) > 0
     )
     assert second.model_.classes == ("5", "7", "9", "1") and second.classes_.tolist() == [1, 5, 7, 9]
     assert second.model_.encoder.fields == first.model_.encoder.fields and second.score(X, after.label) > 0.6

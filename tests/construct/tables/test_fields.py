@@ -157,6 +157,18 @@ def test_a_model_reads_a_missing_value(method):
     assert describe_bit(model.encoder, Bit(0, ">=", data.fields[0].missing)) == "v is missing"
 
 
+@pytest.mark.parametrize("pattern", ["at random", "with a class", "with a class and a column"])
+def test_only_gaps_that_fall_at_random_become_the_median(pattern):
+    rng = np.random.default_rng(1)
+    v, z, lost = rng.integers(100, size=400), rng.normal(size=400), rng.random(400) < 0.2
+    y = {"at random": v > 50, "with a class": lost | (v > 50), "with a class and a column": lost ^ (z > 0)}[pattern]
+    table = {"v": np.where(lost, np.nan, v), "z": z}
+    data = make_dataset(table, y)
+    median = np.quantile(v[~lost], 0.5, method="lower")
+    assert (data.fields[0].width, data.fields[0].missing) == (8, median if pattern == "at random" else 128)
+    assert data.ports.tolist() == to_ports(data, table).tolist()
+
+
 def test_fractions_in_a_whole_number_field_are_reported(caplog):
     data = fit([0, 3])
     carried(data, np.array([1.0, 2.0]))

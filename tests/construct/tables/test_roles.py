@@ -53,6 +53,7 @@ MEASUREMENTS = {
     "drift": RNG.normal(size=120).cumsum(),
     "ages": RNG.choice(["10-19", "20-29", "30-39", "40-49"], 120),
     "codes": [f"A{n}" for n in RNG.integers(30, size=120)],
+    "peers": [f"192.168.100.{n}" for n in RNG.integers(140, 150, size=120)],
     "hosts": [f"10.0.0.{n}" for n in RNG.integers(30, size=120)],
 }
 

@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 
 from popgate.construct import InputError, TableOptions, load_dataset, load_labelled, load_ports, make_dataset, to_ports
-from popgate.construct.tables import formats
 from popgate.construct.tables import options as limits
 
 NAMES = ["count", "größe", "town", "verdict"]
@@ -115,6 +114,8 @@ FORMS = {
     "decomposed accents": lambda: text().replace("ö", "o\u0308"),
     "title": lambda: "Survey of 2024, spring\n\n" + text(),
     "padded title": lambda: "Survey;;;\nDate;1.2.2024;;\n;;;\n" + text(between=";", cell=comma),
+    "a long title with spaces": lambda: "".join(f"note {n}: a thing\n" for n in range(12)) + text(),
+    "blanks and quotes": lambda: text(between=" \t ", cell=lambda cell: f'" {cell}"'),
     "sep line": lambda: "sep=;\n" + text(between=";"),
     "commented header": lambda: "# " + text(between=" "),
     "empty rows": lambda: text([NAMES, *ROWS[:4], [], [""] * 4, ["  "], *ROWS[4:], []]),
@@ -187,6 +188,7 @@ def test_a_first_row_of_missing_values_is_not_taken_for_units(word, missing, put
         ("op,v\n,\navg,1\n,\n\nmax,2\n,\n", 5),
         (",\navg,1\nmax,2\n", 3),
         ("op,v\n,\n", 1),
+        ("Report\n,\navg,1\nmax,2\n", 2),
         ("op;v\n-;-\n" + "avg;1\n" * 5, 6),
     ],
 )
@@ -205,6 +207,11 @@ def test_a_blank_line_in_a_single_column_is_a_missing_value(put):
 def test_new_rows_of_units_or_totals_are_refused_by_their_cell(form, cell, put):
     with pytest.raises(InputError, match=cell):
         load_ports(load_dataset(FRAME), put(FORMS[form]()))
+
+
+def test_new_rows_with_points_between_thousands_are_not_taken_for_dates():
+    with pytest.raises(InputError, match="--decimal"):
+        to_ports(load_dataset({"v": [1, 2], "label": list("ab")}), {"v": ["16.777.216"]})
 
 
 def test_a_new_row_that_counts_up_never_vanishes(put):
@@ -253,6 +260,7 @@ def test_headers_that_are_hard_to_see(put):
         (text([NAMES, *ROWS, ["oops", *ROWS[0][1:]]]), "row 31 has 'oops'.*--missing", TableOptions(missing="oops")),
         ("a;b\n1.250;x\n2.500;y\n", "--decimal", TableOptions(decimal=",")),
         ('a,b\n"1,250",x\n"2,500",y\n17,y\n', "--decimal", TableOptions(decimal=".")),
+        ("a;b\n" + "16.777.216;x\n16.777.217;y\n" * 5, "'16.777.216'.*--decimal", TableOptions(decimal=",")),
         ("1,2\n" + text(ROWS), "--skip-rows", TableOptions(skip_rows=1)),
         (text().replace("Köln", "Ѓ").replace("öß", "").encode("cp1251"), "--encoding", TableOptions(encoding="cp1251")),
         (text(between=":"), "--delimiter", TableOptions(delimiter=":")),
@@ -270,9 +278,9 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(content, message, op
 BAD = {
     "no rows": "",
     "header but no rows": text([NAMES]),
-    "has 3 cell": text([NAMES, *ROWS, ROWS[0][:3]]),
-    "has 2 cell": text([NAMES, *ROWS, ROWS[0][:2]], between=" "),
-    "has 5 cell": text([NAMES, *ROWS[:2], [*ROWS[0], "x"], *ROWS]),
+    "got 3: 1000,-1.12,Köln;": text([NAMES, *ROWS, ROWS[0][:3]]),
+    "4 columns, got 2": text([NAMES, *ROWS, ROWS[0][:2]], between=" "),
+    "4 columns, got 5": text([NAMES, *ROWS[:2], [*ROWS[0], "x"], *ROWS]),
     "never closed": text([NAMES, *ROWS[:20], [*ROWS[0][:3], '"no'], *ROWS]),
     "ended before": gzip.compress(text().encode())[:-20],
     "Parquet": b"PAR1 and no more",
@@ -300,7 +308,7 @@ def test_bad_files_get_one_line(message, put):
 
 @pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS", "MAX_BYTES"])
 def test_size_limits(limit, put, monkeypatch):
-    monkeypatch.setattr(formats if limit == "MAX_BYTES" else limits, limit, 3)
+    monkeypatch.setattr(limits, limit, 3)
     with pytest.raises(InputError, match="limit"):
         load_dataset(put(text()))
 
