@@ -1,9 +1,9 @@
 """Threads and progress bars for long work."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from threading import local
 from typing import Any, TypeVar
 
@@ -48,6 +48,16 @@ def in_background(function: Callable[[], R]) -> Callable[[], R]:
     if thread_count() < 2 or hasattr(_thread, "pooled"):
         return function
     return _pool(os.getpid()).submit(function).result
+
+
+def one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, none of which is None. Each is made in the background while the one before it is in use."""
+    take = partial(next, items, None)
+    item = take()
+    while item is not None:
+        following = in_background(take)
+        yield item
+        item = following()
 
 
 def progress(description: str, total: float | None = None, unit: str = "it") -> Any:

@@ -12,6 +12,7 @@ from ..construct.dataset import Ports
 from ..construct.errors import CheckFailed
 from ..construct.files import StrPath, write_files
 from ..construct.model import evaluator
+from ..construct.model.evaluator import Flags
 from ..construct.model.rules import describe_bit
 from .backends.observed import Observed, Stimulus
 from .dut import DeviceUnderTest
@@ -37,6 +38,7 @@ class Comparer:
         self.dut, self.model, self.waveform, self.subject = dut, dut.model, waveform, subject
         self._on, self._off = np.zeros((2, len(self.model.units)), np.bool_)
         self.units_compared = 0
+        self._score = evaluator.scorer(self.model)
 
     @property
     def units_toggled(self) -> int:
@@ -53,35 +55,42 @@ class Comparer:
         scores = evaluator.scores(self.model, ports).astype(np.int64)
         return scores[:, self.model.positive] - scores[:, 1 - self.model.positive]
 
-    def _answers(self, stimulus: Stimulus, rows: slice) -> NDArray[np.intp]:
+    def _answers(self, stimulus: Stimulus, rows: slice, scores: NDArray[np.int32]) -> NDArray[np.intp]:
+        """`scores` is (classes, rows), for those `rows`."""
         if stimulus.thresholds is None:
-            return evaluator.classify(self.model, stimulus.ports[rows])
+            return scores.argmax(axis=0)
         positive = self._leads(stimulus.ports[rows]) >= stimulus.thresholds[rows]
         return np.where(positive, self.model.positive, 1 - self.model.positive)
 
-    def _wires(self, ports: Ports, seen: Observed) -> Planes:
-        fired = evaluator.fire(self.model, ports).T
-        self._on |= fired.any(axis=1)
-        self._off |= ~fired.all(axis=1)
+    def _wires(self, ports: Ports, fired: Flags, seen: Observed) -> Planes:
+        """What the model has on each probed wire. `fired` is (units, rows)."""
+        for unit in np.flatnonzero(~(self._on & self._off)):
+            self._on[unit] |= fired[unit].any()
+            self._off[unit] |= not fired[unit].all()
         numbers, bits = np.array([probe.number for probe in seen.probes], np.intp), self.model.encoder.bits
         of_unit = np.array([probe.kind == "unit" for probe in seen.probes], np.bool_)
         self.units_compared = max(self.units_compared, int(of_unit.sum()))
-        wires = np.empty((len(numbers), -(-len(ports) // 64)), np.uint64)
+        wires = np.zeros((len(numbers), -(-len(ports) // 64)), np.uint64)
         wires[of_unit] = to_planes(fired)[numbers[of_unit]]
-        wires[~of_unit] = to_planes(evaluator.encode([bits[number] for number in numbers[~of_unit]], ports))
+        octets = wires.view(np.uint8)[:, : -(-len(ports) // 8)]
+        for place in np.flatnonzero(~of_unit).tolist():  # one at a time, so that each is packed while it is in cache
+            bit = bits[numbers[place]]
+            octets[place] = np.packbits(bit.holds(ports[:, bit.field]), bitorder="little")
         return wires
 
     def check(self, batches: Sequence[RowBatch], stimulus: Stimulus, seen: Observed) -> None:
         """Raise `Mismatch` unless all agrees. A row with a wrong output is named before one with only a wrong wire."""
         count, ports = len(seen.y), stimulus.ports
-        wrong = self._answers(stimulus, slice(count)) != seen.y
+        fired = evaluator.fire(self.model, ports).T
+        scores = self._score(fired.view(np.uint8))[:, :count]
+        wrong = self._answers(stimulus, slice(count), scores) != seen.y
         if seen.scores is not None:
-            wrong |= (seen.scores != evaluator.scores(self.model, ports[:count]).T).any(axis=0)
+            wrong |= (seen.scores != scores).any(axis=0)
         if wrong.any():
             raise self._mismatch(batches, stimulus, seen, int(wrong.argmax()))
         if seen.exchange.fault or count < len(ports):
             raise self._mismatch(batches, stimulus, seen, min(count, len(ports) - 1))
-        wires = self._wires(ports, seen)
+        wires = self._wires(ports, fired, seen)
         differs = from_planes(np.bitwise_or.reduce(wires ^ seen.wires[:, : wires.shape[1]], keepdims=True), count)
         if differs.any():
             raise self._mismatch(batches, stimulus, seen, int(differs.argmax()))
@@ -101,7 +110,7 @@ class Comparer:
 
     def _mismatch(self, batches: Sequence[RowBatch], stimulus: Stimulus, seen: Observed, index: int) -> Mismatch:
         row, place = stimulus.ports[index : index + 1], index
-        answer = int(self._answers(stimulus, slice(index, index + 1))[0])
+        answer = int(self._answers(stimulus, slice(index, index + 1), evaluator.scores(self.model, row).T)[0])
         for batch in batches:
             if place < len(batch.ports):
                 break
@@ -115,7 +124,8 @@ class Comparer:
         ]
         differing = {}
         if index < len(seen.y):
-            found, wanted = copy_value(seen.wires, index), copy_value(self._wires(row, seen), 0)
+            wires = self._wires(row, evaluator.fire(self.model, row).T, seen)
+            found, wanted = copy_value(seen.wires, index), copy_value(wires, 0)
             differing = {probe: found >> k & 1 for k, probe in enumerate(seen.probes) if (found ^ wanted) >> k & 1}
         first = {probe.kind: probe for probe in sorted(differing, reverse=True)}
         for probe in sorted(first.values()):

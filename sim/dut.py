@@ -20,6 +20,13 @@ from .netlist.cells import Cells, read_cells
 
 _DEFINES = ("SYNTHESIS", "POPGATE_PORTABLE")
 _LIBRARIES = {"xc7": "xilinx", "ice40": "ice40", "ecp5": "ecp5", "gowin": "gowin"}
+# This part of an export holds only attributes that reading discards, so it makes no circuit of its own.
+_BOUNDARY = """
+// Define POPGATE_PORTABLE to remove it.
+`ifndef POPGATE_PORTABLE
+(* keep_hierarchy = "yes", syn_hier = "hard" *)
+`endif
+"""
 _CONDITIONS = re.compile(r"`(?:ifn?def|elsif)\s+(\w+)|(translate_off)")
 
 
@@ -124,7 +131,9 @@ class DeviceUnderTest:
                 defines,
             )
 
-        for defines, cells in zip(self.define_sets, in_parallel(read, self.define_sets), strict=True):
+        logic = verilog.replace(_BOUNDARY, "\n")
+        distinct = [defines for defines in self.define_sets if all(name in logic for name in defines)]
+        for defines, cells in zip(distinct, in_parallel(read, distinct), strict=True):
             if all(cells != branch.cells for branch in branches):
                 sides = (("input", cells.inputs), ("output", cells.outputs))
                 found = {(name, direction, len(nets)) for direction, ports in sides for name, nets in ports.items()}

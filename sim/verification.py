@@ -15,7 +15,7 @@ from ..construct.dataset import Ports
 from ..construct.errors import CheckFailed, InputError
 from ..construct.files import StrPath, refuse_overwrite
 from ..construct.model.fitted import as_model
-from ..construct.runtime import progress
+from ..construct.runtime import one_ahead, progress
 from ..hdl.options import HardwareOptions
 from .backends.observed import BackEnd, Observed, Stimulus
 from .comparing import Comparer, Mismatch
@@ -178,7 +178,7 @@ class _Simulation:
         """Every row, at most `size` at once. Returns the first few of each batch."""
         firsts: list[RowBatch] = []
         with progress("Verifying", len(vectors), " rows") as bar:
-            for group in _regrouped(vectors, min(size, vectors.largest)):
+            for group in one_ahead(_regrouped(vectors, min(size, vectors.largest))):
                 self.run(back_end.run, group)
                 firsts += [batch._replace(ports=batch.ports[:_LONG_BEATS].copy()) for batch in group if not batch.start]
                 bar.update(sum(len(batch.ports) for batch in group))

@@ -13,8 +13,9 @@ from .steering import Steering
 
 Kind = Literal["given", "exhaustive", "cut", "threshold", "tie", "random", "proof"]
 
-_BATCH_BYTES = 1 << 26
+_BATCH_BYTES = 1 << 25  # two batches are alive at once, and larger arrays would each be paged in afresh
 _CLIMBERS = 256
+_OFFSETS = 4096  # at most, at which a batch may start in each field's pool of values
 _CLIMB_WORK = 1 << 21  # bounds the search for ties: steps times weights
 
 
@@ -104,12 +105,14 @@ class Vectors:
             near.append(sorted(value for value in values if field.low <= value <= field.high))
         return near
 
-    def _drawn(self, choices: list[list[int]], rng: np.random.Generator) -> Iterator[Ports]:
+    def _drawn(self, choices: list[list[int]], rng: np.random.Generator, size: int = 0) -> Iterator[Ports]:
         """Endless full batches with each field drawn from its choices: random windows on pools drawn once."""
-        pools = [rng.choice(np.array(values, self.type), 2 * self._size) for values in choices]
+        size = size or self._size
+        spare = min(size, _OFFSETS)
+        pools = [rng.choice(np.array(values, self.type), size + spare) for values in choices]
         while True:
-            offsets = rng.integers(self._size + 1, size=len(pools)).tolist()
-            yield np.array([pool[at : at + self._size] for pool, at in zip(pools, offsets, strict=True)]).T
+            offsets = rng.integers(spare + 1, size=len(pools)).tolist()
+            yield np.array([pool[at : at + size] for pool, at in zip(pools, offsets, strict=True)]).T
 
     def _given(self, spans: list[range], rng: np.random.Generator) -> Iterator[Ports]:
         for span in spans:
@@ -145,7 +148,7 @@ class Vectors:
     def _near_ties(self, spans: list[range], rng: np.random.Generator) -> Iterator[Ports]:
         """The neighbours of a few rows that were climbed to ties, starting from the user's rows if there are any."""
         steering = Steering(self.model, rng)
-        starts = next(self._drawn(self._near, rng))[: min(_CLIMBERS, self.counts["tie"])]
+        starts = next(self._drawn(self._near, rng, min(_CLIMBERS, self.counts["tie"])))
         if len(self.given):
             chosen = rng.random(len(starts)) < 0.5
             starts[chosen] = self.given[rng.integers(len(self.given), size=chosen.sum())]

@@ -15,6 +15,7 @@ from popgate.hdl import Design, HardwareOptions, export
 from popgate.hdl.tools import OutOfTime
 from popgate.sim import Mismatch, Unproved, verify
 from popgate.sim.dut import DeviceUnderTest
+from popgate.sim.netlist.cells import read_cells
 from popgate.sim.proof import proving, sat
 from popgate.sim.proof.cells import ScheduledLogic
 from popgate.sim.proof.claims import Claims
@@ -108,6 +109,13 @@ def test_a_fault_in_one_branch_is_found(wrong, define, tmp_path):
         verify(MODEL, design=manifest, rows=2000)
     with pytest.raises(Unproved, match=r"unit 1.*defined"):
         prove(manifest)
+
+
+def test_a_define_that_only_sets_attributes_is_not_read_again(monkeypatch):
+    reads = []
+    monkeypatch.setattr("popgate.sim.dut.read_cells", lambda *job: reads.append(job[-1]) or read_cells(*job))
+    dut = DeviceUnderTest(MODEL)
+    assert (len(dut.branches), reads, dut.define_sets) == (1, [()], [(), ("POPGATE_PORTABLE",)])
 
 
 def test_a_branch_that_another_define_selects_is_never_called_proved(tmp_path):
