@@ -147,4 +147,6 @@ def numbers(column: Column, times: bool = True) -> Numbers:
     marks = [float(word) for word in column.missing if re.fullmatch(NUMBER, word)]
     if marks and (marked := np.isin(values, marks)).any():
         values = np.where(marked, np.nan, values)
-    return _with_exact(values.view(np.uint8) if values.dtype == np.bool_ else values, cells)
+    if np.asarray(cells[:0]).dtype.kind in "iu":  # integers, which a gap makes floats
+        return _with_exact(values, cells)
+    return Numbers(values.view(np.uint8) if values.dtype == np.bool_ else values, {})

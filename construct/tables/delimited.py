@@ -84,13 +84,13 @@ def read_delimited(content: bytes, options: TableOptions, expected: Expected) ->
     reader = csv.reader(_top_lines(content, skip), delimiter=separator)
     top = [([cell.strip() for cell in row], reader.line_num) for row in reader]
     rows = [row for row, _ in top]
-    layout = find_layout(rows, options, expected)
-    body = [row for row in rows[layout.start :] if any(row) or (row and expected.every_row)]
+    width, start, header = find_layout(rows, options, expected)
+    body = [row for row in rows[start:] if any(row) or (row and expected.every_row)]
     if not body:
         raise InputError("the file holds a header but no rows")
-    skip += top[layout.start - 1][1] if layout.start else 0  # a row may span lines
-    check_size(content.count(b"\n") - skip, layout.width)
-    columns = _read_cells(content, separator, skip, layout.width, expected.every_row)
+    skip += top[start - 1][1] if start else 0  # a row may span lines
+    check_size(content.count(b"\n") - skip, width)
+    columns = _read_cells(content, separator, skip, width, expected.every_row)
     if "\n" in columns[-1][-1].as_py() and content.count(b'"') % 2:
         raise InputError(f"a quote in data row {len(columns[-1])} is never closed; correct it")
-    return lay_out(layout, columns, options.decimal or decimal_mark(body, separator == ";"), expected)
+    return lay_out(header, columns, options.decimal or decimal_mark(body, separator == ";"), expected)

@@ -75,7 +75,7 @@ def _natural_field(name: str, found: Numbers) -> Field:
         return Field(name, "sign", 1)
     if low >= -(2**63) and high < 2**63:
         return Field(name, "integer", _width(low, high), low < 0)
-    if values.dtype.kind == "f" and not found.exact:
+    if values.dtype.kind == "f" and max(low, high, key=abs) not in found.exact.values():
         return _real_field(name, values)
     raise InputError(
         f"column {name!r} holds {max(low, high, key=abs)}, past the limit of 64 signed bits; "

@@ -56,7 +56,7 @@ def _review(column: Column, fitted: Fitted, targets: NDArray[np.intp], from_file
         log.warning("Column %r alone gives the label away; if new rows will not have it, --ignore it.", column.name)
 
 
-def _fit(columns: list[Column], data: Dataset, declared: dict[str, str], from_file: bool) -> Dataset:
+def _fit(columns: list[Column], data: Dataset, declared: dict[str, str], from_file: bool = True) -> Dataset:
     """`labelled` rows, with a field for each column that is a feature."""
     columns, data = kept_rows(columns, data)
     several = len(columns) > 1
@@ -124,9 +124,7 @@ def load_dataset(
         data = in_terms_of(like, table, used, data, grouping, training=True)
     else:
         check_classes(data, declared.get(chosen.name) == CATEGORY)
-        data = (
-            _fit(used, data, declared, True) if window is None else fit_signal(window, used, declared, data, grouping)
-        )
+        data = _fit(used, data, declared) if window is None else fit_signal(window, used, declared, data, grouping)
     return data.with_blocks(ordered=False) if shuffle else data
 
 
@@ -149,11 +147,10 @@ def make_dataset(
     An array of shape (windows, samples, channels) is a signal, with those for each window.
     """
     table, window = as_table(as_samples(X)), X.shape[1] if getattr(X, "ndim", 0) == 3 else None
-    name = label or getattr(y, "name", None)
-    name = name if isinstance(name, str) and name else "label"
+    name = next(name for name in (label, getattr(y, "name", None), "label") if name and isinstance(name, str))
     while table.find(name):
         name += "'"
-    data = labelled(len(X) if window else len(table), Column(name, as_cells(y)), _as_groups(groups), weights)
+    data = labelled(len(X) if window else len(table), Column(name, as_cells(y)), groups, weights)
     check_classes(data, declared=True)
     columns, declared = list(table.columns), _declared(table, fields)
     return _fit(columns, data, declared, False) if window is None else fit_signal(window, columns, declared, data)
@@ -161,9 +158,5 @@ def make_dataset(
 
 def make_like(old: Model, table: RawTable, y: Any, weights: Any = None, groups: Any = None) -> Dataset:
     """As `make_dataset`, but in an old model's fields and classes."""
-    data = labelled(len(table), Column(old.label, as_cells(y)), _as_groups(groups), weights)
+    data = labelled(len(table), Column(old.label, as_cells(y)), groups, weights)
     return in_terms_of(old, table, match_columns(table, old)[0], data, None, training=True)
-
-
-def _as_groups(groups: Any) -> Column | None:
-    return None if groups is None else Column("groups", as_cells(groups))

@@ -93,9 +93,9 @@ def _workbook(content: bytes, options: TableOptions, expected: Expected) -> RawT
     typed = [[cell.strip() for cell in row if isinstance(cell, str)] for row in values[:TOP_ROWS]]
     decimal = options.decimal or decimal_mark(typed, semicolons=False)
     rows = [[_sheet_cell(cell, decimal) for cell in row] for row in values]
-    layout = find_layout(rows[:TOP_ROWS], options, expected)
-    columns = [pa.array([row[index] for row in rows[layout.start :]], pa.string()) for index in range(layout.width)]
-    return lay_out(layout, columns, decimal, expected)
+    width, start, header = find_layout(rows[:TOP_ROWS], options, expected)
+    columns = [pa.array([row[index] for row in rows[start:]], pa.string()) for index in range(width)]
+    return lay_out(header, columns, decimal, expected)
 
 
 def _arff(text: str) -> RawTable:

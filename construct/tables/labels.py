@@ -17,7 +17,7 @@ from .fields import is_whole
 from .layout import LABEL_NAMES
 from .options import MAX_CLASSES
 from .roles import MANY, are_amounts, interpret, names_rows
-from .table import Column, RawTable, Spellings
+from .table import Column, RawTable, Spellings, as_cells
 
 
 def are_numbers(classes: Sequence[str]) -> bool:
@@ -121,8 +121,9 @@ def read_groups(column: Column) -> NDArray[np.intp]:
     return np.unique(np.array(found.words, object), return_inverse=True)[1][found.codes]
 
 
-def labelled(rows: int, label: Column, group: Column | None, weights: Any = None) -> Dataset:
-    """A dataset that has no fields yet. A row with no label has a target of -1."""
+def labelled(rows: int, label: Column, group: Any, weights: Any = None) -> Dataset:
+    """A dataset that has no fields yet. A row with no label has a target of -1. `group` is a column or an array."""
+    group = group if group is None or isinstance(group, Column) else Column("groups", as_cells(group))
     (classes, targets), groups = read_labels(label), None if group is None else read_groups(group)
     weights = None if weights is None else np.asarray(weights, np.float64)
     for noun, given in ("labels", targets), ("groups", groups), ("weights", weights):

@@ -36,14 +36,6 @@ class Expected(NamedTuple):
     """Each row is to get an answer, so none is passed over as empty, as units or as totals."""
 
 
-class Layout(NamedTuple):
-    """`start` indexes the first data row. `header` is None if there is none."""
-
-    width: int
-    start: int
-    header: Row | None
-
-
 def _is_numeric(cells: Sequence[str]) -> bool:
     filled = [cell for cell in cells if cell.lower() not in MISSING_NUMBER]
     return 2 * sum(map(looks_numeric, filled)) > len(filled)
@@ -105,8 +97,8 @@ def _misfit(row: Row, width: int) -> InputError:
     return InputError(f"the row {listed(row, 4)} does not fit {width} columns; correct it, or give --skip-rows")
 
 
-def find_layout(rows: list[Row], options: TableOptions, expected: Expected) -> Layout:
-    """Titles, comments and empty rows come before the table; a row that could be data is never one of them."""
+def find_layout(rows: list[Row], options: TableOptions, expected: Expected) -> tuple[int, int, Row | None]:
+    """The table's width, its first data row and its header. A row that could be data is never taken for a title."""
     widths = Counter(len(row) for row in rows if any(row))
     if not widths:
         raise InputError("the file holds no rows")
@@ -127,14 +119,14 @@ def find_layout(rows: list[Row], options: TableOptions, expected: Expected) -> L
     if not header:
         while expected.every_row and not title and start and max(1, len(rows[start - 1])) == width:
             start -= 1
-        return Layout(width, start, None)
+        return width, start, None
     under = rows[start + 1] if body and _holds_units(rows[start + 1], body[1:], options.missing) else []
     if expected.every_row and any(map(is_word, under)):
         raise InputError(f"the row under the header ({listed(under, 4)}) holds no numbers; remove it")
     if under and not expected.every_row:
         start += 1
         log.warning("Passed over the row under the header (%s), which holds no numbers.", listed(under, 4))
-    return Layout(width, start + 1, [first[0].removeprefix("# "), *first[1:]])
+    return width, start + 1, [first[0].removeprefix("# "), *first[1:]]
 
 
 def decimal_mark(rows: list[Row], semicolons: bool) -> str | None:
@@ -173,22 +165,22 @@ def _ends_in_totals(columns: list[Any]) -> bool:
     return not all(last) or _is_numeric(cells[:TOP_ROWS].to_pylist())
 
 
-def lay_out(layout: Layout, columns: list[Any], decimal: str | None, expected: Expected) -> RawTable:
+def lay_out(header: Row | None, columns: list[Any], decimal: str | None, expected: Expected) -> RawTable:
     """The table in columns of text, less the rows that are not data and the empty unnamed columns at its edges."""
-    names = layout.header or [""] * layout.width
+    names = header or [""] * len(columns)
     if any(map(is_word, names)):
         columns = _without(columns, names, "repeated header")
     if not expected.every_row:
-        columns = _without(columns, [""] * layout.width, "empty")
+        columns = _without(columns, [""] * len(columns), "empty")
     if not expected.every_row and len(columns[0]) > 2 and _ends_in_totals(columns):
         log.warning("Passed over the last row, which holds totals.")
         columns = [cells[:-1] for cells in columns]
-    begin, end = 0, layout.width
+    begin, end = 0, len(columns)
     while end > 1 and not names[end - 1] and _equals(columns[end - 1], "").all():
         end -= 1
-    while layout.header and begin < end - 1 and not names[begin] and _equals(columns[begin], "").all():
+    while header and begin < end - 1 and not names[begin] and _equals(columns[begin], "").all():
         begin += 1
     table = make_table(names[begin:end], columns[begin:end], decimal)
-    if layout.header and not table.named:
+    if header and not table.named:
         log.info("The first row numbers the columns, and is taken as the header.")
     return table

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -122,13 +121,12 @@ def in_terms_of(
     model: Model | Dataset, table: RawTable, columns: list[Column], data: Dataset, group: Column | None, training: bool
 ) -> Dataset:
     """`labelled` rows in a model's fields and classes. Classes that it lacks follow its own."""
-    (fields, window), known = _port(model), [*map(Spellings(model.classes).find, data.classes)]
-    new = [word for word, place in zip(data.classes, known, strict=True) if place is None]
-    if len(new) == len(known):
-        raise _unknown(new, model)
-    further = count(len(model.classes))
-    places = np.array([*(next(further) if place is None else place for place in known), -1], np.intp)
-    data = replace(data, fields=fields, classes=(*model.classes, *new), targets=places[data.targets])
+    (fields, window), known = _port(model), Spellings(model.classes)
+    classes = (*model.classes, *(word for word in data.classes if known.find(word) is None))
+    if len(classes) == len(model.classes) + len(data.classes):
+        raise _unknown(data.classes, model)
+    places = np.array([*map(Spellings(classes).find, data.classes), -1], np.intp)
+    data = replace(data, fields=fields, classes=classes, targets=places[data.targets])
     if training:
         check_classes(data, declared=True)
     columns, data = (columns, data) if window else kept_rows(columns, data)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -16,8 +17,6 @@ from ..errors import InputError
 from ..wording import listed
 from .options import TableOptions, check_size
 
-Cells = Any
-"""A NumPy array of numbers, or an Arrow array of any flat type."""
 _MATRIX_TYPES = tuple(map(np.dtype, "bBhHiIlLqQfd"))  # that the rounding kernel takes
 
 
@@ -26,7 +25,8 @@ class Column:
     """A name and its cells, with what is known of how to read them."""
 
     name: str
-    cells: Cells
+    cells: Any
+    """A NumPy array of numbers, or an Arrow array of any flat type."""
     decimal: str | None = None
     """The file's decimal mark, if it is known."""
     missing: tuple[str, ...] = ()
@@ -86,7 +86,9 @@ class RawTable:
 
 
 def normalised(text: str) -> str:
-    """What is left of a name once letter case, spacing and the Unicode form are set aside."""
+    """What is left of a name once letter case, spacing, the Unicode form and a whole number's zeros are set aside."""
+    if whole := re.fullmatch(r"(-?\d{1,99})(\.0*)?", text):
+        return str(int(whole[1]))
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
 
 
@@ -95,20 +97,13 @@ class Spellings:
 
     def __init__(self, words: Sequence[str]) -> None:
         self._exact = {word: place for place, word in enumerate(words)}
-        keys = [self._key(word) for word in words]
+        keys = [normalised(word) for word in words]
         counts = Counter(keys)
         self._loose = {key: place for place, key in enumerate(keys) if counts[key] == 1}
         self.alike = [word for word, key in zip(words, keys, strict=True) if counts[key] > 1]
 
-    @staticmethod
-    def _key(word: str) -> str:
-        whole, _, fraction = word.partition(".")
-        if whole.removeprefix("-").isdecimal() and not fraction.strip("0") and len(whole) < 100:
-            return str(int(whole))
-        return normalised(word)
-
     def find(self, word: str) -> int | None:
-        return self._exact[word] if word in self._exact else self._loose.get(self._key(word))
+        return self._exact[word] if word in self._exact else self._loose.get(normalised(word))
 
 
 def counts_up(names: Sequence[str]) -> bool:
@@ -116,7 +111,7 @@ def counts_up(names: Sequence[str]) -> bool:
     return any(list(names) == [str(n) for n in range(first, first + len(names))] for first in (0, 1))
 
 
-def make_table(names: Sequence[object] | None, cells: Sequence[Cells], decimal: str | None = None) -> RawTable:
+def make_table(names: Sequence[object] | None, cells: Sequence[Any], decimal: str | None = None) -> RawTable:
     """A table with tidy, distinct names. A column with no name is called after its position."""
     given = [unicodedata.normalize("NFC", str(name)).strip() for name in names or [""] * len(cells)]
     taken, repeats, columns, named = set(given), Counter[str](), [], any(given) and not counts_up(given)
@@ -131,7 +126,7 @@ def make_table(names: Sequence[object] | None, cells: Sequence[Cells], decimal: 
     return RawTable(tuple(columns), named)
 
 
-def as_cells(values: Any) -> Cells:
+def as_cells(values: Any) -> Any:
     """One column from a list, an array or a series."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values

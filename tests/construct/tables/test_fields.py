@@ -70,6 +70,7 @@ SPREADS = {
     "normal": lambda normal: normal,
     "tiny": lambda normal: normal * 1e-30,
     "huge": lambda normal: normal * 1e300,
+    "around the end of whole floats": lambda normal: np.exp(40 + 2 * normal),
     "offset": lambda normal: 1.7e9 + normal / 100,
     "outliers": lambda normal: np.append(normal, [1e30, -1e15]),
     "heavy tail": lambda normal: np.exp(6 * normal),
