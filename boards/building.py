@@ -74,7 +74,7 @@ def _attempt(board: Board, system: System, folder: Path, near: bool) -> Build:
             write_files({paths.failed_log: "\n".join(tools.logs.values())})
             log.info("The log is in %s", paths.failed_log)
             raise
-    fields = system.model.encoder.fields
+    fields = system.model.columns
     build = Build(
         bitstream=paths.bitstream,
         board=board.name,

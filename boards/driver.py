@@ -55,7 +55,10 @@ class Line(Protocol):
 
 @dataclass(frozen=True)
 class Run:
-    """A board's answer to each row, as an index into the classes. `seconds` are on the line's own clock."""
+    """A board's answer to each row, as an index into the classes. `seconds` are on the line's own clock.
+
+    `noun` is what a row is called: for a signal, a window.
+    """
 
     source: str
     answers: NDArray[np.int64]
@@ -63,6 +66,7 @@ class Run:
     resent: int
     row_bytes: int
     baud: float
+    noun: str = "row"
 
     @property
     def rows_per_second(self) -> float:
@@ -74,11 +78,11 @@ class Run:
         return self.rows_per_second * self.row_bytes * BYTE_BITS / self.baud
 
     def __str__(self) -> str:
-        rows = len(self.answers)
+        rows, noun = len(self.answers), self.noun
         return (
-            f"{rows:,} of {rows:,} rows match: the model against {self.source}\n"
-            f"{self.rows_per_second:,.0f} rows a second at {self.baud:,.0f} baud; {plural(self.row_bytes, 'byte')} "
-            f"a row, {self.line_share:.0%} of the line rate; {plural(self.resent, 'row')} sent again"
+            f"{rows:,} of {rows:,} {noun}s match: the model against {self.source}\n"
+            f"{self.rows_per_second:,.0f} {noun}s a second at {self.baud:,.0f} baud; {plural(self.row_bytes, 'byte')} "
+            f"a {noun}, {self.line_share:.0%} of the line rate; {plural(self.resent, noun)} sent again"
         )
 
 
@@ -86,7 +90,7 @@ class Driver:
     """Talks to a board that holds `model`, and refuses any other. `timeout` is the longest silence, in seconds."""
 
     def __init__(self, line: Line, model: Model, timeout: float = TIMEOUT) -> None:
-        self._line, self._timeout = line, timeout
+        self._line, self._timeout, self._noun = line, timeout, "window" if model.window else "row"
         self._rows, self._id, self._answer_bytes = RowFormat(model), short_id(model), answer_bytes(len(model.classes))
         self._tags, self._partial_frame, self._bytes_heard = cycle(range(QUERY)), b"", 0
         self._period = self._identify("does not answer").period
@@ -172,7 +176,7 @@ class Driver:
                             f"{line.name} answers queries, but {plural(len(waiting), 'row')} did not get through in "
                             f"{_MOST_STALLS} tries; build and run with a lower --baud, such as 115200"
                         )
-        return Run(line.name, answers, last_answer - started, sent - len(rows), self._rows.size, line.baud)
+        return Run(line.name, answers, last_answer - started, sent - len(rows), self._rows.size, line.baud, self._noun)
 
 
 def run(model: Model, ports: Ports, line: Line, timeout: float = TIMEOUT) -> Run:
@@ -183,9 +187,9 @@ def run(model: Model, ports: Ports, line: Line, timeout: float = TIMEOUT) -> Run
     expected = classify(model, ports)
     if len(wrong := np.flatnonzero(result.answers != expected)):
         row, labels = wrong[0], dict(enumerate(map(repr, model.classes)))
-        given = int(result.answers[row])
+        said = labels.get(given := int(result.answers[row]), f"{given}, which is no class")
         raise CheckFailed(
-            f"{len(ports) - len(wrong):,} of {len(ports):,} rows match; on row {row + 1:,} the model says "
-            f"{labels[expected[row]]} and {line.name} says {labels.get(given, f'{given}, which is no class')}"
+            f"{len(ports) - len(wrong):,} of {len(ports):,} {result.noun}s match; on {result.noun} {row + 1:,} the "
+            f"model says {labels[expected[row]]} and {line.name} says {said}"
         )
     return result

@@ -42,7 +42,7 @@ def core_usage(design: Design, extra_registers: int = 0) -> Usage:
     luts, registers, block_rams, _ = design_area(design)
     if design.options.target == "ice40":
         schedule = design.schedule
-        sources = [register.source for register in schedule.registers]
+        sources = [register.source for register in schedule.flip_flops]
         readers = Counter([*sources, *schedule.outputs, *(wire for lut in schedule.luts for wire in lut.inputs)])
         sharing = sum(readers[name] == 1 for name in {lut.name for lut in schedule.luts}.intersection(sources))
         luts += len(sources) - sharing + round(_ALONE * (registers - len(sources))) + extra_registers
@@ -109,13 +109,15 @@ class Fitter:
         return may_fit(self._board, estimate(self._board, system))
 
     def _unrolled(self) -> System:
-        board, depth = self._board, self._plan.depth
+        board, depth = self._board, self._plan.luts.depth
         register, level = _SECONDS[board.family]
         levels = max(int((1 / board.clock / _MARGIN - register) / level), 1)
         return self.system(pipeline=max(-(-depth // levels), 1))
 
     def _folded(self) -> System | None:
         """The fewest lanes that come near the pace of the best, among those with room to spare if there are any."""
+        if self._model.window:
+            return None
         systems = [system for lanes in _LANES if self.may_fit(system := self.system(lanes=lanes))]
         roomy = [system for system in systems if self.load(system) <= LIKELY]
         if not roomy:
@@ -136,9 +138,9 @@ class Fitter:
     def deeper(self, system: System, rate: float) -> System | None:
         """More stages for a system that only reached `rate` hertz, if it can take any."""
         stages = system.options.pipeline
-        if system.options.lanes or stages >= system.core.plan.depth:
+        if system.options.lanes or stages >= system.core.luts.depth:
             return None
-        return self.system(pipeline=min(int(max(stages, 1) * 1.15 * system.clock / rate) + 1, system.core.plan.depth))
+        return self.system(pipeline=min(int(max(stages, 1) * 1.15 * system.clock / rate) + 1, system.core.luts.depth))
 
     def too_large(self, problem: str, tried: list[System]) -> CheckFailed:
         """The error for a design that does not fit, with the option that would."""

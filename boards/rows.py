@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..construct.dataset import Ports
 from ..construct.errors import InputError
-from ..construct.model import Bit, Encoder, Field, Model
+from ..construct.model import Bit, Encoder, Field, Model, Step
 from ..hdl.packing import pack_bytes
 
 
@@ -27,11 +27,18 @@ def _unread(field: Field, bit: Bit) -> int:
     return (bit.value & -bit.value).bit_length() - 1 if bit.value else field.width - 1
 
 
+def _needs(model: Model) -> list[tuple[int, int]]:
+    """For each test and each step, the column that it reads and how many of its low bits it does not."""
+    fields, window = model.columns, model.window
+    bits = [bit for bit in (window or model.encoder).bits if bit.field < len(fields)]
+    return [*((bit.field, _unread(fields[bit.field], bit)) for bit in bits), *(window.steps if window else ())]
+
+
 class RowFormat:
     """The fields that a model reads, in its order, each without the low bits that lie below all its cuts.
 
     A field of up to eight bits never crosses into the next byte. The core can then compare it as the byte passes,
-    and store only the results.
+    and store only the results. A signal's row is a window: each of its samples in turn, in whole bytes.
 
     Attributes:
         narrowed: The same function as the model's, on a port that is the row.
@@ -39,11 +46,11 @@ class RowFormat:
 
     def __init__(self, model: Model) -> None:
         model.require_buildable()
-        self._fields = model.encoder.fields
+        self._fields, self._samples = model.columns, model.window.length if model.window else 1
         model = model.trimmed()
         dropped: dict[int, int] = {}
-        for bit in model.encoder.bits:
-            dropped[bit.field] = min(dropped.get(bit.field, 64), _unread(self._fields[bit.field], bit))
+        for index, low in _needs(model):
+            dropped[index] = min(dropped.get(index, low), low)
 
         self.slots: list[Slot] = []
         self._places: dict[int, int] = {}
@@ -58,20 +65,32 @@ class RowFormat:
             self.slots.append(Slot(index, lsb, width))
             fields.append(Field(f"field{index}", "integer", width, self._fields[index].signed))
             lsb += width
-        bits = (Bit(self._places[b.field], b.test, b.value >> dropped[b.field]) for b in model.encoder.bits)
-        self.narrowed = replace(model, encoder=Encoder(tuple(fields) or (Field("gap", "integer", 1),), tuple(bits)))
+        port = tuple(fields) or (Field("gap", "integer", 1),)
+
+        def moved(bit: Bit) -> Bit:
+            if bit.field >= len(self._fields):  # a step, which is numbered after the channels
+                return replace(bit, field=bit.field - len(self._fields) + len(port))
+            return Bit(self._places[bit.field], bit.test, bit.value >> dropped[bit.field])
+
+        if window := model.window:
+            steps = tuple(Step(self._places[channel], shift - dropped[channel]) for channel, shift in window.steps)
+            window = replace(window, channels=port, steps=steps, bits=tuple(map(moved, window.bits)))
+            self.narrowed = replace(model, window=window)
+        else:
+            self.narrowed = replace(model, encoder=Encoder(port, tuple(map(moved, model.encoder.bits))))
 
     @property
     def size(self) -> int:
         """Bytes in a row."""
-        return -(-self.narrowed.encoder.width // 8)
+        return -(-sum(field.width for field in self.narrowed.columns) // 8) * self._samples
 
     def pack(self, ports: Ports) -> NDArray[np.uint8]:
         """Rows of the model's own port, as bytes."""
-        if ports.ndim != 2 or ports.shape[1] != len(self._fields) or ports.dtype.kind not in "iu":
-            raise InputError(f"expected rows of {len(self._fields)} port integers, not {ports.dtype}{ports.shape}")
-        fields = self.narrowed.encoder.fields
-        narrow = np.zeros((len(fields), len(ports)), ports.dtype)
+        count = len(self._fields) * self._samples
+        if ports.ndim != 2 or ports.shape[1] != count or ports.dtype.kind not in "iu":
+            raise InputError(f"expected rows of {count} port integers, not {ports.dtype}{ports.shape}")
+        fields, samples = self.narrowed.columns, ports.reshape(-1, len(self._fields))
+        narrow = np.zeros((len(fields), len(samples)), ports.dtype)
         for slot in self.slots:
-            narrow[self._places[slot.field]] = ports[:, slot.field] >> self._fields[slot.field].width - slot.width
-        return pack_bytes(fields, narrow.T)
+            narrow[self._places[slot.field]] = samples[:, slot.field] >> self._fields[slot.field].width - slot.width
+        return pack_bytes(fields, narrow.T).reshape(len(ports), self.size)

@@ -57,7 +57,7 @@ def _live_inputs(design: Design) -> dict[str, list[bool]]:
     live = {name: [True] * width for name, direction, width in ports if direction == "input" and name != "clk"}
     if "x" in live:
         read = {wire for lut in schedule.luts for wire in lut.inputs}
-        read.update(schedule.outputs, (register.source for register in schedule.registers))
+        read.update(schedule.outputs, (register.source for register in schedule.flip_flops))
         live["x"] = [f"x{index}" in read for index in range(len(live["x"]))]
     return live
 
@@ -179,6 +179,7 @@ def meet_clock(model: Any, options: HardwareOptions, mhz: float) -> Timing:
         raise InputError(f"a clock rate must be above 0 MHz, not {mhz!r}")
     boards_for(options.target)
     model = as_model(model)
+    options = Design(model, options).options
     if options.lanes or options.pipeline or options.levels_per_stage:
         timing = route_core(model, options)
         advice = "leave out " + (
@@ -186,7 +187,7 @@ def meet_clock(model: Any, options: HardwareOptions, mhz: float) -> Timing:
         )
         advice += " to search for the stages"
     else:
-        search = StageSearch(options, Design(model, options).plan.depth, mhz)
+        search = StageSearch(options, Design(model, options).luts.depth, mhz)
         timing = _search(search, lambda stages: route_core(model, replace(options, pipeline=stages)))
         advice = f"that is the best found, with {plural(timing.options.pipeline, 'stage')}, so lower --mhz"
     if timing.mhz is None:

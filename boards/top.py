@@ -100,7 +100,9 @@ class Top(wiring.Component):
         m.submodules.receiver = receiver = Receiver(system.divisor)
         m.submodules.queue = queue = SyncFIFOBuffered(width=8, depth=system.queue_depth + 1)
         m.submodules.unescaper = unescaper = Unescaper()
-        m.submodules.responder = responder = Responder(system.rows.size, system.answer_bytes, identity)
+        m.submodules.responder = responder = Responder(
+            system.rows.size, system.answer_bytes, identity, bool(system.model.window)
+        )
         self._core(m, responder)
         m.submodules.escaper = escaper = Escaper()
         m.submodules.transmitter = transmitter = Transmitter(system.divisor)

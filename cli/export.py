@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ..construct.wording import shell_command
-from .hardware_options import hardware_options
+from .hardware_options import hardware_options, refuse_plain_signal
 
 if TYPE_CHECKING:
     from ..hdl import HardwareOptions
@@ -22,11 +22,11 @@ if TYPE_CHECKING:
 def export(model: Path, output: Path, hardware: HardwareOptions, mhz: float | None) -> None:
     """Write a model as Verilog, with its manifest, data sheet, test bench, C and FuseSoC core file."""
     from .. import construct, hdl
-    from ..construct.wording import plural
     from ..hdl.exporting.folder import export_design
-    from .text.export import clock_line, folding_lines
+    from .text.export import clock_line, folding_lines, size_lines
 
     loaded, timing = construct.load_model(model), None
+    refuse_plain_signal(loaded)
     if mhz is not None:
         from ..boards.timing import meet_clock
 
@@ -35,11 +35,8 @@ def export(model: Path, output: Path, hardware: HardwareOptions, mhz: float | No
     export_design(design, output)
     manifest, stem = design.manifest, output / hardware.name
     click.echo(f"Wrote {stem}.v, with its manifest, data sheet, test bench, C and FuseSoC core file")
-    click.echo(f"Interface {hardware.interface}, {manifest.width} bits a row, latency {manifest.latency} clocks")
-    luts = f"{len(design.schedule.luts):,} LUT{hardware.lut_size} in {plural(design.luts.depth, 'level')}"
-    click.echo(
-        f"{'Encoder' if hardware.lanes else 'Logic'} {luts}, {plural(len(design.schedule.registers), 'register')}"
-    )
+    for line in size_lines(design):
+        click.echo(line)
     if timing and mhz:
         click.echo(clock_line(timing, manifest.latency, mhz))
     for line in folding_lines(design):

@@ -2,16 +2,22 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from ..construct.errors import InputError
+
+if TYPE_CHECKING:
+    from ..construct.model import Model
 
 _OPTIONS = {
     "name": click.option("--name", help="The top module, and the stem of each file.  [default: popgate_core]"),
     "interface": click.option(
         "--interface",
         type=click.Choice(["plain", "stream", "axis", "axi-lite", "wishbone"]),
-        help="Bare ports, valid/ready, AXI4-Stream, or registers for a CPU.  [default: plain; stream with --lanes]",
+        help="Bare ports, valid/ready, AXI4-Stream, or registers for a CPU.  "
+        "[default: plain; stream with --lanes or for a signal]",
     ),
     "pipeline": click.option("--pipeline", type=int, metavar="N", help="Register stages, and so clocks of latency."),
     "levels_per_stage": click.option(
@@ -54,3 +60,9 @@ def hardware_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for option in reversed(_OPTIONS.values()):
         with_hardware = option(with_hardware)
     return with_hardware
+
+
+def refuse_plain_signal(model: "Model") -> None:
+    """For a signal, `HardwareOptions` takes its default interface to mean a stream. Asking for it is another matter."""
+    if model.window and click.get_current_context().params["interface"] == "plain":
+        raise InputError("a signal's core takes samples one by one, so it needs a handshake; use --interface stream")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .hardware_options import hardware_options
+from .hardware_options import hardware_options, refuse_plain_signal
 from .table_options import table_options
 
 if TYPE_CHECKING:
@@ -41,5 +41,6 @@ def verify(model: Path, data: Path | None, hardware: HardwareOptions, table: Tab
 
     refuse_overwrite([checks["waveform"]], [model, data])
     loaded = construct.load_model(model)
+    refuse_plain_signal(loaded)
     ports = None if data is None else construct.to_ports(loaded, data, table, every_row=False)
     click.echo(sim.verify(loaded, ports, hardware, **checks))

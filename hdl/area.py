@@ -85,6 +85,8 @@ def _peripheral(design: Design) -> tuple[int, int]:
         _BUS_CONTROL + manifest.beats.bit_length() + 2 * readable + manifest.threshold_width + manifest.scores_width / 3
     )
     result = 0 if options.lanes else design.stages + 1 + manifest.y_width + manifest.scores_width
+    if manifest.window:  # the restart register's address, a longer wait, and whether a sample ended a window
+        luts, result = luts + 3, result + 2
     return enables + round(
         luts * (1.6 if options.lut_size == 4 else 1)
     ), 7 + readable + manifest.threshold_width + result
@@ -92,7 +94,7 @@ def _peripheral(design: Design) -> tuple[int, int]:
 
 def design_area(design: Design) -> Area:
     options, schedule = design.options, design.schedule
-    luts, registers = len(schedule.luts), len(schedule.registers)
+    luts, registers = len(schedule.luts), len(schedule.flip_flops)
     if options.mapped:
         luts, registers = map(sum, zip((luts, registers), _peripheral(design), strict=True))
     elif options.interface != "plain":
@@ -107,9 +109,10 @@ def design_area(design: Design) -> Area:
         answer = len(schedule.outputs) + flags
         luts += answer
         registers += answer + schedule.stages * (1 + flags)
-    return Area(luts, registers, 0, -(-design.plan.depth // max(schedule.stages, 1)))
+    depth, window = -(-design.luts.depth // max(schedule.stages, 1)), design.plan.window
+    return Area(luts, registers, 0, max(depth, window.luts.depth if window else 0))
 
 
 def estimate_area(model: Model, options: HardwareOptions | None = None) -> Area:
-    """The whole core's area: exact on the plain interface, and estimated for a handshake or the folded engine."""
+    """The whole core's area: exact on the plain interface and on a signal's stream, and else estimated."""
     return design_area(Design(model, options))

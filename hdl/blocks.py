@@ -7,13 +7,13 @@ from functools import cache
 from itertools import groupby
 from typing import Any, ClassVar, Self
 
-from amaranth import Cat, Const, Instance, Module, Mux, Signal, Value
+from amaranth import Cat, ClockSignal, Const, Instance, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from .library import lut_files
+from .library import lut_files, state_files
 from .options import MAX_SIGNAL, HardwareOptions
-from .schedule import ENCODER, Lut, Register, Schedule
+from .schedule import ENCODER, Lut, Register, Schedule, StateBit
 
 _INNER_SLICE = MAX_SIGNAL // 5  # Amaranth's simulator drives signals of at most 14,284 bits
 CONSTANTS = {"0": Const(0, 1), "1": Const(1, 1)}
@@ -54,6 +54,7 @@ class Cells:
     outputs: list[str] = field(default_factory=list)
     luts: list[Lut] = field(default_factory=list)
     registers: list[Register] = field(default_factory=list)
+    states: list[StateBit] = field(default_factory=list)
 
     @property
     def enables(self) -> list[str]:
@@ -62,6 +63,7 @@ class Cells:
     def reads(self) -> Iterator[str]:
         yield from (source for lut in self.luts for source in lut.inputs)
         yield from (register.source for register in self.registers)
+        yield from (wire for state in self.states for wire in state.reads)
 
 
 def divide(schedule: Schedule, bus: Sequence[str]) -> dict[str, Cells]:
@@ -74,7 +76,10 @@ def divide(schedule: Schedule, bus: Sequence[str]) -> dict[str, Cells]:
     for register in schedule.registers:
         parts[register.owner].registers.append(register)
         home[register.name] = register.owner
-    leaving = dict.fromkeys(schedule.outputs)
+    for state in schedule.states:
+        parts[state.owner].states.append(state)
+        home[state.name] = state.owner
+    leaving = dict.fromkeys([*schedule.outputs, schedule.ends])
     for owner, cells in parts.items():
         foreign = [wire for wire in dict.fromkeys(cells.reads()) if home.get(wire) != owner and wire not in CONSTANTS]
         cells.inputs += foreign
@@ -115,10 +120,8 @@ class Block(wiring.Component):
         self.wires: dict[str, Value] = {
             lut.name: Signal(name="" if lut.name in hidden else lut.name) for lut in cells.luts
         }
-        self.wires |= {
-            register.name: Signal(name=register.name, reset_less=True, attrs={"keep": 1})
-            for register in cells.registers
-        }
+        stored = [register.name for register in cells.registers] + [state.name for state in cells.states]
+        self.wires |= {name: Signal(name=name, reset_less=True, attrs={"keep": 1}) for name in stored}
 
     @classmethod
     def of(cls, cells: Cells, options: HardwareOptions, hidden: Container[str] = ()) -> Self:
@@ -154,7 +157,38 @@ class Block(wiring.Component):
         enables = {name: self.enables[index] for index, name in enumerate(cells.enables)}
         for name, data, enable, _ in cells.registers:
             m.d.sync += wires[name].eq(Mux(enables[enable], wires[data], wires[name]) if enable else wires[data])
+        for state in cells.states:
+            self._store(m, platform, state.name, *(wires[wire] for wire in state.reads))
         m.d.comb += drive(sink, [wires[name] for name in cells.outputs])
+        return m
+
+    def _store(self, m: Module, platform: Any, name: str, data: Value, enable: Value, clear: Value) -> None:
+        """Beside LUTs that are kept, a module of its own keeps the form that synthesis knows for one flip-flop."""
+        stored = self.wires[name]
+        if _keeps_luts(platform, self._options):
+            for file, text in state_files(self._options).items():
+                platform.add_file(file, text)
+            m.submodules[f"{name}_reg"] = Instance(
+                f"{self._options.name}__state", i_clk=ClockSignal(), i_clear=clear, i_en=enable, i_d=data, o_q=stored
+            )
+        else:
+            m.d.sync += stored.eq(Mux(clear, 0, Mux(enable, data, stored)))
+
+
+class Fence(wiring.Component):
+    """Wires from ``i`` to ``o``, across which synthesis does not merge a kept LUT with the logic that reads it."""
+
+    def __init__(self, width: int, options: HardwareOptions) -> None:
+        self._options = options
+        super().__init__({"i": In(width), "o": Out(width)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m, options = Module(), self._options
+        if options.target == "generic" and _keeps_luts(platform, options):
+            platform.add_file(file := f"{options.name}__keep.v", lut_files(options, 1)[file])
+            m.submodules.keep = Instance(f"{options.name}__keep", p_WIDTH=len(self.i), i_i=self.i, o_o=self.o)
+        else:
+            m.d.comb += self.o.eq(self.i)
         return m
 
 

@@ -59,6 +59,36 @@ class SharedCounts(Block):
     ports = "bits", "counts"
 
 
+class Steps(Block):
+    """Of a signal: each channel's last sample, and the tests on the difference from it."""
+
+    ports = "bits", "step_bits"
+
+
+class DelayLines(Block):
+    """Of a signal: one shift register for each test, which all its taps share."""
+
+    ports = "bits", "delayed_bits"
+
+
+class SlidingUnit(Block):
+    """Of a signal: a threshold unit on taps of the delay lines, which enables its counter when a sample is read."""
+
+    ports = "bits", "fired"
+
+
+class FiringCounter(Block):
+    """Of a signal: a feedback shift register that steps when a sliding unit fires, and a flag for each cut."""
+
+    ports = "bits", "counts"
+
+
+class WindowControl(Block):
+    """Of a signal: the place in the window, and so whether a sample is read, is in the lead-in or is the last."""
+
+    ports = "bits", "control_bits"
+
+
 class Wiring(Block):
     """From ``fired``, whose bit K is unit K, to ``y``, the first class with the highest score."""
 

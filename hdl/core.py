@@ -8,11 +8,25 @@ from amaranth.lib.wiring import In, Out
 
 from ..construct.model import Model
 from .blocks import CONSTANTS, Block, bit, copy, divide, drive
-from .components import WIRINGS, InputEncoder, SharedCounts, ThresholdUnit
+from .components import (
+    WIRINGS,
+    DelayLines,
+    FiringCounter,
+    InputEncoder,
+    SharedCounts,
+    SlidingUnit,
+    Steps,
+    ThresholdUnit,
+    WindowControl,
+)
 from .design import Design
 from .interfaces import registers, streams
+from .interfaces.signals import Sampling
 from .options import HardwareOptions
-from .schedule import ADVANCE, COUNTS, ENCODER, WIRING
+from .schedule import ADVANCE, CONTROL, COUNTS, DELAYS, ENCODER, STEPS, WIRING
+from .sliding import RESTART, TAKE
+
+_NUMBERED: dict[str, type[Block]] = {"u": ThresholdUnit, "s": SlidingUnit, "c": FiringCounter}
 
 
 class Core(wiring.Component):
@@ -35,8 +49,12 @@ class Core(wiring.Component):
     axi-lite, wishbone
         The bus's signals and ``irq``, under the names that they have in the Verilog. The rest are registers.
 
+    For a signal, `Steps`, `DelayLines`, `WindowControl`, and a `SlidingUnit` ``sK`` and a `FiringCounter` ``cK`` for
+    each count come before the units. ``rows`` then carries samples, and each whole window gives one answer. Reset
+    and ``last`` start a new window, and one that is unfinished gives no answer.
+
     Attributes:
-        named: The signals ``bitK`` and ``unitK``, each with its rule in the attribute ``rule``.
+        named: The signals ``bitK``, ``unitK``, ``testK`` and ``slidingK``, with their rules in the attribute ``rule``.
     """
 
     def __init__(self, model: Model | Design, options: HardwareOptions | None = None) -> None:
@@ -52,12 +70,18 @@ class Core(wiring.Component):
             super().__init__(streams.members(self.manifest))
 
     def logic(
-        self, m: Module, bus: Any, advance: Value | None = None, load: Value | None = None, threshold: Any = None
+        self,
+        m: Module,
+        bus: Any,
+        advance: Value | None = None,
+        load: Value | None = None,
+        threshold: Any = None,
+        sampling: Sampling | None = None,
     ) -> Value:
         """Add the encoder, the units and the wiring to `m`, and return their outputs side by side.
 
         `bus` carries each beat of a row in turn. The pipeline moves on `advance`, and bit K of `load` stores beat K, or
-        among registers byte K. `threshold` stands in for the port of that name.
+        among registers byte K. `threshold` stands in for the port of that name. A signal needs `sampling`.
         """
         schedule, manifest = self.design.schedule, self.manifest
         parts = divide(schedule, [f"x{index}" for index in range(manifest.beat_width)])
@@ -65,14 +89,18 @@ class Core(wiring.Component):
         if manifest.threshold_width:
             wires |= {f"t{k}": signal for k, signal in enumerate(self.threshold if threshold is None else threshold)}
         wires |= {f"load{index}": signal for index, signal in enumerate([] if load is None else load)}
+        wires |= {TAKE: sampling.take, RESTART: sampling.restart} if sampling else {}
         kinds: dict[str, type[Block]] = {
             ENCODER: InputEncoder,
+            STEPS: Steps,
+            DELAYS: DelayLines,
+            CONTROL: WindowControl,
             COUNTS: SharedCounts,
             WIRING: WIRINGS[self.design.model.arch],
         }
         blocks = {}
         for owner, cells in parts.items():
-            kind = kinds.get(owner, ThresholdUnit)
+            kind = kinds.get(owner) or _NUMBERED[owner[0]]
             m.submodules[owner] = block = blocks[owner] = kind.of(cells, manifest.options, self.named)
             wires |= block.wires
             sink = getattr(block, kind.ports[1])
@@ -88,6 +116,8 @@ class Core(wiring.Component):
         for name, signal in self.named.items():
             wire = schedule.named[name].wire
             m.d.comb += signal.eq(wires[wire] if wire in wires else bit(bus, int(wire.removeprefix("x"))))
+        if sampling:
+            m.d.comb += sampling.ends.eq(wires[schedule.ends])
         return Cat(wires[wire] for wire in schedule.outputs)
 
     def elaborate(self, platform: Any) -> Module:

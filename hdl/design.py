@@ -5,17 +5,20 @@ import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from ..construct.errors import InputError
 from ..construct.logic.comparators import encode
 from ..construct.logic.luts import Luts, map_luts
 from ..construct.logic.netlist import Netlist
 from ..construct.logic.plan import Plan, plan
-from ..construct.model import Model
+from ..construct.model import Encoder, Model
 from ..construct.model.file import model_id
-from ..construct.model.rules import describe_bit, describe_unit
+from ..construct.model.rules import describe_bit, describe_sliding_unit, describe_unit
 from .manifest import FORMAT, MAPPED_CLOCKS, VERSION, WORD_BITS, WORD_BYTES, Input, Manifest, register_map
 from .options import MAX_SIGNAL, HardwareOptions
 from .schedule import Beats, Schedule, schedule
+from .sliding import signal_schedule
 
 if TYPE_CHECKING:
     from .folded.program import Program
@@ -64,13 +67,22 @@ def _by_bytes(cells: Schedule) -> Schedule:
 class Design:
     """The plan, the place of every register and the manifest of one circuit.
 
-    A folded design follows `program` instead of `plan`, and its LUTs are only the encoder.
+    A folded design follows `program` instead of `plan`, and its LUTs are only the encoder. A signal needs a handshake,
+    so the default interface, ``plain``, stands for ``stream`` there.
+
+    Attributes:
+        port: The fields that are sent together: a table's row, or one sample of a signal.
     """
 
     def __init__(self, model: Model, options: HardwareOptions | None = None) -> None:
         model.require_buildable()
         self.model = model
         self.options = options or HardwareOptions()
+        self.port = Encoder(model.columns, ()) if model.window else model.encoder
+        if model.window and self.options.lanes:
+            raise InputError("a signal's core takes a sample a clock, and cannot be folded; leave out --lanes")
+        if model.window and self.options.interface == "plain":
+            self.options = replace(self.options, interface="stream")
         if self.options.threshold_port and len(model.outputs) != 2:
             raise InputError(f"a threshold port needs a model of two classes, not {len(model.outputs)}; see --positive")
 
@@ -97,8 +109,14 @@ class Design:
 
     @property
     def stages(self) -> int:
+        """Of a signal's core, only the voting logic is cut into stages."""
         levels = self.options.levels_per_stage
-        return -(-self.plan.depth // levels) if levels else self.options.pipeline
+        return -(-self.plan.luts.depth // levels) if levels else self.options.pipeline
+
+    @property
+    def depth(self) -> int:
+        """The levels of LUTs before pipelining."""
+        return self.luts.depth if self.options.lanes else self.plan.depth
 
     @cached_property
     def encoder_plan(self) -> tuple[Netlist, list[int | None], list[int]]:
@@ -126,17 +144,22 @@ class Design:
         Registers store every word. Any byte may be written alone, so what is tested as it passes lies within one.
         """
         options = self.options
-        fields = [index for index, field in enumerate(self.model.encoder.fields) for _ in range(field.width)]
+        fields = [index for index, field in enumerate(self.port.fields) for _ in range(field.width)]
         if options.mapped:
             pieces = [field + place // 8 for place, field in enumerate(fields)]
-            return _by_bytes(schedule(self.luts, self.stages, Beats(WORD_BITS, -(-len(fields) // WORD_BITS), pieces)))
-        bus_width = options.bus_width if options.interface == "axis" else len(fields)
-        beats = Beats(bus_width, -(-len(fields) // bus_width) - (not options.lanes), fields)
-        return schedule(self.luts, self.stages, beats, waits=options.interface != "plain")
+            beats = Beats(WORD_BITS, -(-len(fields) // WORD_BITS), pieces)
+        else:
+            bus_width = options.bus_width if options.interface == "axis" else len(fields)
+            beats = Beats(bus_width, -(-len(fields) // bus_width) - (not options.lanes), fields)
+        if self.model.window and (window := self.plan.window):
+            cells = signal_schedule(self.plan, window, self.stages, beats, options.mapped)
+        else:
+            cells = schedule(self.luts, self.stages, beats, waits=options.interface in ("stream", "axis"))
+        return _by_bytes(cells) if options.mapped else cells
 
     @cached_property
     def rules(self) -> dict[str, str]:
-        """What each wire ``bitK`` and ``unitK`` means, as text that is safe in Verilog."""
+        """What each named wire means, as text that is safe in Verilog."""
         model, named = self.model, self.schedule.named
         rules = {
             name: describe_bit(model.encoder, bit)
@@ -146,34 +169,44 @@ class Design:
         for index, unit in enumerate(model.units):
             if (name := f"unit{index}") in named:
                 rules[name] = describe_unit(model.encoder, unit, _RULE_INPUTS)
+        if window := model.window:
+            tested = window.encoder
+            rules |= {f"test{k}": describe_bit(tested, bit) for k, bit in enumerate(window.bits) if f"test{k}" in named}
+            for index, unit in enumerate(window.units):
+                if (name := f"sliding{index}") in named:
+                    rules[name] = describe_sliding_unit(window, unit, _RULE_INPUTS)
         return {name: inert(rule) for name, rule in rules.items()}
 
     @cached_property
     def manifest(self) -> Manifest:
-        model, options = self.model, self.options
+        model, options, window = self.model, self.options, self.model.window
         inputs = tuple(
             Input(f.name, lsb, f.width, f.signed, f.kind, f.fraction_bits, f.categories, f.missing, f.reserves_missing)
-            for f, lsb in model.encoder.layout()
+            for f, lsb in self.port.layout()
         )
-        beats = -(-model.encoder.width // options.bus_width) if options.in_beats else 1
+        beats = -(-self.port.width // options.bus_width) if options.in_beats else 1
         if options.lanes:
             timing = self.program.latency, self.program.latency + beats
             scoring = self.program.score_width, self.program.offset
         else:
-            timing = self.stages, beats
+            timing = self.stages + bool(window), beats
             scoring = max(map(len, self.plan.scores), default=0), self.plan.decision.offset
         if options.mapped:  # a write takes two clocks, and the next row's first can be taken just after the answer
             latency = timing[0] + MAPPED_CLOCKS * (not options.lanes)
             timing = latency, latency + 2 * beats - 1
+        timing = timing[0], timing[1] * (window.length if window else 1)
         scoring = scoring if options.scores else (0, 0)
-        cells = repr([self.schedule.luts, self.schedule.registers, self.schedule.named]).encode()
+        cells = repr([self.schedule.luts, self.schedule.registers, self.schedule.named, *self.schedule.states]).encode()
         manifest = Manifest(
             *(FORMAT, VERSION, model_id(model), options, *timing, *scoring, model.classes, inputs),
             threshold_width=self.threshold_width,
             logic_id=hashlib.sha256(cells).hexdigest()[:16],
             positive=model.positive,
             tkeep=options.interface == "axis",
-            registers=register_map(options, beats, len(model.classes)),
+            registers=register_map(options, beats, len(model.classes), bool(window)),
+            window=window.length if window else 0,
+            stride=window.stride if window else 0,
+            lead_in=window.lead_in if window else 0,
         )
         _check_sizes(manifest, len(self.program.inputs) if options.lanes else 0)
         return manifest

@@ -36,3 +36,9 @@ def lut_files(options: HardwareOptions, size: int) -> dict[str, str]:
     """The module ``NAME__lutN``, which is one LUT that synthesis keeps whole, and what it needs, by file name."""
     files = {f"{options.name}__lut{size}.v": render("lut.v", options, size=size)}
     return files | ({f"{options.name}__keep.v": render("keep.v", options)} if options.target == "generic" else {})
+
+
+@cache
+def state_files(options: HardwareOptions) -> dict[str, str]:
+    """The module ``NAME__state``, which is one flip-flop with an enable and a synchronous clear, by file name."""
+    return {f"{options.name}__state.v": render("state.v", options)}

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from ..construct.errors import InputError
 from ..construct.files import StrPath
 from ..construct.model import MAX_FIELD_WIDTH
+from ..construct.model.window import MAX_WINDOW
 from ..construct.records import RecordFormat
 from .options import HardwareOptions
 
@@ -26,10 +27,10 @@ Port = tuple[str, Literal["input", "output"], int]
 """A name, a direction and a width."""
 
 
-def register_map(options: HardwareOptions, words: int, classes: int) -> dict[str, int]:
+def register_map(options: HardwareOptions, words: int, classes: int, signal: bool = False) -> dict[str, int]:
     """Each register's offset in bytes. The controls, the scores and the row each begin a page of 2**n words."""
     page = WORD_BYTES << (max(words, classes, _SMALLEST_PAGE) - 1).bit_length()
-    controls = ["id", "status", "answer", "interrupt"] + ["threshold"] * options.threshold_port
+    controls = ["id", "status", "answer", "interrupt"] + ["threshold"] * options.threshold_port + ["restart"] * signal
     offsets = {name: WORD_BYTES * index for index, name in enumerate(controls)}
     return offsets | ({"scores": page} if options.scores else {}) | {"row": 2 * page} if options.mapped else {}
 
@@ -61,6 +62,9 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
         positive: The class that the threshold is about. It is also the threshold at which the core is the model.
         tkeep: Whether AXI4-Stream has TKEEP and an answer of 2**n bytes, as it has had since version 2.
         registers: The offset in bytes of each register, on AXI4-Lite and Wishbone.
+        window: For a signal, the samples that give one answer. `inputs`, `width` and `beats` are then those of one
+            sample, and `latency` and `interval` those of a window. A table's manifest leaves out this key.
+        stride: That of the model's window, and `lead_in` likewise. They are left out too.
     """
 
     format: str
@@ -78,6 +82,9 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
     positive: Annotated[int, Meta(ge=0, le=1)] = 1
     tkeep: bool = False
     registers: dict[str, int] = {}
+    window: Annotated[int, Meta(ge=0, le=MAX_WINDOW)] = 0
+    stride: Count = 0
+    lead_in: Count = 0
 
     def __post_init__(self) -> None:
         if [field.lsb for field in self.inputs] != [0, *(field.lsb + field.width for field in self.inputs[:-1])]:
@@ -90,7 +97,7 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
             raise InputError("its threshold width contradicts its options")
         if not (self.options.lanes or self.options.levels_per_stage) and self.stages != self.options.pipeline:
             raise InputError("its latency contradicts its options")
-        if self.registers != register_map(self.options, self.beats, len(self.classes)):
+        if self.registers != register_map(self.options, self.beats, len(self.classes), bool(self.window)):
             raise InputError("its registers contradict its options")
 
     @property
@@ -104,8 +111,13 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def stages(self) -> int:
-        """The pipeline stages in an unrolled core's logic."""
-        return self.latency - MAPPED_CLOCKS * self.options.mapped
+        """The pipeline stages in an unrolled core's logic. A signal's counters take one more clock."""
+        return self.latency - MAPPED_CLOCKS * self.options.mapped - bool(self.window)
+
+    @property
+    def samples(self) -> int:
+        """How many times the `inputs` are sent for one answer."""
+        return self.window or 1
 
     @property
     def address_width(self) -> int:
@@ -185,7 +197,9 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def manifest_bytes(manifest: Manifest) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
+    unused = () if manifest.window else ("window", "stride", "lead_in")
+    facts = {key: value for key, value in msgspec.structs.asdict(manifest).items() if key not in unused}
+    return msgspec.json.format(msgspec.json.encode(facts), indent=1) + b"\n"
 
 
 def load_manifest(path: StrPath) -> Manifest:

@@ -12,13 +12,15 @@ from typing import NamedTuple
 
 from ..construct.logic.luts import Luts
 from ..construct.logic.netlist import Gate
+from ..construct.logic.sequential import State
 
 ADVANCE = "advance"
 """The wire that is 1 on the clocks on which a pipeline that can wait moves. ``loadK`` is 1 to store beat K."""
 
 
 ENCODER, COUNTS, WIRING = "encoder", "shared", "wiring"
-"""The components that own cells, with ``uK`` for unit K."""
+STEPS, DELAYS, CONTROL = "steps", "delays", "control"
+"""The components that own cells, with ``uK`` for unit K, ``sK`` for sliding unit K and ``cK`` for its counter."""
 
 
 class Lut(NamedTuple):
@@ -38,6 +40,20 @@ class Register(NamedTuple):
     source: str
     enable: str | None
     owner: str
+
+
+class StateBit(NamedTuple):
+    """One bit of a signal's window. It is as a `Register`, except that `clear` makes it 0 whatever its `enable`."""
+
+    name: str
+    source: str
+    enable: str
+    clear: str
+    owner: str
+
+    @property
+    def reads(self) -> tuple[str, str, str]:
+        return self.source, self.enable, self.clear
 
 
 class Tap(NamedTuple):
@@ -70,6 +86,9 @@ class Schedule:
         probes: LUTs that nothing reads, which show a bit or a unit that mapping absorbed. Synthesis removes them.
         taps: Where each node of the plan's LUTs is computed.
         named: The same for each ``bitK`` and ``unitK``.
+        states: The registers of a signal's window.
+        ends: The wire that is 1 on the clock that has a window's last sample.
+        window_taps: Where each node of the window's LUTs is computed.
     """
 
     stages: int
@@ -79,20 +98,29 @@ class Schedule:
     outputs: list[str] = field(default_factory=list)
     taps: dict[int, Tap] = field(default_factory=dict)
     named: dict[str, Tap] = field(default_factory=dict)
+    states: list[StateBit] = field(default_factory=list)
+    ends: str = "0"
+    window_taps: dict[int, Tap] = field(default_factory=dict)
 
     @property
-    def cells(self) -> list[Lut | Register]:
-        return [*self.luts, *self.registers]
+    def flip_flops(self) -> list[Register | StateBit]:
+        return [*self.registers, *self.states]
 
-    def flat_name(self, cell: Lut | Register) -> str:
+    @property
+    def cells(self) -> list[Lut | Register | StateBit]:
+        return [*self.luts, *self.flip_flops]
+
+    def flat_name(self, cell: Lut | Register | StateBit) -> str:
         """What the exported Verilog calls a cell's wire."""
         return cell.name if cell.name in self.named else f"{cell.owner}_{cell.name}"
 
 
-def _owner(gate: Gate) -> str:
-    if gate.part == "units":
-        return COUNTS if gate.unit is None else f"u{gate.unit}"
-    return ENCODER if gate.part == "encoder" else WIRING
+def owner_of(cell: Gate | State) -> str:
+    if letter := {"units": "u", "sliding": "s", "counters": "c"}.get(cell.part):
+        return COUNTS if cell.unit is None else f"{letter}{cell.unit}"
+    if cell.part == "encoder":
+        return DELAYS if isinstance(cell, State) else ENCODER
+    return cell.part if cell.part in (STEPS, CONTROL) else WIRING
 
 
 def _stages(luts: Luts, stages: int) -> tuple[dict[int, int], dict[int, int]]:
@@ -141,16 +169,25 @@ def _stored(luts: Luts, first: Mapping[int, int], beats: Beats) -> tuple[dict[in
     return held, early
 
 
-def schedule(luts: Luts, stages: int = 0, beats: Beats | None = None, waits: bool = False) -> Schedule:
+def schedule(
+    luts: Luts,
+    stages: int = 0,
+    beats: Beats | None = None,
+    waits: bool = False,
+    given: Mapping[int, Tap] | None = None,
+    prefix: str = "n",
+) -> Schedule:
     """Cut the LUTs into `stages`, which move only on `ADVANCE` if the pipeline `waits`.
 
-    Input nodes past the row of `beats` are the threshold. Beats that take turns on the bus share their comparators.
+    Input nodes past the row of `beats` are the threshold, unless they are `given` wires, which all have the time of
+    the first stage. Beats that take turns on the bus share their comparators. `prefix` starts the names of LUTs.
     """
     beats = beats or Beats(max(luts.width, 1), 0, [0] * luts.width)
     first, last = _stages(luts, stages)
     held, early = _stored(luts, first, beats) if beats.stored else ({}, {})
     result, row = Schedule(stages, taps={0: Tap("0", 0)}), len(beats.fields)
-    last_beat = (row - 1) // beats.bus_width
+    last_beat, given = (row - 1) // beats.bus_width, given or {}
+    start = next((tap.time for tap in given.values()), int(beats.stored > last_beat))
     copies: dict[int, list[str]] = {}
     owners: dict[int, str] = {}
     made: dict[tuple[tuple[str, ...], int], str] = {}
@@ -161,13 +198,16 @@ def schedule(luts: Luts, stages: int = 0, beats: Beats | None = None, waits: boo
         return tuple([copies[source][first[host] - first[source]] for source in sources])
 
     for node, stage in first.items():
-        name = luts.names.get(node) or (f"n{node}" if node in luts.gates else f"p{node - 1}")
+        name = luts.names.get(node) or (f"{prefix}{node}" if node in luts.gates else f"p{node - 1}")
         if gate := luts.gates.get(node):
-            owner = owners[node] = _owner(gate)
+            owner = owners[node] = owner_of(gate)
             lut = Lut(name, inputs(node, gate.inputs), gate.table, owner, luts.levels[node])
             if (wire := made.setdefault((lut.inputs, lut.table), name)) == name:
                 result.luts.append(lut)
-            time = early[node] - last_beat if node in early else stage + (beats.stored > last_beat)
+            time = early[node] - last_beat if node in early else stage + start
+        elif node in given:
+            owner = owners[node] = WIRING
+            wire, time = given[node]
         elif node <= row:
             beat, place = divmod(node - 1, beats.bus_width)
             owner, wire, time = ENCODER, f"x{place}", beat - last_beat

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 from vcd import VCDWriter
 
@@ -14,6 +15,7 @@ from ..construct.files import StrPath, write_files
 from ..construct.model import evaluator
 from ..construct.model.evaluator import Flags
 from ..construct.model.rules import describe_bit
+from ..construct.model.sliding import encoder_ports
 from .backends.observed import Observed, Stimulus
 from .dut import DeviceUnderTest
 from .netlist.simulator import Planes, copy_value, from_planes, to_planes
@@ -32,10 +34,15 @@ class Mismatch(CheckFailed):
 
 
 class Comparer:
-    """Compares batches, and keeps count of which units the rows have turned both on and off."""
+    """Compares batches, and keeps count of which units the rows have turned both on and off.
+
+    A signal's windows are counted once. From there on, their counts stand for them, and `model` is the voting network.
+    """
 
     def __init__(self, dut: DeviceUnderTest, waveform: StrPath | None, subject: str = "the circuit") -> None:
-        self.dut, self.model, self.waveform, self.subject = dut, dut.model, waveform, subject
+        self.dut, self.waveform, self.subject = dut, waveform, subject
+        self.model = replace(dut.model, window=None) if dut.model.window else dut.model
+        self._passed, self._failed = np.zeros((2, len(self.model.encoder.bits)), np.bool_)
         self._on, self._off = np.zeros((2, len(self.model.units)), np.bool_)
         self.units_compared = 0
         self._score = evaluator.scorer(self.model)
@@ -44,12 +51,18 @@ class Comparer:
     def units_toggled(self) -> int:
         return int(np.count_nonzero(self._on & self._off))
 
+    @property
+    def tests_toggled(self) -> int:
+        """Of a signal: the tests on its counts that some window passed and another failed."""
+        return int(np.count_nonzero(self._passed & self._failed))
+
     def thresholds(self, ports: Ports, rng: np.random.Generator) -> NDArray[np.int64] | None:
         """For a threshold port, each row's lead or one more, so that the answer turns on it, or else any value."""
         if not (width := self.dut.manifest.threshold_width):
             return None
         anywhere = rng.integers(-(1 << width - 1), 1 << width - 1, len(ports))
-        return np.where(rng.random(len(ports)) < 0.75, self._leads(ports) + rng.integers(2, size=len(ports)), anywhere)
+        leads = self._leads(encoder_ports(self.dut.model, ports))
+        return np.where(rng.random(len(ports)) < 0.75, leads + rng.integers(2, size=len(ports)), anywhere)
 
     def _leads(self, ports: Ports) -> NDArray[np.int64]:
         scores = evaluator.scores(self.model, ports).astype(np.int64)
@@ -80,7 +93,12 @@ class Comparer:
 
     def check(self, batches: Sequence[RowBatch], stimulus: Stimulus, seen: Observed) -> None:
         """Raise `Mismatch` unless all agrees. A row with a wrong output is named before one with only a wrong wire."""
-        count, ports = len(seen.y), stimulus.ports
+        count, ports = len(seen.y), encoder_ports(self.dut.model, stimulus.ports)
+        stimulus = stimulus._replace(ports=ports)
+        if self.dut.model.window:
+            held = evaluator.encode(self.model.encoder.bits, ports)
+            self._passed |= held.any(axis=1)
+            self._failed |= ~held.all(axis=1)
         fired = evaluator.fire(self.model, ports).T
         scores = self._score(fired.view(np.uint8))[:, :count]
         wrong = self._answers(stimulus, slice(count), scores) != seen.y
@@ -118,10 +136,10 @@ class Comparer:
         shown = [f"{field.name!r}={value}" for field, value in zip(self.model.encoder.fields, row[0], strict=True)]
         values = ", ".join(shown[:_SHOWN_FIELDS] + ["..."] * (len(shown) > _SHOWN_FIELDS))
         values += "" if stimulus.thresholds is None else f"; threshold {stimulus.thresholds[index]}"
-        source = "of the data" if batch.kind == "given" else f"of the {batch.kind} rows"
-        parts = [
-            f"mismatch on row {batch.start + place + 1} {source} ({values}): {self._outputs(row, answer, seen, index)}"
-        ]
+        noun = "window" if self.dut.model.window else "row"
+        source = "of the data" if batch.kind == "given" else f"of the {batch.kind} {noun}s"
+        outputs = self._outputs(row, answer, seen, index)
+        parts = [f"mismatch on {noun} {batch.start + place + 1} {source} ({values}): {outputs}"]
         differing = {}
         if index < len(seen.y):
             wires = self._wires(row, evaluator.fire(self.model, row).T, seen)
@@ -138,7 +156,9 @@ class Comparer:
             levels = {probe.wire: level for probe, level in differing.items()}
             write_files({Path(self.waveform): _waveform(seen, index, answer, levels)})
             parts.append(f"the waveform is in {self.waveform}")
-        return Mismatch("; ".join(parts), row[0].tolist(), first["unit"].number if "unit" in first else None)
+        return Mismatch(
+            "; ".join(parts), batch.ports[place].tolist(), first["unit"].number if "unit" in first else None
+        )
 
 
 def _waveform(seen: Observed, index: int, answer: int, levels: dict[str, int]) -> str:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from functools import cached_property
 from itertools import combinations
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,7 +84,11 @@ class DeviceUnderTest:
         if not self.as_planned:
             return []
         taps = [(name.rstrip("0123456789"), name, tap.time) for name, tap in self.design.schedule.named.items()]
-        probes = [Probe(kind, int(name.removeprefix(kind)), name, time) for kind, name, time in taps]
+        probes = [
+            Probe(kind, int(name.removeprefix(kind)), name, time)
+            for kind, name, time in taps
+            if kind in ("bit", "unit")
+        ]
         if self.manifest.options.lanes:
             probes += [Probe("unit", unit, f"engine_fired[{k}]", 1) for unit, k in self.design.program.turns.items()]
         return sorted(probes)
@@ -152,10 +157,14 @@ class DeviceUnderTest:
         return max(scopes, key=scopes.__getitem__, default="")
 
 
+_window = attrgetter("window", "stride", "lead_in")
+
+
 def _require_same_model(found: Manifest, wanted: Manifest, path: StrPath) -> None:
     for what, differs in (
         ("was exported from another model", found.model_id != wanted.model_id),
         ("does not have the model's bit map", found.inputs != wanted.inputs),
+        ("does not have the model's window", _window(found) != _window(wanted)),
         ("does not have the model's classes", found.classes != wanted.classes),
         ("does not have the model's range of thresholds", found.threshold_width != wanted.threshold_width),
         ("does not have the model's own threshold", found.threshold_width and found.positive != wanted.positive),

@@ -14,7 +14,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from popgate.construct import CheckFailed
-from popgate.construct.model import Bit, Encoder, Field, Model, Output, Unit, Vote
+from popgate.construct.model import Bit, Encoder, Field, Model, Output, Step, Tap, Unit, Vote, Window
 from popgate.hdl import HardwareOptions, export, run_yosys
 from popgate.sim import Circuit, Simulator, Unproved, read_cells, verify
 from popgate.sim.netlist.cells import REGISTER
@@ -43,7 +43,29 @@ MAPPED_MODEL = replace(
     ),
     outputs=(Output("x", votes=(Vote(0, 1), Vote(2, 1))), MODEL.outputs[1]),
 )
-_BUS_CLOCKS = 14  # enough to write every register, wait for the answer and read it
+# Every part of a window, on so few bits that all the states can be visited: four of its seven samples are read.
+SIGNAL_MODEL = Model(
+    Encoder((Field("rises", "integer", 2), Field("highs", "integer", 2)), (Bit(0, ">=", 1), Bit(1, ">=", 3))),
+    (Unit((0,), (1,), 1), Unit((1,), (1,), 1)),
+    "single",
+    (Output("x"), Output("y", votes=(Vote(0, 1),)), Output("z", votes=(Vote(1, 2),))),
+    window=Window(
+        7,
+        (Field("v", "integer", 3, signed=True),),
+        (Step(0, 1),),
+        (Bit(0, ">=", 1), Bit(1, ">=", 1)),
+        (Tap(0, 0), Tap(0, 1), Tap(1, 0)),
+        (Unit.at_least(2, (1, 2), (-1, 1)), Unit.at_least(1, (0, 1), (1, 1))),
+        stride=2,
+    ),
+)
+# Two samples, so that a bounded search on a bus gets to the end of a window.
+MAPPED_SIGNAL_MODEL = replace(
+    SIGNAL_MODEL,
+    encoder=replace(SIGNAL_MODEL.encoder, bits=(Bit(0, ">=", 1), Bit(1, ">=", 1))),
+    window=replace(SIGNAL_MODEL.window, length=2, stride=1),
+)
+_BUS_CLOCKS = 14  # enough to write every register, wait for the answer and read it; a signal has twice as many
 DESIGNS = {
     "plain": HardwareOptions(generic_lut_size=4, scores=True),
     "pipelined": HardwareOptions(generic_lut_size=4, pipeline=2),
@@ -51,6 +73,9 @@ DESIGNS = {
     "axis": HardwareOptions(interface="axis", bus_width=8, pipeline=1),
     "axi-lite": HardwareOptions(interface="axi-lite", scores=True),
     "wishbone": HardwareOptions(interface="wishbone", pipeline=1, threshold_port=True, reset="low"),
+    "signal stream": HardwareOptions(interface="stream"),
+    "signal axis": HardwareOptions(interface="axis", pipeline=1, generic_lut_size=4),
+    "signal wishbone": HardwareOptions(interface="wishbone"),
 }
 _SIGNAL = r"[a-z_]\w*(?:\[\d+(?::\d+)?\])?"
 _OPERATORS = {" & ": " | ", " | ": " & ", " == ": " != ", " + ": " - ", " << ": " >> ", "~ ": "", "! ": ""}
@@ -76,7 +101,7 @@ def _changes(body, rng):
         ],
         "register": [(rf"(?<=\.d\(){_SIGNAL}", other), (rf"(?<=FIRST\(){number}", lambda found: _flip(found, rng))],
         "enable": [(rf"(?<=\.en\()(?:{_SIGNAL}|1'h1)", other)],
-        "reset": [(r"(?<=[=~] )\w*rst\w*(?= \?|;)", other)],
+        "reset": [(r"(?<=[=~] )\w*rst\w*(?= \?|;)", other), (rf"(?<=\.clear\()(?:{_SIGNAL}|1'h0)", other)],
         "handshake": [
             ("|".join(map(re.escape, _OPERATORS)), lambda found: _OPERATORS[found[0]]),
             (rf"(?<=[=&|?:] ){_SIGNAL}(?=[ ;])", other),
@@ -149,7 +174,9 @@ def equivalent(original, mutant, manifest):
     both = original + mutant.replace("popgate_core", "mutant") + _miter(manifest)
     if manifest.options.mapped:
         script = "read_verilog -DPOPGATE_PORTABLE both.v; prep -flatten -top miter; opt -full; "
-        script += f"tee -o verdict.txt sat -tempinduct-baseonly -maxsteps {_BUS_CLOCKS} -prove differ 0"
+        script += (
+            f"tee -o verdict.txt sat -tempinduct-baseonly -maxsteps {_BUS_CLOCKS * manifest.samples} -prove differ 0"
+        )
         return "SUCCESS" in run_yosys(script, {"both.v": both}, ["verdict.txt"])[0]
     cells = read_cells(both, "miter")
     circuit = Circuit(cells)
@@ -184,7 +211,8 @@ def equivalent(original, mutant, manifest):
 
 def try_mutants(design, seeds, folder):
     """Count the mutants of some seeds by kind and by what became of them."""
-    model = MAPPED_MODEL if DESIGNS[design].mapped else MODEL
+    models = (SIGNAL_MODEL, MAPPED_SIGNAL_MODEL) if design.startswith("signal") else (MODEL, MAPPED_MODEL)
+    model = models[DESIGNS[design].mapped]
     manifest, path = export(model, folder, DESIGNS[design]), Path(folder, "popgate_core.v")
     original, outcomes = path.read_text(), Counter()
     for seed in seeds:

@@ -78,6 +78,15 @@ def random_model(
     return Model(Encoder(tuple(fields), tuple(bits)), tuple(made), arch, tuple(outputs))
 
 
+def peaks(width=3):
+    """Counts the falls of 2 or more that come just after a sample of 5 or more."""
+    bits, unit = (Bit(0, ">=", 5), Bit(1, ">=", -1)), Unit.at_least(2, (0, 1), (1, -1))
+    window = Window(8, (Field("v", "integer", 3),), (Step(0),), bits, (Tap(0, 1), Tap(1, 0)), (unit,))
+    encoder = Encoder((Field("count0", "integer", width),), (Bit(0, ">=", 1),))
+    outputs = Output("none"), Output("some", votes=(Vote(0, 1),))
+    return Model(encoder, (Unit((0,), (1,), 1),), "single", outputs, window=window)
+
+
 CHANNELS = (Field("ax", "integer", 6, signed=True), Field("volts", "real", 5, fraction_bits=2))
 
 
@@ -105,6 +114,37 @@ def random_signal_model(seed=0, length=16, stride=1, lead_in=3, sliding=5, class
     seen = np.array([plain_counts(model, row) for row in random_ports(model, 9, seed)])
     cuts = [replace(bit, value=max(int(rng.choice(np.sort(seen[:, bit.field])[3:7])), 1)) for bit in model.encoder.bits]
     return replace(model, encoder=Encoder(tuple(counts), tuple(cuts)))
+
+
+def odd_signal_model(seed):
+    """Any window that the model allows: every kind of channel and test, long delays, and units that never switch."""
+    rng = np.random.default_rng(seed)
+    kinds = (*MIXED_FIELDS, Field("huge", "integer", 32, signed=True), Field("big", "integer", 32))
+    channels = tuple(kinds[k] for k in sorted(rng.choice(len(kinds), rng.integers(1, 5), replace=False)))
+    stride, lead_in = int(rng.choice([1, 1, 2, 8])), int(rng.choice([1, 2, 5, 40]))
+    length = lead_in * stride + 1 + int(rng.choice([0, 3, 20, 90]))
+    places = rng.integers(len(channels), size=rng.integers(4))
+    steps = tuple(Step(place, rng.integers(channels[place].width)) for place in places)
+    window = Window(length, channels, steps, (), (), (), lead_in, stride)
+
+    def tests(fields, count, values):
+        chosen = rng.integers(len(fields), size=count)
+        cuts = [np.clip(rng.choice(values(fields[k])), fields[k].low, fields[k].high) for k in chosen]
+        return tuple(Bit(k, "==" if rng.random() < 0.2 else ">=", cut) for k, cut in zip(chosen, cuts, strict=True))
+
+    bits = tests(window.encoder.fields, 8, lambda f: [f.low, 0, 1, -1, *rng.integers(f.low, f.high + 1, 4) // 2])
+    reach = [lead_in - (bit.field >= len(channels)) for bit in bits]
+    taps = sorted({Tap(k, int(rng.choice([0, most, rng.integers(most + 1)]))) for k, most in [*enumerate(reach)] * 3})
+    made = []
+    for size in np.minimum(rng.choice([0, 1, 1, 2, 3, 6, 9, 16], 5), len(taps)):
+        inputs, matches = sorted(rng.choice(len(taps), size, replace=False)), round(rng.normal(size / 2 + 0.5, 0.5))
+        made.append(Unit.at_least(matches, tuple(inputs), tuple(rng.choice([-1, 1], size))))
+    window = replace(window, bits=bits, taps=tuple(taps), units=tuple(made))
+    counts = tuple(Field(f"count{k}", "integer", rng.integers(1, window.counted.bit_length() + 3)) for k in range(5))
+    cuts = tests(counts, 15, lambda f: [0, 1, f.high, window.counted, *rng.integers(window.counted + 2, size=6)])
+    arch, classes = str(rng.choice(["single", "cascade"])), int(rng.integers(2, 4))
+    voting = random_model(seed, arch, classes, 6, (1, 4), bit_fields(len(cuts)))
+    return replace(voting, encoder=Encoder(counts, cuts), window=window)
 
 
 def random_ports(model, rows, seed=0):

@@ -1,4 +1,4 @@
-"""What `export` says of a core's clock rate, and of folding."""
+"""What `export` says of a core's size and clock rate, and of folding."""
 
 from __future__ import annotations
 
@@ -20,6 +20,21 @@ _TRIAL_LANES = 8
 _WORTH_TRYING = 400  # LUTs: an engine and its tables are never half of fewer
 _WORTH_SAYING = 0.5  # of the unrolled core's LUTs
 _MOST_WEIGHTS_A_LUT = 8  # unrolled, even with shared counts; it spares a huge network being planned only to compare
+
+
+def size_lines(design: Design) -> Iterator[str]:
+    """A signal's budget covers its handshake, so its figures are those of the whole core."""
+    manifest, options, schedule = design.manifest, design.options, design.schedule
+    sent = f"sample, {manifest.window:,} samples a window" if manifest.window else "row"
+    yield f"Interface {options.interface}, {manifest.width} bits a {sent}, latency {manifest.latency} clocks"
+    part, luts, registers, depth = "Logic", len(schedule.luts), len(schedule.registers), design.depth
+    if manifest.window:
+        luts, registers, _, depth = design_area(design)
+        part = "Core" if options.interface == "stream" and options.target == "generic" else "Core, estimated,"
+    yield (
+        f"{'Encoder' if options.lanes else part} {luts:,} LUT{options.lut_size} in {plural(depth, 'level')}, "
+        f"{plural(registers, 'register')}"
+    )
 
 
 def clock_line(timing: Timing, latency: int, mhz: float) -> str:

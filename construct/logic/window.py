@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..model import Encoder, Model, Unit, Window
+from ..model import Bit, Encoder, Model, Unit, Window
 from .comparators import compare, unsigned
 from .counters import MOST_BITS, Counter, Cycle, counter, shift_register
 from .luts import Luts, map_luts
@@ -45,15 +45,14 @@ def count_flags(model: Model) -> list[Flag]:
 
 def count_tests(net: Netlist, encoder: Encoder, flags: Sequence[Flag]) -> list[int]:
     """The literal of each of the encoder's tests, where the netlist's first inputs are the flags."""
-    net.part, literals = "counters", dict(zip(flags, net.inputs, strict=False))
+    literals = dict(zip(flags, net.inputs, strict=False))
 
-    def reaches(unit: int, cut: int) -> int:
-        return literals.get(Flag(unit, cut), int(cut == 0))
+    def test(bit: Bit) -> int:
+        net.part, net.unit = "counters", bit.field
+        reaches, passes = (literals.get(Flag(bit.field, cut), int(cut == 0)) for cut in (bit.value, bit.value + 1))
+        return net.all_of([reaches, passes ^ 1]) if bit.test == "==" else reaches
 
-    return [
-        net.all_of([reaches(bit.field, bit.value), reaches(bit.field, bit.value + 1) ^ 1 if bit.test == "==" else 1])
-        for bit in encoder.bits
-    ]
+    return list(map(test, encoder.bits))
 
 
 class Control(NamedTuple):

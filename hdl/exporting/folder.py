@@ -70,6 +70,7 @@ def _changes(path: Path, new: Manifest) -> list[str]:
     for what, keys in (
         ("scores' format", ("score_width", "score_offset")),
         ("threshold", ("threshold_width", "positive")),
+        ("window's length", ("samples", "window")),
     ):
         before, after = attrgetter(*keys)(old), attrgetter(*keys)(new)
         changes += [f"its {what}"] * (before != after and before[0] > 0)
@@ -90,7 +91,7 @@ def export_design(design: Design, folder: StrPath) -> None:
         "design": design,
         "model": design.model,
         "manifest": design.manifest,
-        "rows": len(vectors),
+        "rows": len(vectors) // design.manifest.samples,
     }
     sheet = {"area": design_area(design), "synthesis": SYNTHESIS, "listed": _LISTED}
     contents: list[str | bytes] = [
@@ -106,6 +107,8 @@ def export_design(design: Design, folder: StrPath) -> None:
     write_files(dict(zip(paths, contents, strict=True)))
     if changes:
         log.warning("This replaces a design that differs in %s; update what uses it.", "; in ".join(changes))
+    if (levels := design.options.levels_per_stage) and (area := design_area(design)).depth > levels:
+        log.warning("Only the voting logic is pipelined, and a sample still passes %d levels of LUTs.", area.depth)
     if design.options.interface == "axis":
         widths = design.manifest.beat_width, design.manifest.answer_width
         if any(width > _WIDEST_DMA or width.bit_count() > 1 for width in widths):

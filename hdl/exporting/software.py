@@ -15,6 +15,7 @@ from ...construct.model import Field, Model, Unit
 from ..design import Design, inert
 from ..library import render
 from ..manifest import FORMAT, WORD_BITS, WORD_BYTES
+from .sliding_c import Sliding, voting_model
 
 _MOST_TABLE_BYTES = 64 << 10  # for counts that are looked up, whose table grows as the square of the model
 _VECTOR_WORDS = 4  # a row of that table is whole vectors of 128 bits, which compilers then add as such
@@ -254,12 +255,15 @@ def _formats(fields: Sequence[Field]) -> list[tuple[int, Field]]:
 
 def c_files(design: Design) -> dict[str, str]:
     """The text of NAME.h and NAME.c, by suffix."""
-    model, fields = design.model.trimmed(), design.model.encoder.fields
+    model, fields = design.model.trimmed(), design.model.columns
+    sliding = Sliding(model.window, model.encoder) if model.window else None
+    model = voting_model(model) if sliding else model
     facts = {
         "marker": FORMAT,
         "macro": design.options.name.upper(),
         "manifest": design.manifest,
         "model": model,
+        "sliding": sliding,
         "thresholds": design.thresholds,
         "integer_bits": integer_bits(fields),
         "bits": 32 if max(field.width for field in fields) <= 32 else 64,

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value
 
 from ..folded.engine import FoldedEngine
-from ..manifest import WORD_BITS, WORD_BYTES, Manifest
-from .signals import named, one_hot
+from ..manifest import MAPPED_CLOCKS, WORD_BITS, WORD_BYTES, Manifest
+from .signals import Sampling, named, one_hot
 
 if TYPE_CHECKING:
     from ..core import Core
@@ -68,10 +68,12 @@ def _wishbone(m: Module, core: Core, busy: Value, word: Value) -> _Access:
     return _Access(core.wb_ack_o & core.wb_we_i, address, core.wb_dat_i, core.wb_sel_i, address)
 
 
-def _compute(m: Module, core: Core, data: Value, load: Value, start: Value, threshold: Value) -> tuple[Value, Value]:
+def _compute(
+    m: Module, core: Core, data: Value, load: Value, start: Value, threshold: Value, sampling: Sampling | None
+) -> tuple[Value, Value]:
     """A pulse when the row that began at `start` is answered, and the result, which holds from the next clock."""
     manifest = core.manifest
-    outputs = core.logic(m, data, load=load, threshold=threshold)
+    outputs = core.logic(m, data, load=load, threshold=threshold, sampling=sampling)
     result, done = named("result", manifest.y_width + manifest.scores_width, reset_less=True), named("done")
     if manifest.options.lanes:
         m.submodules.engine = engine = FoldedEngine(core.design.program, manifest.options)
@@ -79,7 +81,7 @@ def _compute(m: Module, core: Core, data: Value, load: Value, start: Value, thre
         m.d.comb += [bits.eq(outputs), engine.bits.eq(bits), engine.start.eq(start)]
         m.d.comb += [done.eq(engine.done), result.eq(Cat(engine.y, engine.scores))]
     else:
-        progress = named("progress", core.design.stages + 1)
+        progress = named("progress", manifest.latency - MAPPED_CLOCKS + 1)
         m.d.sync += progress.eq(Cat(start, progress[:-1]))
         m.d.comb += done.eq(progress[-1])
         with m.If(done):
@@ -110,7 +112,8 @@ def peripheral(m: Module, core: Core) -> None:
     """One row at a time. Each byte of the row is stored as it is written, and a write to its last word starts.
 
     The row stays still while the core is busy, because the bus makes a write to it wait: it has the upper half of the
-    addresses to itself.
+    addresses to itself. A signal's row is one sample, which its window takes on the next clock. Each takes as long as
+    the last of a window, which alone gives an answer.
     """
     manifest, word = core.manifest, Signal(WORD_BITS, name="read_word")
     busy, answered, enabled = named("busy"), named("answered"), named("interrupt_enabled")
@@ -133,8 +136,16 @@ def peripheral(m: Module, core: Core) -> None:
     with m.If(written("interrupt") & bus.strobes[0]):
         m.d.sync += enabled.eq(bus.data[0])
 
-    done, result = _compute(m, core, bus.data, load, start, threshold)
-    m.d.sync += [busy.eq(start | busy & ~done), answered.eq(~start & (answered | done))]
+    sampling = None
+    if manifest.window:
+        stored, complete = named("stored"), named("complete")
+        sampling = Sampling.of(m, stored, written("restart"))
+        m.d.sync += [stored.eq(start), complete.eq(Mux(stored, sampling.ends, complete))]
+    done, result = _compute(m, core, bus.data, load, start, threshold, sampling)
+    m.d.sync += [
+        busy.eq(start | busy & ~done),
+        answered.eq(~start & (answered | (done & complete if sampling else done))),
+    ]
     m.d.comb += core.irq.eq(answered & enabled)
     readable = {
         "id": Const(manifest.short_id, WORD_BITS),

@@ -11,10 +11,10 @@ from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..blocks import port
+from ..blocks import Fence, port
 from ..folded.engine import FoldedEngine
 from ..manifest import Manifest
-from .signals import named, one_hot
+from .signals import Sampling, named, one_hot
 
 if TYPE_CHECKING:
     from ..core import Core
@@ -72,7 +72,16 @@ def unrolled(m: Module, core: Core) -> None:
     """
     moving = named("moving", init=1)
     bus, load, valid, flags = _intake(m, core, moving)
-    result = core.logic(m, bus, moving, load)
+    sampling = None
+    if core.manifest.window:  # the intake's rows are samples, and one that TLAST cuts short is dropped
+        last, short = flags if len(flags) else (0, Const(0, 1))
+        sampling = Sampling.of(m, valid & ~short, valid & last)
+        valid, flags = sampling.ends, Cat(last, Const(0, 1))[: len(flags)]
+    result = core.logic(m, bus, moving, load, sampling=sampling)
+    if sampling:  # a signal's budget counts the handshake, so its LUTs must stay as they were counted
+        m.submodules.fence = fence = Fence(len(result), core.manifest.options)
+        m.d.comb += fence.i.eq(result)
+        result = fence.o
     for stage in range(1, core.manifest.latency + 1):
         before = Cat(valid, flags)
         valid, flags = named(f"valid_s{stage}"), named(f"flags_s{stage}", len(flags))

@@ -3,11 +3,12 @@
 module {{ name }}__tb;
   parameter VECTORS = "{{ name }}.vectors.hex";
   localparam ROWS = {{ rows }};
+  localparam SAMPLES = {{ manifest.samples }};  // the vectors of one row, which for a signal is a window
   localparam ROW_BITS = {{ manifest.beats * manifest.beat_width }};
   localparam ANSWER_BITS = {{ answer_bits }};
 
   // Each vector is the software model's answer above the row.
-  reg [ANSWER_BITS+ROW_BITS-1:0] vectors [0:ROWS-1];
+  reg [ANSWER_BITS+ROW_BITS-1:0] vectors [0:ROWS*SAMPLES-1];
   integer answered = 0;
   integer wrong = 0;
 
@@ -22,9 +23,9 @@ module {{ name }}__tb;
 
   task check(input [ANSWER_BITS-1:0] answer);
     begin
-      if (answer !== vectors[answered][ROW_BITS +: ANSWER_BITS] || ^answer === 1'bx) begin
+      if (answer !== vectors[answered * SAMPLES][ROW_BITS +: ANSWER_BITS] || ^answer === 1'bx) begin
         wrong = wrong + 1;
-        $display("row %0d: got %h, expected %h", answered, answer, vectors[answered][ROW_BITS +: ANSWER_BITS]);
+        $display("row %0d: got %h, expected %h", answered, answer, vectors[answered * SAMPLES][ROW_BITS +: ANSWER_BITS]);
       end
       answered = answered + 1;
     end
@@ -70,7 +71,7 @@ module {{ name }}__tb;
   else ("x", "x_valid", "x_ready", "y_valid", "y_ready") %}
   localparam BEATS = {{ manifest.beats }};
   localparam BEAT_BITS = {{ manifest.beat_width }};
-  localparam PATIENCE = {{ 4 * (manifest.latency + manifest.beats) + 200 }};
+  localparam PATIENCE = {{ 4 * (manifest.latency + manifest.beats * manifest.samples) + 200 }};
   integer sent = 0;
   integer quiet = 0;
   reg [15:0] noise = 16'hace1;
@@ -84,10 +85,10 @@ module {{ name }}__tb;
     noise <= {noise[14:0], noise[15] ^ noise[13] ^ noise[12] ^ noise[10]};
     if ({{ valid }} && {{ ready }}) sent = sent + 1;
     if (!{{ valid }} || {{ ready }}) begin
-      {{ valid }} <= sent < ROWS * BEATS && (answered < ROWS / 2 || noise[0] || noise[5]);
-      {{ data }} <= vectors[sent / BEATS % ROWS][sent % BEATS * BEAT_BITS +: BEAT_BITS];
+      {{ valid }} <= sent < ROWS * SAMPLES * BEATS && (answered < ROWS / 2 || noise[0] || noise[5]);
+      {{ data }} <= vectors[sent / BEATS % (ROWS * SAMPLES)][sent % BEATS * BEAT_BITS +: BEAT_BITS];
 {% if axis %}
-      s_axis_tlast <= sent % BEATS == BEATS - 1;
+      s_axis_tlast <= sent % (SAMPLES * BEATS) == SAMPLES * BEATS - 1;
 {% endif %}
     end
     {{ answer_ready }} <= answered < ROWS / 2 || noise[9];

@@ -59,7 +59,8 @@
     if (word !== 32'h{{ "%08x" % manifest.short_id }}) wrong = wrong + 1;
     write({{ at.interrupt }}, 1);
     for (row = 0; row < ROWS; row = row + 1) begin
-      for (k = 0; k < WORDS; k = k + 1) write({{ at.row }} + 4 * k, vectors[row][32 * k +: 32]);
+      for (k = 0; k < SAMPLES * WORDS; k = k + 1)
+        write({{ at.row }} + 4 * (k % WORDS), vectors[row * SAMPLES + k / WORDS][32 * (k % WORDS) +: 32]);
       read({{ at.status }});
       while (word[0] !== 1) read({{ at.status }});
       if (irq !== 1) wrong = wrong + 1;

@@ -9,6 +9,7 @@
 {% endfor %}
 {% endmacro %}
 {% set unsigned, integer = "uint%d_t" % bits, name ~ "_integer" %}
+{% set scoring = ("static void %s_vote" if sliding else "void %s_scores") % name %}
 #include "{{ name }}.h"
 
 const char *const {{ name }}_labels[{{ macro }}_CLASSES] = {
@@ -101,16 +102,24 @@ static inline {{ unsigned }} {{ name }}_field(const uint32_t *row, uint32_t lsb,
 {% include "layers.c" %}
 {% endif %}
 
-unsigned {{ name }}_classify(const uint32_t *row) {
-  int32_t scores[{{ macro }}_CLASSES], highest;
+static inline unsigned {{ name }}_best(const int32_t *scores) {
+  int32_t highest = scores[0];
   unsigned best = 0;
-  {{ name }}_scores(row, scores);
-  highest = scores[0];
   for (unsigned k = 1; k < {{ macro }}_CLASSES; k++) {
     best = scores[k] > highest ? k : best;
     highest = scores[k] > highest ? scores[k] : highest;
   }
   return best;
+}
+{% if sliding %}
+
+{% include "window.c" %}
+{% endif %}
+
+unsigned {{ name }}_classify(const uint32_t *row) {
+  int32_t scores[{{ macro }}_CLASSES];
+  {{ name }}_scores(row, scores);
+  return {{ name }}_best(scores);
 }
 {% if options.threshold_port %}
 

@@ -12,7 +12,7 @@ static inline int32_t {{ name }}_fired(uint32_t lanes, uint32_t mask) {
   return (int32_t)((uint32_t)((lanes >> {{ counts.lane - 1 }} & mask) * {{ ones }}) >> {{ 32 - counts.lane }});
 }
 
-void {{ name }}_scores(const uint32_t *row, int32_t *scores) {
+{{ scoring }}(const uint32_t *row, int32_t *scores) {
 {% for step in counts.steps.values() %}
 {{ constants({"levels%d" % loop.index0: step.levels}) if step.levels }}{% endfor %}
   const uint32_t *met[{{ counts.steps | length }}];

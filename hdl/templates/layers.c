@@ -56,7 +56,7 @@ static void {{ name }}_layer{{ loop.index0 }}(uint8_t *on{{ ", const %s *whole" 
 }
 
 {% endfor %}
-void {{ name }}_scores(const uint32_t *row, int32_t *scores) {
+{{ scoring }}(const uint32_t *row, int32_t *scores) {
 {{ constants(tables.wiring) }}  uint8_t on[{{ tables.conditions or 1 }}]{{ " = {0}" if not tables.tests }};
   uint32_t link = 0;
 {% if tables.wholes %}

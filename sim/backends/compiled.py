@@ -25,6 +25,7 @@ from ..protocol import Exchange
 from .observed import Observed, Stimulus
 
 _PACKED_VALUES, _FEWEST_PACKED, _MOST_PACKED = 1 << 18, 128, 4096  # in all, and then the bounds on the rows
+_PUSH_DIFFERS = 3  # the harness's exit status
 _SECONDS = 120  # for one batch, which takes about one
 
 
@@ -58,7 +59,7 @@ class InC:
             raise InputError(f"--sim c needs a C compiler, and {compiler[0]} is not here; install gcc, or set CC")
         harness = jinja2.Template((Path(__file__).with_name("templates") / "harness.c").read_text(encoding="utf-8"))
         files = {name + suffix: text for suffix, text in dut.c_files.items()}
-        files["_harness.c"] = harness.render(name=name, macro=name.upper(), threshold=dut.manifest.threshold_width)
+        files["_harness.c"] = harness.render(name=name, macro=name.upper(), manifest=dut.manifest)
         for file, text in files.items():
             (folder / file).write_text(text, encoding="utf-8", newline="\n")
         command = [*compiler, "-std=c99", "-O2", "-o", "_harness", "_harness.c", f"{name}.c"]
@@ -76,6 +77,8 @@ class InC:
             status = subprocess.run(command, cwd=self.folder, capture_output=True, timeout=_SECONDS).returncode
         except subprocess.TimeoutExpired:
             raise CheckFailed(f"the C did not finish in {_SECONDS} s") from None
+        if status == _PUSH_DIFFERS:
+            raise CheckFailed(f"{self.dut.manifest.name}_push does not answer as the function that takes a window does")
         if status:
             raise CheckFailed(f"the C stopped with status {status}")
         words = np.fromfile(self.folder / "out.bin", kind)
@@ -84,15 +87,18 @@ class InC:
         return words.reshape(-1, size)
 
     def _rows(self, ports: Ports) -> NDArray[np.uint32]:
-        """Each row's words, and then one of all ones."""
-        words = pack_bytes(self.dut.manifest.inputs, ports, WORD_BITS).view("<u4").astype(np.uint32)
-        return np.pad(words, [(0, 0), (0, 1)], constant_values=2**WORD_BITS - 1)
+        """Each row's words, or those of each sample of a window, and then one of all ones."""
+        inputs = self.dut.manifest.inputs
+        words = pack_bytes(inputs, ports.reshape(-1, len(inputs)), WORD_BITS).view("<u4").astype(np.uint32)
+        return np.pad(words.reshape(len(ports), -1), [(0, 0), (0, 1)], constant_values=2**WORD_BITS - 1)
 
     def run(self, stimulus: Stimulus) -> Observed:
         """The bits past the end of a row are noise."""
         manifest, rows, rng = self.dut.manifest, self._rows(stimulus.ports), np.random.default_rng(stimulus.seed)
         if used := manifest.width % WORD_BITS:
-            rows[:, -2] |= rng.integers(2**WORD_BITS, size=len(rows), dtype=np.uint32) << used
+            words = -(-manifest.width // WORD_BITS)
+            ends = rows[:, words - 1 : -1 : words]
+            ends |= rng.integers(2**WORD_BITS, size=ends.shape, dtype=np.uint32) << used
         if stimulus.thresholds is not None:
             rows[:, -1] = np.clip(stimulus.thresholds, -(2**31), 2**31 - 1)
         results = self._run("classify", rows, np.int32, 2 + len(manifest.classes))
@@ -121,7 +127,7 @@ class InC:
 
     def check_packing(self, seed: int) -> int:
         """Hold both ways of packing to popgate's own, on values that are hard to get right. Returns the rows."""
-        fields, rng = self.dut.model.encoder.fields, np.random.default_rng(seed)
+        fields, rng = self.dut.model.columns, np.random.default_rng(seed)
         count = min(max(_PACKED_VALUES // len(fields), _FEWEST_PACKED), _MOST_PACKED)
         limits = np.iinfo(f"int{integer_bits(fields)}")
         reals, integers = np.empty((count, len(fields))), np.empty((count, len(fields)), limits.dtype)

@@ -13,6 +13,7 @@ from ..protocol.values import Row
 from .observed import Observed, Stimulus, by_time
 
 _STATE_WORDS = 1 << 24  # bounds the memory of one simulator
+_MOST_CLOCKS = 1 << 12  # for each copy, if its rows are long windows
 _MOST_TURNS = 40  # rows for each copy; more would spend longer in Python than in the gates
 
 
@@ -49,19 +50,25 @@ class InNetlist:
         one_at_a_time = manifest.options.lanes or manifest.options.mapped
         self._turns = 3 if one_at_a_time else min(manifest.latency // manifest.interval + 8, _MOST_TURNS)
         self._turns = self._turns if manifest.clocked else 1
-        self.largest = 64 * max(_STATE_WORDS // max(self._simulator.size // self._turns, manifest.width), 1)
+        self._turns = min(self._turns, max(_MOST_CLOCKS // manifest.samples, 2))
+        bits = manifest.width * manifest.samples
+        self.largest = 64 * max(_STATE_WORDS // max(self._simulator.size // self._turns, bits), 1)
+        self.largest = max(self.largest, 64 * self._turns * bool(manifest.window))
         places = [(index, k) for index, field in enumerate(manifest.inputs) for k in range(field.width)]
         self._fields, self._shifts = np.array(places).T.copy()
 
     def _row_planes(self, ports: Ports, words: int) -> Planes:
-        """The bits of port ``x``, padded to whole beats with noise."""
+        """The bits of port ``x``, padded to whole beats with noise, for each sample of a window in turn."""
         size, (count, fields) = ports.itemsize, ports.shape
         octets = np.ascontiguousarray(ports.T).view(np.uint8).reshape(fields, count, size).transpose(0, 2, 1)
         octets = np.pad(octets, [(0, 0), (0, 0), (0, -count % 8)]) if count % 8 else octets
         eights = np.ascontiguousarray(octets).reshape(fields * size, -1).view(np.uint64)
-        planes = np.zeros((self.manifest.beats * self.manifest.beat_width, words), np.uint64)
-        _gather_bits(eights, self._fields * size + self._shifts // 8, self._shifts % 8, planes.view(np.uint8))
-        planes[self.manifest.width :] = np.random.PCG64(0).random_raw((len(planes) - self.manifest.width, words))
+        manifest, sources = self.manifest, self._fields * size + self._shifts // 8
+        planes = np.zeros((manifest.samples, manifest.beats * manifest.beat_width, words), np.uint64)
+        for sample, out in zip(np.split(eights, manifest.samples), planes, strict=True):
+            _gather_bits(sample, sources, self._shifts % 8, out.view(np.uint8))
+        padding = planes[:, manifest.width :]
+        padding[:] = np.random.PCG64(0).random_raw(padding.shape)
         return planes
 
     def read(self, port: str) -> Planes:
@@ -72,7 +79,7 @@ class InNetlist:
 
     def _rows(self, stimulus: Stimulus, turns: int, words: int) -> list[Row]:
         manifest, planes = self.manifest, self._row_planes(stimulus.ports, words * turns)
-        rows = planes.reshape(manifest.beats, manifest.beat_width, turns, words).transpose(2, 0, 1, 3)
+        rows = planes.reshape(-1, manifest.beat_width, turns, words).transpose(2, 0, 1, 3)
         if stimulus.thresholds is None:
             return [Row(list(row)) for row in rows]
         bits = to_planes(stimulus.thresholds >> np.arange(manifest.threshold_width)[:, None] & 1, words * turns)

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -54,6 +55,7 @@ def by_time(probes: Sequence[Probe]) -> dict[int, list[Probe]]:
 def serial_exchange(manifest: Manifest, stimulus: Stimulus, probes: Sequence[Probe]) -> Exchange:
     """The rows as numbers, for a simulator of one copy. The spare bits of a row's last beat are noise."""
     ports, thresholds, seed = stimulus
+    ports = ports.reshape(-1, len(manifest.inputs))
     if manifest.options.in_beats:
         rows, rng = pack_beats(manifest.inputs, ports, manifest.beat_width), random.Random(seed)
         spare = manifest.beats * manifest.beat_width - manifest.width
@@ -61,6 +63,8 @@ def serial_exchange(manifest: Manifest, stimulus: Stimulus, probes: Sequence[Pro
             beats[-1] |= rng.getrandbits(spare) << manifest.beat_width - spare
     else:
         rows = [[word] for word in pack_words(manifest.inputs, ports)]
+    if size := manifest.window:
+        rows = [list(chain.from_iterable(rows[first : first + size])) for first in range(0, len(rows), size)]
     numbers = [None] * len(rows) if thresholds is None else (thresholds % (1 << manifest.threshold_width)).tolist()
     return Exchange(manifest, list(map(Row, rows, numbers)), frozenset(by_time(probes)), seed)
 

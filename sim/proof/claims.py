@@ -4,19 +4,20 @@ The plan is an untrusted certificate: it only says where to cut. If every claim 
 for its literals, the outputs are the model's, whatever the plan says.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ...construct.errors import CheckFailed
 from ...construct.logic.netlist import Sum
 from ...construct.logic.plan import Plan
 from ...construct.logic.units import Threshold
-from ...construct.model import Field, Model
+from ...construct.logic.window import Flag
+from ...construct.model import Field, Model, Unit, Window
 from . import reference
 from .reference import Linear, combined, linear
 from .sat import Claim
 
 
-def _word(field: Field, lsb: int) -> range:
+def field_word(field: Field, lsb: int) -> range:
     return range(2 * lsb + 2, 2 * (lsb + field.width) + 2, 2)
 
 
@@ -25,33 +26,33 @@ def encoder_claims(model: Model, literals: Sequence[int | None]) -> Iterator[Cla
     for index, (bit, literal) in enumerate(zip(model.encoder.bits, literals, strict=True)):
         if bit.test != "analogue":
             field, lsb = layout[bit.field]
-            yield Claim(f"input bit {index}", _word(field, lsb), [literal or 0], reference.passes(field, bit))
+            yield Claim(f"input bit {index}", field_word(field, lsb), [literal or 0], reference.passes(field, bit))
 
 
-class Claims:
-    """`claims`, over the plan's literals. `threshold` holds those of the threshold port, if there is one."""
+def count_claims(model: Model, window: Window, plan: Plan) -> Iterator[Claim]:
+    """A signal's tests, given that the plan's first inputs say whether each count has reached each cut."""
+    flags = dict(zip(plan.flags, plan.net.inputs, strict=False))
 
-    def __init__(self, model: Model, plan: Plan) -> None:
-        self.model, self.plan, self.threshold = model, plan, plan.net.inputs[model.encoder.width :]
-        self.claims = list(encoder_claims(model, plan.bits))
-        self._fired = [unit.literal for unit in plan.units]
+    def reaches(index: int, cut: int) -> int:
+        most = min(window.counted, model.encoder.fields[index].high)
+        return flags[Flag(index, cut)] if 0 < cut <= most else int(cut <= 0)
+
+    for index, (bit, literal) in enumerate(zip(model.encoder.bits, plan.bits, strict=True)):
+        inputs = [reaches(bit.field, bit.value), reaches(bit.field, bit.value + 1) if bit.test == "==" else 0]
+        yield Claim(f"input bit {index}", inputs, [literal or 0], "assign ok = o[0] == (i[0] && !i[1]);")
+
+
+class UnitClaims:
+    """Gathers `claims` about threshold units, over a plan's literals."""
+
+    def __init__(self) -> None:
+        self.claims: list[Claim] = []
         self._shared: dict[int, tuple[Linear, Linear]] = {}
-        layout, values = list(model.encoder.layout()), []
-        for bit, literal in zip(model.encoder.bits, plan.bits, strict=True):
-            field, lsb = layout[bit.field]
-            whole = linear(reference.binary(_word(field, lsb), signed=field.signed), -bit.value)
-            values.append(whole if bit.test == "analogue" else linear([(literal or 0, 2)], -1))
-        for index, (unit, planned) in enumerate(zip(model.units, plan.units, strict=True)):
-            terms = [(int(weight), values[source]) for source, weight in zip(unit.inputs, unit.weights, strict=True)]
-            self._reaches(f"unit {index}", combined(terms, -int(unit.threshold)), planned)
-            values.append(linear([(planned.literal, 2)], -1))
-        ranges = self._scores() if plan.with_scores or len(model.outputs) > 2 else []
-        if len(model.outputs) == 2 and (self.threshold or not plan.with_scores):
-            self._second_wins((plan.decision.lead or Threshold(0))._replace(literal=plan.decision.y[0]))
-        else:
-            statement = reference.first_highest([len(word) for word in plan.decision.scores], ranges)
-            scores = [bit for word in plan.decision.scores for bit in word]
-            self.claims.append(Claim("the decision", scores, plan.decision.y, statement))
+
+    def unit(self, name: str, unit: Unit, values: Mapping[int, Linear], planned: Threshold) -> None:
+        """Claim that a unit is as the model defines it, given the value of each of its inputs."""
+        terms = [(int(weight), values[source]) for source, weight in zip(unit.inputs, unit.weights, strict=True)]
+        self._reaches(name, combined(terms, -int(unit.threshold)), planned)
 
     def _counted(self, name: str, value: Linear, record: Sum | None) -> Linear:
         """Claim each step of a sum, and return the same value in terms of the sum's few bits."""
@@ -78,6 +79,31 @@ class Claims:
         inputs = value.terms if value.lowest < 0 <= value.highest else []
         statement = reference.reaches([weight for _, weight in inputs], -value.lowest if value.highest >= 0 else 1)
         self.claims.append(Claim(name, [source for source, _ in inputs], [planned.literal], statement))
+
+
+class Claims(UnitClaims):
+    """`claims`, over the plan's literals. `threshold` holds those of the threshold port, if there is one."""
+
+    def __init__(self, model: Model, plan: Plan) -> None:
+        super().__init__()
+        self.model, self.plan, self.threshold = model, plan, plan.threshold
+        self.claims += count_claims(model, model.window, plan) if model.window else encoder_claims(model, plan.bits)
+        self._fired = [unit.literal for unit in plan.units]
+        layout, values = list(model.encoder.layout()), dict[int, Linear]()
+        for bit, literal in zip(model.encoder.bits, plan.bits, strict=True):
+            field, lsb = layout[bit.field]
+            whole = linear(reference.binary(field_word(field, lsb), signed=field.signed), -bit.value)
+            values[len(values)] = whole if bit.test == "analogue" else linear([(literal or 0, 2)], -1)
+        for index, (unit, planned) in enumerate(zip(model.units, plan.units, strict=True)):
+            self.unit(f"unit {index}", unit, values, planned)
+            values[len(values)] = linear([(planned.literal, 2)], -1)
+        ranges = self._scores() if plan.with_scores or len(model.outputs) > 2 else []
+        if len(model.outputs) == 2 and (self.threshold or not plan.with_scores):
+            self._second_wins((plan.decision.lead or Threshold(0))._replace(literal=plan.decision.y[0]))
+        else:
+            statement = reference.first_highest([len(word) for word in plan.decision.scores], ranges)
+            scores = [bit for word in plan.decision.scores for bit in word]
+            self.claims.append(Claim("the decision", scores, plan.decision.y, statement))
 
     def _second_wins(self, planned: Threshold) -> None:
         """``second - first >= 1``; or with a threshold t, ``second - first >= t``, or ``first - second < t``."""

@@ -74,6 +74,8 @@ def _register_signals(manifest: Manifest, cells: FileCells) -> dict[str, list[in
     if not manifest.options.lanes:
         state |= {"progress": manifest.stages + 1, "result": manifest.y_width + manifest.scores_width}
         signals["outputs"] = cells.outputs
+    if manifest.window:
+        state |= {"progress": manifest.stages + 2, "stored": 1, "complete": 1}
     signals |= {name: cells.inner(name, width) for name, width in state.items()}
     return signals | ({"threshold": cells.threshold} if cells.threshold else {})
 
@@ -112,6 +114,8 @@ def prove_handshake(manifest: Manifest, cells: FileCells, seconds: float) -> Non
         cuts -= {literal >> 1 for literal in cells.threshold}
     else:
         file, rules, signals = "handshake.v", _STREAM_RULES, _stream_signals(manifest, cells)
+    cuts -= {literal >> 1 for literal in cells.sampling.values()}
+    signals |= {name: [literal] for name, literal in cells.sampling.items()}
     reset = cells.port(manifest.reset_port or "")[0] ^ (manifest.options.reset == "low")
     signals |= {"reset": [reset], "load": cells.loads, **engine}
     free, lines = _control(cells.circuit, [literal for literals in signals.values() for literal in literals], cuts)

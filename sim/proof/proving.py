@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from ...construct.errors import InputError
 from ...construct.logic.netlist import Netlist
 from ...construct.runtime import progress
+from ...construct.wording import plural
 from ..dut import Branch, DeviceUnderTest
 from ..netlist.circuit import Graph
-from .cells import FileCells, ScheduledLogic
+from .cells import FileCells, ScheduledLogic, sections
 from .claims import Claims, encoder_claims
 from .handshake import prove_handshake
 from .sat import Claim, Unproved, cone, decide
+from .window import WindowClaims
 
 SECONDS = 60.0  # of processor time, for one hard claim
 _SECOND_LOOKS = 16
@@ -76,16 +78,18 @@ def _prove_gates(net: Netlist, claims: Sequence[Claim]) -> None:
 
 def _prove_plan(dut: DeviceUnderTest) -> int:
     """That the schedule computes the model. Returns the number of claims."""
-    design = dut.design
+    design, model = dut.design, dut.model
     if design.options.lanes:
-        net, tests, outputs = design.encoder_plan
-        claims = list(encoder_claims(dut.model, tests))
+        claimed = [list(encoder_claims(model, design.encoder_plan[1]))]
     else:
-        net, outputs, claims = design.plan.net, design.plan.outputs, Claims(dut.model, design.plan).claims
-    logic = ScheduledLogic(design, net, outputs)
-    _require(logic.graph, logic.claims, logic.cuts)
-    _prove_gates(net, claims)
-    return len(claims)
+        claimed = [Claims(model, design.plan).claims]
+    if model.window and (window := design.plan.window):
+        claimed.append(WindowClaims(model.window, window).claims)
+    for section, claims in zip(sections(design), claimed, strict=True):
+        logic = ScheduledLogic(design, section)
+        _require(logic.graph, logic.claims, logic.cuts)
+        _prove_gates(section.net, claims)
+    return sum(map(len, claimed))
 
 
 def _prove_branch(dut: DeviceUnderTest, branch: Branch) -> int:
@@ -102,7 +106,7 @@ def _prove_branch(dut: DeviceUnderTest, branch: Branch) -> int:
         cells.require("the decision", cells.port("y") + cells.port("scores"), cells.outputs)
     elif manifest.options.lanes and cells.outputs:
         cells.require("the encoder", cells.inner("encoded", len(cells.outputs)), cells.outputs)
-    _require(cells.circuit, cells.claims, cells.cuts, row)
+    _require(cells.circuit, cells.claims, cells.cuts, None if manifest.window else row)
     if manifest.options.interface != "plain":
         prove_handshake(manifest, cells, SECONDS)
     return len(dut.design.schedule.cells)
@@ -116,7 +120,11 @@ def _account(dut: DeviceUnderTest, pieces: int) -> Proof:
     else:
         parts = f"{len(model.encoder.bits):,} input bits, {len(model.units):,} units, the wiring and the decision"
         proved, simulated = [f"{'y and the scores are' if options.scores else 'y is'} the model's ({parts})"], []
-        proved += [f"every path takes {stages} clocks"] * bool(stages)
+        proved += [f"every path {'from the counts ' * bool(model.window)}takes {stages} clocks"] * bool(stages)
+    if model.window and (window := dut.design.plan.window):
+        parts = f"{plural(len(window.before), 'step')}, {plural(len(window.tests), 'test')}, the delay lines, "
+        parts += f"{plural(len(window.counters), 'sliding unit')}, the counters and the control"
+        proved.insert(0, f"each window's counts pass the tests that the model's do, whatever came before ({parts})")
     if options.mapped:
         proved.append("the bus's rules and reset, every register at every address, byte strobes and the interrupt")
     elif options.interface != "plain":

@@ -94,11 +94,22 @@ def reaches(weights: Sequence[int], threshold: int) -> str:
     return f"assign ok = o[0] == ({_total(weights, 0, width)} >= {width}'d{threshold});"
 
 
+def _number(lsb: int, width: int, signed: bool) -> str:
+    """Some inputs as a signed number with one more bit."""
+    sign = f"i[{lsb + width - 1}]" if signed else "1'b0"
+    return f"$signed({{{sign}, i[{lsb + width - 1}:{lsb}]}})"
+
+
 def passes(field: Field, bit: Bit) -> str:
     """The one output is an encoder bit's test on the field that is the inputs."""
-    sign = f"i[{field.width - 1}]" if field.signed else "1'b0"
-    number = f"$signed({{{sign}, i[{field.width - 1}:0]}})"
+    number = _number(0, field.width, field.signed)
     return f"assign ok = o[0] == ({number} {bit.test} {'-' * (bit.value < 0)}{field.width + 1}'sd{abs(bit.value)});"
+
+
+def step_passes(width: int, signed: bool, bit: Bit) -> str:
+    """The one output is a test on the difference between two numbers of `width` bits, the later of which is first."""
+    now, before = _number(0, width, signed), _number(width, width, signed)
+    return f"assign ok = o[0] == ({now} - {before} {bit.test} {'-' * (bit.value < 0)}{width + 2}'sd{abs(bit.value)});"
 
 
 def _verdict(name: str, first: int, pairs: int) -> list[str]:

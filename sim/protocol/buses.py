@@ -57,7 +57,7 @@ class _Checker(ABC):
                 self.restart()
             late = exchange.tally["resets"] < resets and 4 * len(exchange.answers) >= 3 * len(exchange.rows)
             chance = 0.3 / self.manifest.latency if self.board.busy else 0.02 / self.manifest.beats
-            reset = late and rng.random() < chance
+            reset = late and rng.random() < chance / self.manifest.samples
             exchange.tally["resets"] += reset
 
     def acts(self) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterator
+from itertools import cycle
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...hdl.manifest import WORD_BITS, WORD_BYTES
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 WHOLE = (1 << WORD_BYTES) - 1
 """The strobes of a whole word."""
 _SPLIT_WORDS = 1.5  # of a row, on average, that are written in two parts
+_RESTART_SHARE = 0.3  # of the windows of a signal
 _STRAY_SHARE = 0.3  # of the accesses, in a short row
 
 
@@ -67,6 +69,7 @@ class Scoreboard:
         self.row: int | None = None
         self.result: dict[int, Any] = {}
         self.enabled, self.threshold = 0, self.manifest.positive
+        self.position, self.whole = 0, False  # of a signal: the samples so far, and whether the last ended a window
 
     @property
     def clock(self) -> int:
@@ -74,11 +77,11 @@ class Scoreboard:
 
     @property
     def answered(self) -> bool:
-        return self.started is not None and self.clock >= self.started + self.manifest.latency
+        return self.whole and not self.busy
 
     @property
     def busy(self) -> bool:
-        return self.started is not None and not self.answered
+        return self.started is not None and self.clock < self.started + self.manifest.latency
 
     def blocks(self, access: Access) -> bool:
         return access.writes and self.busy and access.offset >= self.offsets["row"]
@@ -96,6 +99,10 @@ class Scoreboard:
         if access.offset == self.last_word:
             self.result = self.result if access.row is not None and access.row == self.row else {}
             self.started, self.row = self.clock, access.row
+            self.position = (self.position + 1) % self.manifest.samples
+            self.whole = self.position == 0
+        elif access.offset == self.offsets.get("restart"):
+            self.position = 0
         elif access.offset == self.offsets["interrupt"] and access.strobes & 1:
             self.enabled = access.data & 1
         elif access.offset == self.offsets.get("threshold"):
@@ -148,7 +155,7 @@ class Firmware:
                 offset = rng.getrandbits(self.manifest.address_width - 2) << 2
             if not writes:
                 return Access(offset)
-            if offset not in self.row_words and offset != offsets.get("threshold"):
+            if offset not in self.row_words and offset not in (offsets.get("threshold"), offsets.get("restart")):
                 return self._noise(offset)
 
     def _noise(self, offset: int) -> Access:
@@ -166,6 +173,7 @@ class Firmware:
 
     def _send(self, number: int) -> list[Access]:
         rng, beats, (words, threshold) = self.rng, self.manifest.beats, self.board.exchange.rows[number]
+        words = words[-beats:]
         *earlier, last = (Access(offset, words[k], time=k + 1 - beats) for k, offset in enumerate(self.row_words))
         if width := self.manifest.threshold_width:
             value = sign_extended(threshold, width, WORD_BITS)
@@ -173,9 +181,19 @@ class Firmware:
             earlier.append(Access(self.board.offsets["threshold"], value))
         rng.shuffle(earlier)
         share = _SPLIT_WORDS / (beats + 2)
-        return [
-            part for whole in (*earlier, last._replace(row=number)) for part in self._store(whole, rng.random() < share)
-        ]
+        parts = [part for whole in earlier for part in self._store(whole, rng.random() < share)]
+        # Each write to the last word starts, and to a signal that is one more sample.
+        return parts + self._store(last._replace(row=number), rng.random() < share and not self.manifest.window)
+
+    def _lead_up(self, number: int) -> Iterator[Access]:
+        """All but the last sample of a window, at times after some of another that is given up."""
+        rng, manifest, offsets = self.rng, self.manifest, self.board.offsets
+        if rng.random() < _RESTART_SHARE:
+            for _ in range(rng.choice([0, 1, manifest.window - 1, rng.randrange(manifest.window)])):
+                yield self._noise(self.board.last_word)
+            yield self._noise(offsets["restart"])
+        for offset, word in zip(cycle(self.row_words), self.board.exchange.rows[number].beats[: -manifest.beats]):
+            yield Access(offset, word)
 
     def _collect(self, disturb: bool) -> Iterator[Access]:
         """To `disturb` is to begin the next row, and to set its threshold, without waiting for this one's answer."""
@@ -193,8 +211,11 @@ class Firmware:
         rng, board, exchange = self.rng, self.board, self.board.exchange
         yield from map(Access, board.offsets.values())
         while (number := len(exchange.answers)) < len(exchange.rows):
+            yield from self._lead_up(number) if self.manifest.window else ()
             yield from self._send(number)
-            if rng.random() < 0.2:  # the stored row is started again, by a write of no bytes
+            if (
+                rng.random() < 0.2 and not self.manifest.window
+            ):  # the stored row is started again, by a write of no bytes
                 yield from self._collect(disturb=False)
                 yield self._noise(board.last_word)._replace(strobes=0, row=number)
             yield from self._collect(disturb=rng.random() < 0.4)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from . import Exchange
 
 _SHORT_SHARE = 0.1  # of the packets, once the traffic is rough
+_SHORT_WINDOW_SHARE = 0.3  # more, since a signal's run has few packets
 
 
 class Roles(NamedTuple):
@@ -59,13 +60,18 @@ class _Traffic:
         self.next_row = self.resets = self.short = self._pause = 0
         self._resets_due = min(len(rows) // 4, MOST_RESETS)
         self._awaits_valid = False
+        self.beats = manifest.beats * manifest.samples
+        self._cuts_short = self.beats > 1 and manifest.options.interface == "axis"
 
     def packet(self) -> _Packet | None:
         if self.next_row == len(self.rows):
             return None
         rng, row = self.rng, self.rows[self.next_row]
-        if self.manifest.beats > 1 and self.next_row >= self.steady and rng.random() < _SHORT_SHARE:
-            length = rng.choice([1, self.manifest.beats - 1, rng.randrange(1, self.manifest.beats)])
+        share = _SHORT_WINDOW_SHARE if self.manifest.window else _SHORT_SHARE
+        if self._cuts_short and self.next_row >= self.steady and rng.random() < share:
+            length = rng.choice([1, self.beats - 1, rng.randrange(1, self.beats)])
+            if self.manifest.window and rng.random() < 0.5:  # a recording usually ends with a whole sample
+                length = max(length - length % self.manifest.beats, self.manifest.beats)
             self.short += 1
             return _Packet(None, Row(rng.choice(self.rows).beats[:length], row.threshold), last=True)
         self.next_row += 1
@@ -91,7 +97,7 @@ class _Traffic:
             return False
         chances = (
             stalled * 0.5,
-            mid_row * 2 / self.manifest.beats if self.manifest.beats > 1 else 0.3,
+            mid_row * 2 / self.beats if self.beats > 1 else 0.3,
             0.3 / self.manifest.interval,
         )
         due = self.rng.random() < chances[self.resets % 3]
@@ -175,10 +181,11 @@ class StreamChecker:
         if ready and self.offering and (entering := self.entering):
             entering.sent, self.offering = entering.sent + 1, False
             self.exchange.tally["beats"] += 1
-            self._probe(entering, entering.sent - self.manifest.beats)
+            self._probe(entering, entering.sent - self.traffic.beats)
             if entering.sent == len(entering.row.beats):
                 entering.taken, self.entering = self.clock, None
-                self.inside.append(entering)
+                if entering.number is not None or not self.manifest.window:  # an unfinished window has no answer
+                    self.inside.append(entering)
 
     def _check_output(self, taking: bool) -> None:
         valid, latency = self.exchange.flag(self.pins, self.roles.answer_valid), self.manifest.latency

@@ -25,7 +25,10 @@ class Pins(Protocol):
 
 
 class Row(NamedTuple):
-    """The value of the bus on each beat, and of the threshold port, if there is one, on the last."""
+    """The value of the bus on each beat, and of the threshold port, if there is one, on the last.
+
+    A signal's row is a window, and its beats are those of each sample in turn.
+    """
 
     beats: Sequence[Any]
     threshold: Any = None

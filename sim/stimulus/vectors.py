@@ -36,7 +36,7 @@ def port_type(fields: tuple[Field, ...]) -> Any:
 
 def checked_ports(model: Model, ports: Ports) -> Ports:
     """The user's rows, if the port can carry them."""
-    ports, fields = np.asarray(ports), model.encoder.fields
+    ports, fields = np.asarray(ports), model.row_fields
     if ports.ndim != 2 or ports.shape[1] != len(fields) or ports.dtype.kind not in "iub":
         raise InputError(f"expected rows of {len(fields)} port integers, not {ports.dtype}{ports.shape}; use to_ports")
     if len(ports):

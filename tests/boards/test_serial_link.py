@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from networks import bit_fields, plain_answer, random_model, random_ports
+from networks import bit_fields, odd_signal_model, plain_answer, random_model, random_ports, random_signal_model
 
 from popgate import boards
 from popgate.boards.protocol import frame, unframe
@@ -22,6 +22,7 @@ from popgate.cli.main import main
 from popgate.construct import Bit, CheckFailed, Encoder, Field, InputError, Model, Unit, save_model
 from popgate.construct.model import Output, Vote
 from popgate.construct.model.file import model_id
+from popgate.construct.model.sliding import encoder_ports
 from popgate.sim import read_cells
 
 BYTES = tuple(Field(f"p{index}", "integer", 8) for index in range(40))
@@ -146,6 +147,26 @@ def test_no_fault_outlives_its_frame(options):
             bad.append(whole[:k] + bytes([whole[k] ^ 4]) + whole[k + 1 :] + b"~")
     for octets in bad:
         assert exchange(line, octets + frame(2, second)) == frame(2, bytes(answers(SMALL, ports)[1:])), octets
+
+
+def test_a_signal_goes_a_window_to_a_frame_and_a_cut_frame_leaves_nothing_behind():
+    model = random_signal_model(4, 6, 2, 1)
+    line, ports = line_to(model), random_ports(model, 40)
+    result = boards.run(model, ports, line)
+    assert (result.answers.tolist(), result.resent) == (answers(model, ports), 0) and "windows match" in str(result)
+    rows, first = RowFormat(model).pack(ports), frame(1, bytes(RowFormat(model).pack(ports)[0]))
+    for k in range(len(first) - 1):
+        assert exchange(line, first[:k] + b"~" + frame(2, bytes(rows[k]))) == frame(2, bytes([result.answers[k]]))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_narrowing_a_signal_changes_no_count(seed):
+    model = odd_signal_model(seed)
+    rows, ports = RowFormat(model), random_ports(model, 20)
+    words = [int.from_bytes(sample, "little") for sample in rows.pack(ports).reshape(20 * model.window.length, -1)]
+    layout = list(Encoder(rows.narrowed.columns, ()).layout())
+    sent = np.array([[((word >> lsb) - f.low) % 2**f.width + f.low for f, lsb in layout] for word in words])
+    assert (encoder_ports(rows.narrowed, sent.reshape(20, -1)) == encoder_ports(model, ports)).all()
 
 
 @pytest.mark.parametrize("low", [2, 500], ids=["glitch", "break"])

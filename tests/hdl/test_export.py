@@ -9,6 +9,7 @@ from importlib.resources import files
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from exports import icarus, passes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -22,17 +23,6 @@ from popgate.construct.model.rules import describe_unit
 from popgate.hdl import HardwareOptions
 from popgate.hdl.design import inert
 from popgate.hdl.manifest import manifest_bytes
-
-
-def icarus(folder, *arguments):
-    subprocess.run(["iverilog", "-o", "bench.vvp", *arguments], cwd=folder, check=True)
-    return subprocess.run(["vvp", "-n", "bench.vvp"], cwd=folder, capture_output=True, text=True, timeout=120)
-
-
-def passes(folder, *flags, name="popgate_core"):
-    done = icarus(folder, *(flags or ["-g2005"]), f"{name}.tb.v", f"{name}.v")
-    assert (done.returncode == 0) == done.stdout.startswith("PASS"), done.stdout
-    return done.returncode == 0
 
 
 def two_classes(fields, bits, units, votes):

@@ -4,17 +4,15 @@ import subprocess
 
 import pytest
 from click.testing import CliRunner
+from exports import STRICT, run, write
 from networks import MIXED_FIELDS, bit_fields, random_model
 
 from popgate.cli.main import main
 from popgate.construct import CheckFailed, InputError, save_model
 from popgate.construct.model import Bit, Encoder, Field, Model, Output, Unit, Vote
 from popgate.hdl import Design, HardwareOptions
-from popgate.hdl.exporting.software import c_files
-from popgate.hdl.manifest import manifest_bytes
 from popgate.sim import verify
 
-STRICT = "cc -Wall -Wextra -Wpedantic -Wshadow -Werror -fsanitize=undefined,float-cast-overflow -fno-sanitize-recover"
 GAPS = (
     Field("level", "real", 9, signed=True, fraction_bits=3, missing=128, reserves_missing=True),
     Field("coarse", "real", 31, fraction_bits=-4, missing=5),
@@ -44,23 +42,6 @@ MODELS = {
         "(void)row",
     ),
 }
-
-
-def write(folder, model, edit=str, **options):
-    """Only the files that the C needs, which is quicker than a whole export."""
-    design = Design(model, HardwareOptions(name="net", **options))
-    for suffix, text in c_files(design).items():
-        (folder / f"net{suffix}").write_text(edit(text))
-    (folder / "net.json").write_bytes(manifest_bytes(design.manifest))
-    return folder / "net.json"
-
-
-def run(folder, body, *flags):
-    (folder / "main.c").write_text(
-        f'#include <math.h>\n#include <stdio.h>\n#include "net.h"\nint main(void) {{ {body} }}'
-    )
-    subprocess.run([*STRICT.split(), "-std=c99", *flags, "main.c", "net.c"], cwd=folder, check=True)
-    return subprocess.run(["./a.out"], cwd=folder, capture_output=True, check=True).stdout.decode()
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -17,7 +17,7 @@ from popgate.sim import Mismatch, Unproved, verify
 from popgate.sim.dut import DeviceUnderTest
 from popgate.sim.netlist.cells import read_cells
 from popgate.sim.proof import proving, sat
-from popgate.sim.proof.cells import ScheduledLogic
+from popgate.sim.proof.cells import ScheduledLogic, sections
 from popgate.sim.proof.claims import Claims
 
 PLAIN = Design(MODEL).manifest
@@ -135,14 +135,14 @@ def test_the_default_checks_the_verilog_and_not_only_the_amaranth_design(monkeyp
 
 def test_the_schedule_is_not_trusted():
     design = Design(MODEL, HardwareOptions(pipeline=3))
-    assert not ScheduledLogic(design, design.plan.net, design.plan.outputs).claims
+    assert not ScheduledLogic(design, *sections(design)).claims
     luts = design.schedule.luts
     luts[-1] = luts[-1]._replace(table=luts[-1].table ^ 2)
-    assert ScheduledLogic(design, design.plan.net, design.plan.outputs).claims
+    assert ScheduledLogic(design, *sections(design)).claims
     place, late = next((k, lut) for k, lut in enumerate(luts) if lut.inputs[0].endswith("_s1"))
     luts[place] = late._replace(inputs=(late.inputs[0].removesuffix("_s1"), *late.inputs[1:]))
     with pytest.raises(Unproved, match="no part of the row"):
-        ScheduledLogic(design, design.plan.net, design.plan.outputs)
+        ScheduledLogic(design, *sections(design))
 
 
 def test_a_flipped_bit_in_a_folded_cores_weights_names_the_unit(tmp_path):

@@ -2,22 +2,43 @@
 #include <stdio.h>
 #include "{{ name }}.h"
 
-static uint32_t row[{{ macro }}_ROW_WORDS + 1];
+#define WORDS ({{ manifest.samples }} * {{ macro }}_ROW_WORDS)
+static uint32_t record[WORDS + 1], row[{{ macro }}_ROW_WORDS + 1];
 static {{ name }}_integer integers[{{ macro }}_COLUMNS];
 static double reals[{{ macro }}_COLUMNS];
 static int32_t results[{{ macro }}_CLASSES + 2];
+{% if manifest.window %}
+
+// Whether one state, which takes window after window and at times the start of another before a reset, gives `results`.
+static int pushed_alike(uint32_t number) {
+  static {{ name }}_state state;
+  int alike = 1;
+  if (number % 4 == 0) {
+    for (uint32_t k = number ? 1 + number / 4 % ({{ macro }}_WINDOW - 1) : 0; k > 0; k--)
+      alike &= {{ name }}_push(&state, record + k * {{ macro }}_ROW_WORDS) == {{ macro }}_NO_ANSWER;
+    {{ name }}_reset(&state);
+  }
+  for (uint32_t k = 0; k < {{ macro }}_WINDOW; k++)
+    alike &= {{ name }}_push(&state, record + k * {{ macro }}_ROW_WORDS) == (k + 1 < {{ macro }}_WINDOW ? {{ macro }}_NO_ANSWER : results[0]);
+  for (unsigned k = 0; k < {{ macro }}_CLASSES; k++) alike &= state.scores[k] == results[2 + k];
+  return alike;
+}
+{% endif %}
 
 int main(int count, char **arguments) {
   const char mode = count > 2 ? arguments[1][0] : 0;
   FILE *in = mode ? fopen(arguments[2], "rb") : NULL, *out = fopen("out.bin", "wb");
   if (!in || !out) return 1;
   if (mode == 'c') {
-    while (fread(row, sizeof row, 1, in)) { // The last word is the threshold.
-      results[0] = results[1] = (int32_t){{ name }}_classify(row);
-{% if threshold %}
-      results[1] = (int32_t){{ name }}_classify_at(row, (int32_t)row[{{ macro }}_ROW_WORDS]);
+    for (uint32_t number = 0; fread(record, sizeof record, 1, in); number++) { // The last word is the threshold.
+      results[0] = results[1] = (int32_t){{ name }}_classify(record);
+{% if manifest.threshold_width %}
+      results[1] = (int32_t){{ name }}_classify_at(record, (int32_t)record[WORDS]);
 {% endif %}
-      {{ name }}_scores(row, results + 2);
+      {{ name }}_scores(record, results + 2);
+{% if manifest.window %}
+      if (!pushed_alike(number)) return 3;
+{% endif %}
       fwrite(results, sizeof results, 1, out);
     }
   }

@@ -10,10 +10,17 @@ localparam BEATS = {{ beats }}, COUNT = {{ (stages + 3).bit_length() }};
 reg [{{ beats.bit_length() }}:0] position = 0;
 reg [COUNT-1:0] rows = 0, answers = 0;
 wire beat_taken = valid && ready, answer_taken = answer_valid && answer_ready;
-wire row_taken = beat_taken && (position == BEATS - 1 || last);
+wire row_ends = beat_taken && (position == BEATS - 1 || last);
+{% if manifest.window %}
+// Of a signal, those rows are samples. An answer is owed only when the window's own logic says that it `ends`.
+wire sample_taken = beat_taken && position == BEATS - 1, row_taken = ends;
+wire sampled = take == sample_taken && restart == (reset || beat_taken && last) && (take || !ends);
+{% else %}
+wire row_taken = row_ends, sampled = 1;
+{% endif %}
 wire [1:0] flags0 = {position != BEATS - 1, last};
 always @(posedge clk) begin
-  position <= reset || row_taken ? 0 : position + beat_taken;
+  position <= reset || row_ends ? 0 : position + beat_taken;
   rows <= reset ? 0 : rows + row_taken;
   answers <= reset ? 0 : answers + answer_taken;
 end
@@ -82,7 +89,7 @@ wire ok_ready = reset || ready == !waiting;
 wire ok_valid = reset || answer_valid == (waiting || full{{ stages }});
 wire ok_word = waiting ? word == kept : !answer_valid || word == fresh;
 wire ok_order = serial{{ stages }} == left_logic && (!waiting || kept_serial == answers);
-wire ok_enables = advance == !waiting && load == loading;
+wire ok_enables = advance == !waiting && load == loading && sampled;
 wire ok_state = counted{% for k in range(1, stages + 1) %} && tracked{{ k }}{% endfor %};
 {% endif %}
 assign ok = ok_reset && ok_ready && ok_valid && ok_word && ok_order && ok_enables && ok_state;

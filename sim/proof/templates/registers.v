@@ -1,4 +1,5 @@
 {% set at, width = manifest.registers, manifest.threshold_width -%}
+{% set stages = manifest.stages + (manifest.window > 0) -%}
 {% set results = manifest.y_width + manifest.scores_width -%}
 // The core's control logic, and a monitor. Every `ok_` wire must be 1 on every clock.
 module monitor(input clk, {% for node in free %}input g{{ node }}, {% endfor %}output ok);
@@ -12,13 +13,13 @@ reg [ADDRESS-1:0] last_address;
 wire [ADDRESS-1:0] write_address, read_address;
 wire [31:0] data, value;
 wire [3:0] strobes;
-wire writes, finishes, breaks_rule;
+wire writes, finishes, answerable, sampled, breaks_rule;
 wire [{{ results - 1 }}:0] outcome;
 wire starts = writes && write_address == ROW + 4 * (WORDS - 1);
 wire [31:0] mask = { {8{strobes[3]}}, {8{strobes[2]}}, {8{strobes[1]}}, {8{strobes[0]}} };
 always @(posedge clk) begin
   working <= !reset && (starts || working && !finishes);
-  has_answer <= !reset && !starts && (has_answer || working && finishes);
+  has_answer <= !reset && !starts && (has_answer || working && finishes && answerable);
   if (reset) enabled <= 0;
   else if (writes && write_address == {{ at.interrupt }} && strobes[0]) enabled <= data[0];
 {% if width %}
@@ -84,13 +85,13 @@ wire bus_state = !(due && was_write && blocked(last_address));
 
 {% if manifest.options.lanes %}
 // The engine itself is not proved here. Its `result` is taken to hold from `done` until the next `start`.
-assign {finishes, outcome} = {done, result};
+assign {finishes, outcome, answerable, sampled} = {done, result, 2'b11};
 always @(posedge clk) misbehaved <= misbehaved || breaks_rule || done && !working;
 wire computing = 1;
 {% else %}
 // The logic's outputs are the stored row's once that has been still for as many clocks as there are stages.
-localparam STAGES = {{ manifest.stages }};
-reg [{{ manifest.stages.bit_length() }}:0] age = 0;
+localparam STAGES = {{ stages }};
+reg [{{ stages.bit_length() }}:0] age = 0;
 reg [{{ results - 1 }}:0] kept;
 assign {finishes, outcome} = {age == STAGES, kept};
 always @(posedge clk) begin
@@ -98,6 +99,16 @@ always @(posedge clk) begin
   age <= starts ? 0 : age + 1;
   if (working && finishes) kept <= outputs;
 end
+{% if manifest.window %}
+// A signal's row is a sample, which the window takes on the clock after it is stored. Only one that `ends` is answered.
+reg ended = 0;
+wire taking = working && age == 0;
+always @(posedge clk) if (taking) ended <= ends;
+assign answerable = ended;
+assign sampled = take == taking && stored == taking && (!working || taking || complete == ended);
+{% else %}
+assign {answerable, sampled} = 2'b11;
+{% endif %}
 wire [STAGES:0] place = working << age;
 wire computing = progress == place && (!working || age <= STAGES) && (!has_answer || result == kept);
 {% endif %}
@@ -112,8 +123,9 @@ wire ok_ready = excused || reset || ready;
 wire ok_reply = excused || reset || replied;
 wire ok_word = misbehaved || word_right;
 wire ok_irq = misbehaved || irq == (has_answer && enabled);
-wire ok_enables = excused || load == loading && start == starts && !(working && load);
+wire ok_enables = excused || load == loading && start == starts && !(working && load){% if manifest.window %}
+  && restart == (reset || writes && write_address == {{ at.restart }}){% endif %};
 wire ok_state = misbehaved || {busy, answered, interrupt_enabled, granted} == {working, has_answer, enabled, due}
-  && !(working && has_answer) && bus_state && computing{% if width %} && threshold == limit[{{ width - 1 }}:0]{% endif %};
+  && !(working && has_answer) && bus_state && computing && sampled{% if width %} && threshold == limit[{{ width - 1 }}:0]{% endif %};
 assign ok = ok_reset && ok_ready && ok_reply && ok_word && ok_irq && ok_enables && ok_state;
 endmodule

@@ -1,21 +1,12 @@
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from networks import plain_answer, plain_counts, random_ports, random_signal_model
+from networks import peaks, plain_answer, plain_counts, random_ports, random_signal_model
 
-from popgate.construct import Bit, Encoder, Field, InputError, Model, Output, Step, Tap, Unit, Vote, Window, classify
+from popgate.construct import InputError, Step, Tap, classify
 from popgate.construct.model.file import model_bytes, parse_model
 from popgate.construct.model.rules import describe_sliding_unit
 from popgate.construct.model.sliding import encoder_ports
-
-
-def peaks(width=3):
-    """Counts the falls of 2 or more that come just after a sample of 5 or more."""
-    bits, unit = (Bit(0, ">=", 5), Bit(1, ">=", -1)), Unit.at_least(2, (0, 1), (1, -1))
-    window = Window(8, (Field("v", "integer", 3),), (Step(0),), bits, (Tap(0, 1), Tap(1, 0)), (unit,))
-    encoder = Encoder((Field("count0", "integer", width),), (Bit(0, ">=", 1),))
-    outputs = Output("none"), Output("some", votes=(Vote(0, 1),))
-    return Model(encoder, (Unit((0,), (1,), 1),), "single", outputs, window=window)
 
 
 def test_known_counts_and_rule():

@@ -1,0 +1,62 @@
+"""A signal's window as the facts from which the template ``window.c`` writes its C."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ...construct.model import Encoder, Model, Window
+from ..manifest import WORD_BITS
+
+
+class Line(NamedTuple):
+    """A test, and the `words` that hold its results: that for this sample in bit 0 of the first, and then older ones.
+
+    The test is on the C variable `value`, which for a channel is counted from its lowest value.
+    """
+
+    value: str
+    test: str
+    cut: int
+    words: range
+
+
+class Count(NamedTuple):
+    """A count rises, up to `highest`, when `matches` of its unit's `taps` hold. A tap is a word, a bit and a sign."""
+
+    unit: int
+    highest: int
+    matches: int
+    taps: list[tuple[int, int, int]]
+
+
+def voting_model(model: Model) -> Model:
+    """The model of the counts, each in a word of its own, so that the array of counts is its row."""
+    fields = tuple(replace(field, width=WORD_BITS, reserves_missing=False) for field in model.encoder.fields)
+    return replace(model, window=None, encoder=replace(model.encoder, fields=fields))
+
+
+class Sliding:
+    """Just the counts that a trimmed model reads, and the tests, steps and channels behind them."""
+
+    def __init__(self, window: Window, encoder: Encoder) -> None:
+        units = {index: window.units[index] for index in sorted({bit.field for bit in encoder.bits})}
+        longest = dict(sorted(window.taps[tap] for unit in units.values() for tap in unit.inputs))
+        self.lines: dict[int, Line] = {}
+        self.words, first_step = 0, len(window.channels)
+        for index, delay in longest.items():
+            bit, words = window.bits[index], range(self.words, self.words + delay // WORD_BITS + 1)
+            if bit.field < first_step:
+                self.lines[index] = Line(f"x{bit.field}", bit.test, bit.value - window.channels[bit.field].low, words)
+            else:
+                self.lines[index] = Line(f"step{bit.field - first_step}", bit.test, bit.value, words)
+            self.words = words.stop
+        tested = {window.bits[index].field for index in longest}
+        self.steps = {index: step for index, step in enumerate(window.steps) if first_step + index in tested}
+        self.kept = sorted({step.channel for step in self.steps.values()})
+        layout = enumerate(Encoder(window.channels, ()).layout())
+        self.channels = {index: place for index, place in layout if index in tested or index in self.kept}
+        self.counts = []
+        for index, unit in units.items():
+            taps = [(*window.taps[tap], int(weight)) for tap, weight in zip(unit.inputs, unit.weights, strict=True)]
+            places = [(self.lines[bit].words[delay // WORD_BITS], delay % WORD_BITS, sign) for bit, delay, sign in taps]
+            self.counts.append(Count(index, min(encoder.fields[index].high, window.counted), unit.matches, places))

@@ -1,0 +1,96 @@
+"""Windows that make the faults of a signal's circuit show."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ...construct.dataset import Ports
+from ...construct.logic.window import count_flags
+from ...construct.model import Model, Window
+from ...hdl.exporting.windows import varied_windows
+from .counts import Taps, steer_counts
+from .vectors import Kind, RowBatch, Vectors, checked_ports, port_type
+
+Goal = tuple[int, int, int]
+"""A sliding unit, and the least and the most for its count."""
+
+_BATCH_SAMPLES = 1 << 22  # times the channels
+_EACH_SIDE = 8  # windows for each side of a cut or a threshold; more cost time and found no more faults
+_MOST_GOALS = 8  # for one window
+
+
+class WindowVectors:
+    """As `Vectors`, for a signal: the `given` windows, then `rows` made ones.
+
+    Those on ``cut`` have a count on one of its cuts or one short, and those on ``threshold`` have counts that only just
+    make a unit fire, or only just do not, as far as a search gets there. They start from the given windows in part.
+    """
+
+    def __init__(self, model: Model, window: Window, given: Ports | None, rows: int, seed: int = 0) -> None:
+        self.model, self.window, self.seed = model, window, seed
+        self.type, values = port_type(window.channels), window.length * len(window.channels)
+        self.given = np.empty((0, values), self.type) if given is None else checked_ports(model, given)
+        self._flags, self._taps = count_flags(model), Taps.of(window)
+        cut = min(2 * _EACH_SIDE * len(self._flags), rows // 2)
+        threshold = min(2 * _EACH_SIDE * len(model.units), rows // 4)
+        self.counts: dict[Kind, int] = {
+            "given": len(self.given),
+            "cut": cut,
+            "threshold": threshold,
+            "random": rows - cut - threshold,
+        }
+        self.largest = min(max(_BATCH_SAMPLES // values, 16), 1 << 16)
+
+    def __len__(self) -> int:
+        return sum(self.counts.values())
+
+    def __iter__(self) -> Iterator[RowBatch]:
+        rng = np.random.default_rng(self.seed)
+        aims = {"cut": self._at_cut, "threshold": self._at_threshold}
+        for kind, count in self.counts.items():
+            for start in range(0, count, self.largest):
+                rows = range(start, min(start + self.largest, count))
+                if kind == "given":
+                    ports = self.given[rows.start : rows.stop].astype(self.type)
+                elif kind == "random":
+                    ports = varied_windows(self.window, len(rows), rng, self.type)
+                else:
+                    ports = self._steered(rows, aims[kind], rng)
+                yield RowBatch(kind, start, ports)
+
+    def _at_cut(self, row: int, rng: np.random.Generator) -> list[Goal]:
+        unit, cut = self._flags[row // 2 % len(self._flags)]
+        return [(unit, cut - row % 2, cut - row % 2)]
+
+    def _at_threshold(self, row: int, rng: np.random.Generator) -> list[Goal]:
+        """Inputs that are earlier units are left to chance."""
+        unit, bits, goals = self.model.units[row // 2 % len(self.model.units)], self.model.encoder.bits, []
+        matching = rng.permutation(len(unit.inputs)) < unit.matches - row % 2
+        for source, weight, matches in zip(unit.inputs, unit.weights, matching, strict=True):
+            if source < len(bits):
+                bit = bits[source]
+                passing = bit.value, bit.value if bit.test == "==" else self.window.counted
+                goals.append((bit.field, *(passing if matches == (weight > 0) else (0, bit.value - 1))))
+        return goals[:_MOST_GOALS]
+
+    def _steered(
+        self, rows: range, aim: Callable[[int, np.random.Generator], list[Goal]], rng: np.random.Generator
+    ) -> Ports:
+        window, dice = self.window, rng.integers(1 << 62, size=1)
+        ports = varied_windows(window, len(rows), rng, self.type)
+        if len(self.given):
+            chosen = rng.random(len(rows)) < 0.5
+            ports[chosen] = self.given[rng.integers(len(self.given), size=chosen.sum())]
+        for row, samples in zip(rows, ports.reshape(len(rows), window.length, -1), strict=True):
+            read = samples[:: window.stride].astype(np.int64)
+            steer_counts(self._taps, np.array(aim(row, rng), np.int64).reshape(-1, 3), read, window.lead_in, dice)
+            samples[:: window.stride] = read
+        return ports
+
+
+AnyVectors = Vectors | WindowVectors
+
+
+def vectors_for(model: Model, given: Ports | None, rows: int, seed: int = 0) -> AnyVectors:
+    """The rows that suit a model: windows for a signal."""
+    return WindowVectors(model, model.window, given, rows, seed) if model.window else Vectors(model, given, rows, seed)
