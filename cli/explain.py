@@ -1,6 +1,7 @@
 """popgate explain"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -16,15 +17,14 @@ _PATH = click.Path(path_type=Path)
 @click.option(
     "--columns", nargs=2, metavar="X Y", help="For the decision regions.  [default: the two that matter most]"
 )
-@click.option("--row", type=int, metavar="N", help="The row of DATA to explain, from 1.  [default: the closest call]")
+@click.option("--row", type=int, metavar="N", help="The row or window to explain, from 1.  [default: the closest call]")
+@click.option("--group", metavar="COLUMN", help="For a signal, each sample's recording.  [default: as in training]")
 @table_options
-def explain(
-    model: Path, data: Path | None, output: Path, columns: tuple[str, str] | None, row: int | None, table: TableOptions
-) -> None:
+def explain(model: Path, data: Path | None, output: Path, table: TableOptions, **choices: Any) -> None:
     """Write a page that shows what a model has learned."""
     from .. import construct, explore
     from ..construct.files import refuse_overwrite
 
     refuse_overwrite([output], [model, data])
-    explore.explain(construct.load_model(model), data, output, columns=columns, row=row, options=table)
+    explore.explain(construct.load_model(model), data, output, options=table, **choices)
     click.echo(f"Wrote {output}")

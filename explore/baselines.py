@@ -19,21 +19,38 @@ _MOST_ROWS = 10_000  # fitted to, and scored as training rows
 _MOST_FEATURES = 800
 _MOST_COMPONENTS = 60  # for the quadratic discriminant and the networks
 _RIDGE = 1e-2  # added to the variances of features whose own is 1
-_CHUNK = 4096
+_CHUNK, _CHUNK_CELLS = 4096, 1 << 20  # rows, and samples of all channels, that are turned into reals at once
+
+
+def window_statistics(ports: Ports, channels: int) -> Reals:
+    """Each channel's mean, standard deviation, extremes and mean absolute step, for rows that are windows of a signal.
+
+    The result is (rows, 5 * channels). A discriminant on the samples themselves would depend on where a window starts.
+    """
+    parts, step = [], max(_CHUNK_CELLS // ports.shape[1], 1)
+    for first in range(0, len(ports), step):
+        windows = ports[first : first + step].reshape(-1, ports.shape[1] // channels, channels)
+        values = np.ascontiguousarray(windows.transpose(0, 2, 1), np.float64)
+        parts.append(
+            np.hstack([values.mean(2), values.std(2), values.min(2), values.max(2), abs(np.diff(values)).mean(2)])
+        )
+    return np.concatenate(parts)
 
 
 class Features:
     """Ports as reals of mean 0 and variance 1, one for each number and each category that varies.
 
-    A wide table keeps the features that best tell the classes apart on their own.
+    A signal has its `window_statistics` in place of its ports. A wide table keeps the features that best tell the
+    classes apart on their own.
     """
 
     def __init__(self, data: Dataset) -> None:
-        kept = []
+        self._channels = len(data.fields) if data.signal else 0
+        kept, table = [], self._table(data.ports)
         sizes = np.maximum(np.bincount(data.targets), 1)
-        for index, field in enumerate(data.fields):
-            column = data.ports[:, index]
-            for code in np.unique(column).tolist() if field.kind == "category" else [None]:
+        for index, column in enumerate(table.T):
+            coded = not data.signal and data.fields[index].kind == "category"
+            for code in np.unique(column).tolist() if coded else [None]:
                 values = (column if code is None else column == code).astype(np.float64)
                 mean, spread = values.mean(), values.std()
                 if spread:
@@ -46,11 +63,14 @@ class Features:
         self._coded = np.array([code is not None for code in codes])
         self._codes = np.array([code for code in codes if code is not None], np.int64)
         # A value that is nearly always the same must not be blown up where it is not.
-        spans = np.where(self._coded, 1, np.ptp(data.ports[:, self._columns].astype(np.float64), axis=0))
+        spans = np.where(self._coded, 1, np.ptp(table[:, self._columns].astype(np.float64), axis=0))
         self._spreads = np.maximum(spreads, spans / 8)
 
+    def _table(self, ports: Ports) -> Ports | Reals:
+        return window_statistics(ports, self._channels) if self._channels else ports
+
     def __call__(self, ports: Ports) -> Reals:
-        values = ports[:, self._columns].astype(np.float64)
+        values = self._table(ports)[:, self._columns].astype(np.float64)
         values[:, self._coded] = values[:, self._coded] == self._codes
         return (values - self._means) / self._spreads
 
@@ -152,7 +172,7 @@ def fit_baselines(data: Dataset, seed: int = 0, networks: Mapping[int, int] | No
             network = fit_sigmoid(x[rows], data.targets[rows], classes, hidden, iterations, seed)
             size = network.hidden.size + network.output.size
             baselines.append(Baseline(f"sigmoid network, {hidden} hidden", size, reduced, network.predict, hidden))
-    return baselines
+    return [replace(b, name=f"{b.name} on statistics") for b in baselines] if data.signal else baselines
 
 
 class Comparison(NamedTuple):

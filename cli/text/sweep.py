@@ -25,7 +25,8 @@ def _clock(point: Point, mhz: float) -> str:
 def summary_lines(sweep: Sweep, folder: Path) -> Iterator[str]:
     """What `popgate sweep` prints."""
     names, failed = settings(sweep), len(sweep.failures)
-    yield line("Rows", "{:,} training, {:,} validation, {:,} test".format(*sweep.data.rows))
+    windows = f" windows of {sweep.data.window:,} samples" if sweep.data.window else ""
+    yield line("Rows", "{:,} training, {:,} validation, {:,} test".format(*sweep.data.rows) + windows)
     yield line("Points", f"{len(sweep.points):,}" + (f", of which {failed:,} failed" if failed else ""))
     if leaders := front_designs(sweep):
         yield line("Front", "chosen on validation rows; test rows are only reported")

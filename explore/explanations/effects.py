@@ -122,14 +122,14 @@ class Activity:
         places = None if self.model.arch == "single" else self.deciders
         return Scored(np.arange(len(self.scores)), np.ascontiguousarray(self.scores.T), places)
 
-    def closest_call(self) -> int:
-        """The row whose best score is least ahead of the next.
+    def closest_call(self, among: Flags) -> int:
+        """Of the marked rows, the one whose best score is least ahead of the next.
 
         The scores of a cascade or a tree take so few values that most rows tie. Of those, this is the one for which
         the two classes consult the most pairs.
         """
         leaders = np.argsort(-self.scores, axis=1, kind="stable")[:, :2]
-        keys = [np.ptp(np.take_along_axis(self.scores, leaders, axis=1), axis=1)]
+        keys = [np.ptp(np.take_along_axis(self.scores, leaders, axis=1), axis=1), ~among]
         if self.model.arch != "single":
             keys.insert(0, -np.take_along_axis(self.deciders.T, leaders, axis=1).sum(axis=1))
         return int(np.lexsort(keys)[0])

@@ -69,7 +69,8 @@ class Measurements:
     def __init__(self, model: Model, given: GivenRows) -> None:
         self._model, self._network, self._given = model, structs.replace(model, window=None), given
         if labelled := given.labelled:
-            labelled = replace(labelled, fields=model.encoder.fields, ports=encoder_ports(model, labelled.ports))
+            counts = encoder_ports(model, labelled.ports)
+            labelled = replace(labelled, fields=model.encoder.fields, ports=counts, signal=None)
         self.labelled, self.population = labelled, len(labelled or given.ports)
         sample = _sample(model, self.population)
         self.ports = labelled.ports[sample] if labelled else encoder_ports(model, given.ports[sample])
@@ -105,9 +106,17 @@ class Measurements:
         return np.lexsort((-wired, -measure, unmeasured)).tolist(), weights.tolist()
 
     def closest_call(self) -> int:
-        """The number, from 1, of the closest call in a sample of all the rows, labelled or not."""
-        ports, activity = self._given.ports, self.activity
-        candidates = _sample(self._model, len(ports))
-        if not activity or self.population != len(ports):
-            activity = Activity(self._network, encoder_ports(self._model, ports[candidates]))
-        return int(candidates[activity.closest_call()]) + 1
+        """The number, from 1, of the closest call in a sample of all the rows, labelled or not.
+
+        In a signal at rest, each sliding unit fires throughout or not at all, which shows little. So only the windows
+        in which the most of them switch are taken.
+        """
+        model, activity, candidates = self._model, self.activity, _sample(self._model, len(self._given.ports))
+        ports = encoder_ports(model, self._given.ports[candidates])
+        if not activity or self.population != len(self._given.ports):
+            activity = Activity(self._network, ports)
+        switching = np.zeros(len(ports), np.intp)
+        if model.window:
+            limits = [min(field.high, model.window.counted) for field in model.encoder.fields]
+            switching = ((ports > 0) & (ports < limits)).sum(axis=1)
+        return int(candidates[activity.closest_call(switching == switching.max())]) + 1

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ...construct.dataset import Ports
 from ...construct.errors import InputError
 from ...construct.files import StrPath, refuse_overwrite, write_files
-from ...construct.logic.area import estimate_luts
+from ...construct.logic.area import estimate_luts, estimate_registers
 from ...construct.model import Model
 from ...construct.model.evaluator import encode
 from ...construct.model.file import model_id
@@ -53,6 +53,7 @@ def _model_context(model: Model) -> dict[str, Any]:
         "model": model,
         "identity": model_id(model),
         "luts": estimate_luts(model).total if model.buildable and model.weight_count <= _MOST_WEIGHTS else None,
+        "registers": estimate_registers(model) if model.window and model.buildable else None,
         "conditions": conditions(model),
         "subjects": subjects(model),
         "rules": unit_rules(model),
@@ -111,10 +112,11 @@ def explanation(
     columns: Sequence[str] | None = None,
     row: int | None = None,
     options: TableOptions | None = None,
+    group: str | int | None = None,
 ) -> str:
     """The page that `explain` writes, as text."""
     _chosen_columns(model, columns, ())  # bad names are refused before a long table is read
-    given, network = GivenRows(model, data, options), replace(model, window=None)  # which reads a window's counts
+    given, network = GivenRows(model, data, options, group), replace(model, window=None)  # it reads the counts
     noun, count = "window" if model.window else "row", len(given.ports)
     if row is not None and not 1 <= row <= count:
         there = f"the {noun}s are numbered from 1 to {count:,}" if count else "give the table that holds it"
@@ -154,6 +156,7 @@ def explain(
     columns: Sequence[str] | None = None,
     row: int | None = None,
     options: TableOptions | None = None,
+    group: str | int | None = None,
 ) -> None:
     """Write one self-contained page about a model.
 
@@ -162,6 +165,7 @@ def explain(
         columns: The two columns of the decision regions. By default, the two that matter most.
         row: The row to explain, counted from 1. By default the closest call, or with no data the training medians.
             For a model of a signal, it counts windows.
+        group: For a signal, the column that names each recording, if it has another name than in training.
     """
     refuse_overwrite([path], [data] if isinstance(data, str | os.PathLike) else [])
-    write_files({Path(path): explanation(model, data, columns=columns, row=row, options=options)})
+    write_files({Path(path): explanation(model, data, columns=columns, row=row, options=options, group=group)})

@@ -30,27 +30,31 @@ def _no_notices() -> Iterator[None]:
 class GivenRows:
     """`ports` holds every row of a table, or every window of a signal, and `labelled` those that have a label."""
 
-    def __init__(self, model: Model, data: Any, options: TableOptions | None) -> None:
+    def __init__(self, model: Model, data: Any, options: TableOptions | None, group: str | int | None) -> None:
         self._model, self._data, self._options = model, data, options
         self.ports: Ports = np.zeros((0, len(model.row_fields)), np.int64)
         self.labelled: Dataset | None = None
         if isinstance(data, Dataset):
-            if (data.fields, data.classes[: len(model.classes)]) != (model.row_fields, model.classes):
+            same_columns = (data.fields, data.ports.shape[1]) == (model.columns, len(model.row_fields))
+            if not same_columns or data.classes[: len(model.classes)] != model.classes:
                 raise InputError("the dataset has other fields or classes than the model; read it with load_labelled")
             self.ports, self.labelled = data.ports, data
         elif data is not None:
-            self.ports = to_ports(model, data, options, every_row=False)
+            self.ports = to_ports(model, data, options, every_row=False, group=group)
             if not len(self.ports):
                 raise InputError("the table has no rows; leave it out to see the model alone")
             try:
                 with _no_notices():
-                    self.labelled = load_labelled(model, data, options, new_classes=True)
+                    self.labelled = load_labelled(model, data, options, new_classes=True, group=group)
             except InputError as error:
                 log.warning("The page has no accuracy, because %s.", error)
 
     def label(self, row: int) -> int | None:
-        """The class of a row, if every row has one."""
-        return int(self.labelled.targets[row]) if self.labelled and len(self.labelled) == len(self.ports) else None
+        """The class of a row, if that is known. A window that spans two labels has none."""
+        if not self.labelled or len(self.labelled) == len(self.ports):
+            return int(self.labelled.targets[row]) if self.labelled else None
+        labels = np.unique(self.labelled.targets[(self.labelled.ports == self.ports[row]).all(axis=1)])
+        return int(labels[0]) if self._model.window and len(labels) == 1 else None
 
     def filled_in(self, row: int, among: Sequence[int]) -> set[int]:
         """The columns in which a row's cell is missing, and an ordinary number stands in for it.

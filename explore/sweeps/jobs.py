@@ -17,6 +17,7 @@ Status = Literal["ok", "failed", "timed out", "mismatch"]
 
 _CHECKED_ROWS = 2048  # of the validation rows, and as many again made to sit on thresholds and cuts
 _CHECKED_ROWS_FOLDED = 256
+_CHECKED_SAMPLES, _FEWEST_CHECKED_WINDOWS = 16_384, 8  # of a signal, whose core takes a clock for each sample
 
 
 class Rows(NamedTuple):
@@ -42,7 +43,7 @@ class Estimated(Record, frozen=True):
     """`area` is LUTs, registers, block RAMs and depth. It is exact for an unrolled core, whose LUTs `parts` divides."""
 
     area: tuple[int, int, int, int]
-    parts: tuple[int, int, int, int] | None
+    parts: dict[str, int]
     latency: int
     interval: int
 
@@ -124,19 +125,21 @@ class Measure(Record, frozen=True):
         return self._estimate() if self.level == "estimate" else self._route()
 
     def _estimate(self) -> Estimated:
-        from ...construct.logic.area import LutCount
+        from ...construct.logic.area import planned_luts
         from ...hdl.area import design_area
         from ...hdl.design import Design
 
         design = Design(self.model, self.hardware)
-        area, parts = design_area(design), None if self.hardware.lanes else LutCount.of(design.luts)
-        return Estimated(area, parts, design.manifest.latency, design.manifest.interval)
+        parts = {} if self.hardware.lanes else planned_luts(design.plan)._asdict()
+        return Estimated(design_area(design), parts, design.manifest.latency, design.manifest.interval)
 
     def _synthesise(self, validation: Dataset) -> Synthesised:
         from ...hdl import synthesise
         from ...sim import verify
 
         count = _CHECKED_ROWS_FOLDED if self.hardware.lanes else _CHECKED_ROWS
+        if self.model.window:
+            count = max(_CHECKED_SAMPLES // self.model.window.length, _FEWEST_CHECKED_WINDOWS)
         report = verify(self.model, validation.sample(count, 0).ports, self.hardware, sim="netlist", rows=count)
         return Synthesised(synthesise(self.model, self.hardware), report.rows)
 

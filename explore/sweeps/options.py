@@ -28,6 +28,7 @@ MAX_POINTS = 10_000
 _DEFAULT_BUDGETS = 5
 _BASE_BUDGET = 12.5  # doubles to the round numbers 25, 50, 100 and so on
 _LEAST_LUTS_A_CLASS = 3
+_LEAST_WINDOW_LUTS = 40  # a signal's control, and a few sliding units with their counters
 
 
 class Variant(NamedTuple):
@@ -89,9 +90,13 @@ class SweepOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_o
     def budget_lut_size(self) -> int:
         return self.lut_size or max(HardwareOptions(target=target).lut_size for target in self.target)
 
-    def recipes(self, classes: int) -> list[TrainOptions]:
+    def recipes(self, classes: int, signal: bool = False) -> list[TrainOptions]:
         """What to train, before seeds. Vote growth makes only a single layer, so its other wirings are left out."""
-        axes = self.method or (None,), self.arch, self.fan_in, self.cuts, self.luts or default_budgets(classes)
+        if signal and (any(self.lanes) or "switch" in (self.method or ()) or set(self.arch) != {"single"}):
+            raise InputError(
+                "a signal's core is one unrolled layer by vote growth; leave out --method, --arch and --lanes"
+            )
+        axes = self.method or (None,), self.arch, self.fan_in, self.cuts, self.luts or default_budgets(classes, signal)
         size = math.prod(map(len, (*axes, self.pipeline, self.lanes, self.target, self.seeds)))
         if size > MAX_POINTS:
             raise InputError(f"the grid has {size:,} points, and the limit is {MAX_POINTS:,}; split it")
@@ -126,9 +131,10 @@ class SweepOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_o
         return [*dict.fromkeys(variants)]
 
 
-def default_budgets(classes: int) -> tuple[int, ...]:
+def default_budgets(classes: int, signal: bool = False) -> tuple[int, ...]:
     """Budgets that double, from the least that gives each class a few LUTs."""
-    first = max(0, math.ceil(math.log2(_LEAST_LUTS_A_CLASS * classes / _BASE_BUDGET)))
+    least = _LEAST_LUTS_A_CLASS * classes + _LEAST_WINDOW_LUTS * signal
+    first = max(0, math.ceil(math.log2(least / _BASE_BUDGET)))
     return tuple(int(_BASE_BUDGET * 2**doublings) for doublings in range(first, first + _DEFAULT_BUDGETS))
 
 

@@ -11,7 +11,7 @@ from ...construct.options import TrainOptions
 from ...hdl.options import HardwareOptions
 from .jobs import Estimated, Measure, Outcome, Result, Routed, Synthesised, Trained
 from .options import Level
-from .results import PARTS, Point
+from .results import Point
 
 _STEPS = ("training", "estimation", "synthesis", "routing")
 
@@ -54,6 +54,10 @@ class PendingPoint:
         result = self.outcomes[-1].result
         return result.area[3] if self.searched and isinstance(result, Estimated) else None
 
+    def most_stages(self, latency: int) -> int:
+        """The stages that fit in a latency. A signal's counters take a clock of it."""
+        return max(latency - bool(self.trained and self.trained.model.window), 0)
+
     def route_job(self, stages: int) -> Measure:
         """The job of routing this point's model with some number of stages."""
         assert self.trained
@@ -81,7 +85,7 @@ class PendingPoint:
             accuracies = {name: round(getattr(result, name), 6) for name in names}
             return {**accuracies, **sizes, "model": self.model_path, "export": self._export()}
         if isinstance(result, Estimated):
-            parts = {f"estimated_{part}_luts": luts for part, luts in zip(PARTS, result.parts or (), strict=False)}
+            parts = {f"estimated_{part}_luts": luts for part, luts in result.parts.items()}
             timing = {"latency_clocks": result.latency, "interval_clocks": result.interval}
             return {**_area("estimated", result.area), **parts, **timing, "estimated_depth": result.area[3]}
         if isinstance(result, Synthesised):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...construct.wording import shell_command
 from ..pages import render
-from .results import PARTS, Point, SeedGroup, Sweep, designs, latency_column
+from .results import PARTS, WINDOW_PARTS, Point, SeedGroup, Sweep, designs, latency_column
 
 _TITLES = {"luts": "LUTs", "latency_levels": "Latency, in LUT levels", "routed_latency_ns": "Latency after routing, ns"}
 _SETTINGS = {
@@ -104,6 +104,6 @@ def report(sweep: Sweep, folder: Path) -> str:
         charts=charts(sweep),
         leaders=front_designs(sweep),
         settings=settings(sweep),
-        parts=PARTS,
+        parts=(PARTS[0], *WINDOW_PARTS, *PARTS[1:]) if sweep.data.window else PARTS,
         export_command=partial(export_command, folder=folder),
     )

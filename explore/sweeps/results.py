@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 Reached = Literal["estimated", "synthesised", "routed"]
 PARTS = ("encoder", "units", "counting", "decision")
+WINDOW_PARTS = ("steps", "sliding", "counters", "control")  # which only a signal's core has
 
 
 class Point(Struct, frozen=True, kw_only=True):
@@ -73,6 +74,10 @@ class Point(Struct, frozen=True, kw_only=True):
     estimated_units_luts: int | None = None
     estimated_counting_luts: int | None = None
     estimated_decision_luts: int | None = None
+    estimated_steps_luts: int | None = None
+    estimated_sliding_luts: int | None = None
+    estimated_counters_luts: int | None = None
+    estimated_control_luts: int | None = None
     checked_rows: int | None = None
     model: str | None = None
     export: str | None = None
@@ -181,7 +186,7 @@ def marked(points: Sequence[Point], options: SweepOptions) -> tuple[Point, ...]:
 
 
 class Data(Struct, frozen=True):
-    """What was swept. `rows` counts the training, validation and test rows."""
+    """What was swept. `rows` counts the training, validation and test rows, which are windows in a signal."""
 
     name: str
     test_name: str | None
@@ -190,6 +195,7 @@ class Data(Struct, frozen=True):
     classes: tuple[str, ...]
     columns: int
     rows: tuple[int, int, int]
+    window: int | None = None
 
 
 class Sweep(Struct, frozen=True):

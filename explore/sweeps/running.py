@@ -76,7 +76,8 @@ def _matched(whole: Dataset, rows: Any, table: TableOptions | None, new_classes:
     """Test or validation rows, in the fields and classes of the training rows."""
     if not isinstance(rows, Dataset):
         return None if rows is None else load_labelled(whole, rows, table, new_classes=new_classes)
-    if (rows.fields, rows.classes[: len(whole.classes)]) != (whole.fields, whole.classes):
+    same_columns = (rows.fields, rows.ports.shape[1]) == (whole.fields, whole.ports.shape[1])
+    if not same_columns or rows.classes[: len(whole.classes)] != whole.classes:
         raise InputError("the rows have other fields or classes than the data; read them with load_labelled")
     return rows
 
@@ -160,15 +161,19 @@ def _use_latency(grid: Iterable[PendingPoint], clocks: int) -> None:
     """Give each point the shortest stages that a latency allows, and no more of them than that takes."""
     for pending in grid:
         if (depth := pending.open_depth) is not None:
-            levels = math.ceil(depth / max(clocks, 1))
+            levels = math.ceil(depth / max(pending.most_stages(clocks), 1))
             pending.settle(math.ceil(depth / levels) if levels < depth else 0)
 
 
-def _meet_clock(work: _Work, grid: Iterable[PendingPoint], mhz: float, most: int | None) -> bool:
+def _meet_clock(work: _Work, grid: Iterable[PendingPoint], mhz: float, latency: int | None) -> bool:
     """Search for these points' stages side by side, and say whether any needed it. Each run is cached as a job."""
     from ...boards.timing import StageSearch
 
-    searches = {p: StageSearch(p.hardware, depth, mhz, most) for p in grid if (depth := p.open_depth) is not None}
+    searches = {
+        p: StageSearch(p.hardware, depth, mhz, latency and p.most_stages(latency))
+        for p in grid
+        if (depth := p.open_depth) is not None
+    }
     while due := [(p, stages) for p, search in searches.items() if (stages := search.next_stages()) is not None]:
         outcomes = work.do("Searching stages", [pending.route_job(stages) for pending, stages in due])
         for (pending, stages), outcome in zip(due, outcomes, strict=True):
@@ -194,9 +199,9 @@ def _explore(work: _Work, grid: Sequence[PendingPoint], options: SweepOptions) -
             return
 
 
-def _grid(options: SweepOptions, classes: int) -> list[PendingPoint]:
+def _grid(options: SweepOptions, classes: int, signal: bool) -> list[PendingPoint]:
     grid: list[PendingPoint] = []
-    for design, (recipe, variant) in enumerate(product(options.recipes(classes), options.variants()), 1):
+    for design, (recipe, variant) in enumerate(product(options.recipes(classes, signal), options.variants()), 1):
         for seed in dict.fromkeys(options.seeds):
             grid.append(PendingPoint(len(grid) + 1, design, replace(recipe, seed=seed), *variant))
     return grid
@@ -257,7 +262,7 @@ def run_sweep(
         timeout: The seconds allowed for each step of each point.
         retry: Try again the points whose failure is in the cache.
         choices: The keys of `SweepOptions`, which override the file; and `load_dataset`'s label, weight, group,
-            shuffle, ignore and fields.
+            shuffle, ignore, fields and window.
     """
     columns = {name: value for name in COLUMN_KEYWORDS if (value := choices.pop(name, None)) is not None}
     options = sweep_options(config, **choices)
@@ -267,13 +272,13 @@ def run_sweep(
         raise InputError("--jobs counts local processes; with --scheduler, each thread of a worker runs one")
     if options.level == "route":
         _require_routers(options)
-    _grid(options, 2)  # a bad grid is refused before a long table is read
+    _grid(options, 2, "window" in columns)  # a bad grid is refused before a long table is read
     source, test_source = _path(data), _path(test)
     store = Store(folder, [source, test_source, _path(validation), config])
     whole = data if isinstance(data, Dataset) else load_dataset(data, options=table, **columns)
     whole = replace(whole, validation=_matched(whole, validation, table, new_classes=False) or whole.validation)
     test = _matched(whole, test, table, new_classes=True)
-    rows, grid = _split(whole, test, options.balance), _grid(options, len(whole.classes))
+    rows, grid = _split(whole, test, options.balance), _grid(options, len(whole.classes), bool(whole.signal))
 
     work = _Work(store, rows, jobs or thread_count(), scheduler, timeout, retry, tool_versions())
     with work.cleanup:
@@ -287,7 +292,15 @@ def run_sweep(
     names = _name(source), None if test is None else _name(test_source)
     sizes = len(rows.training), len(rows.validation), len(rows.test)
     sweep = Sweep(
-        Data(*names, work.digest, whole.label, whole.classes, len(whole.fields), sizes),
+        Data(
+            *names,
+            work.digest,
+            whole.label,
+            whole.classes,
+            len(whole.fields),
+            sizes,
+            whole.signal.length if whole.signal else None,
+        ),
         options,
         {name: version for name, version in work.versions.items() if version != ABSENT},
         compared.result.baselines if isinstance(compared.result, Compared) else (),

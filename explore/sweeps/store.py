@@ -73,6 +73,9 @@ def rows_digest(rows: Rows) -> str:
     for part in rows:
         arrays: list[Any] = [part.ports.T, part.targets, *([] if part.weights is None else [part.weights])]
         arrays += [] if part.blocks is None else [part.blocks.ids, part.blocks.scored]
+        if signal := part.signal:  # training also cuts windows at other starts, so every sample counts
+            arrays += [signal.samples, signal.starts, signal.ends]
+            digest.update(msgspec.json.encode([signal.recording, signal.clock, signal.in_order]))
         shapes = [(array.dtype.str, array.shape) for array in arrays]
         digest.update(msgspec.json.encode([part.fields, part.classes, part.label, shapes, part.validation is None]))
         for array in arrays:

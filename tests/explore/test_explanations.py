@@ -82,7 +82,7 @@ def test_a_units_importance_is_the_accuracy_lost_when_it_sticks(arch, shape):
 def labelled(model, rows):
     """Random rows, of which one in seven has the first class and the rest the model's answer."""
     ports = random_ports(model, rows)
-    return Dataset(model.row_fields, ports, model.classes, classify(model, ports) * (np.arange(rows) % 7 > 0))
+    return Dataset(model.columns, ports, model.classes, classify(model, ports) * (np.arange(rows) % 7 > 0))
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -177,9 +177,10 @@ def spans(path, length):
 
 def test_a_signal_s_page_gives_each_sliding_unit_s_rule_and_count():
     model, rows = falls(), np.array([window_of([0, 4] * 4), window_of([7, 0, 7, 6, 5, 3, 4, 7])])
-    text = Page(explanation(model, Dataset(model.row_fields, rows, model.classes, np.array([0, 1])), row=2)).text
+    text = Page(explanation(model, Dataset(model.columns, rows, model.classes, np.array([0, 1])), row=2)).text
     assert "windows of 8 samples from 2 channels" in text and "100.00% right, of 2 windows" in text
     assert "count0 all of: <v>[t-1] >= 5 step(<v>)[t] < -1 7 2" in text and "Window 2: the channels" in text
+    assert "Window 1: the channels" in Page(explanation(model, rows[::-1].reshape(2, 8, 2))).text  # not the tie
     assert "all of: <v>[t-1] >= 5" in Page(explanation(model)).text
     model = random_signal_model()
     data = labelled(model, 9)

@@ -38,7 +38,7 @@ TREE = named(
 def explained(model):
     ports = random_ports(model, 400)
     targets = classify(model, ports) * (np.arange(400) % 5 > 0)
-    return explanation(model, Dataset(model.row_fields, ports, model.classes, targets))
+    return explanation(model, Dataset(model.columns, ports, model.classes, targets))
 
 
 def swept():

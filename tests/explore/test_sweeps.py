@@ -22,17 +22,17 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 from popgate.cli.main import main
-from popgate.construct import CheckFailed, InputError, load_dataset, load_model, predict
+from popgate.construct import CheckFailed, InputError, describe, load_dataset, load_model, predict
 from popgate.explore import load_sweep, run_sweep, sweep
 from popgate.explore.sweeps import runners, running
 from popgate.explore.sweeps.jobs import Measure, Outcome, Routed, Synthesised, Train, failure, perform
 from popgate.explore.sweeps.options import default_budgets, sweep_options
-from popgate.explore.sweeps.results import Point, marked
+from popgate.explore.sweeps.results import PARTS, WINDOW_PARTS, Point, marked
 from popgate.explore.sweeps.store import rows_digest
 from popgate.explore.sweeps.worker import Workers
 from popgate.hdl import count_luts, verilog
 
-QUICK = {"luts": [15, 40], "method": "switch", "cuts": 3, "effort": 0.1, "level": "estimate"}
+QUICK = {"luts": [15, 40], "method": "switch", "cuts": 3, "level": "estimate"}
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 
 
@@ -108,7 +108,7 @@ def test_the_grid_leaves_out_what_cannot_be_built():
     ]
     assert [(v.pipeline, v.lanes) for v, _ in options.variants()] == [(0, 0), (2, 0), (0, 4)]
     assert sweep_options(target=["ice40", "ecp5"]).budget_lut_size == 4
-    assert default_budgets(10) == (50, 100, 200, 400, 800)
+    assert default_budgets(10) == default_budgets(2, signal=True) == (50, 100, 200, 400, 800)
 
 
 def test_options_override_the_file(tmp_path):
@@ -136,6 +136,7 @@ def test_options_override_the_file(tmp_path):
         ({"min_accuracy": 95}, "min_accuracy"),
         ({"timeout": 0}, "above 0"),
         ({"label": "nothing"}, "nothing"),
+        ({"window": 8, "lanes": [0, 4]}, "one unrolled layer"),
     ],
 )
 def test_a_bad_request_is_named_and_writes_nothing(data, tmp_path, choices, message):
@@ -277,6 +278,47 @@ def test_a_sweep_trains_the_model_that_train_does(data, tmp_path, ran):
     assert (tmp_path / swept.model).read_bytes() == (tmp_path / "own.json").read_bytes()
 
 
+def recordings(count=20, samples=100, seed=0):
+    """Square waves of two periods, at random phases, so that no sample tells them apart. Each starts as noise."""
+    rng, takes = np.random.default_rng(seed), np.arange(count).repeat(samples)
+    phases = np.arange(len(takes)) + rng.integers(8, size=count)[takes]
+    wave = 40 * (phases >> 2 * (takes % 2) & 1) * (np.arange(len(takes)) % samples >= 16)
+    wave += rng.integers(8, size=len(takes))
+    return pd.DataFrame({"take": takes, "volts": wave, "label": np.where(takes % 2, "slow", "fast")})
+
+
+def test_a_signal_is_swept_by_whole_recordings_and_explained(tmp_path, ran, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    recordings().to_csv("takes.csv", index=False)
+    words = "sweep takes.csv -o out --window 16 --group take --luts 50 --effort 0.02 --level estimate --max-latency 3"
+    result = CliRunner().invoke(main, words.split())
+    assert result.exit_code == 0 and "test windows of 16 samples" in result.stdout, result.output
+    swept = load_sweep("out")
+    assert sum(swept.data.rows) == 20 * 6 and not any(count % 6 for count in swept.data.rows)
+    assert len(swept.baselines) == 2 and min(x.test_accuracy for x in (*swept.baselines, swept.picked)) >= 5 / 6
+    facts = describe(load_model(tmp_path / "out" / swept.picked.model))
+    assert {part: getattr(swept.picked, f"estimated_{part}_luts") for part in (*PARTS, *WINDOW_PARTS)} == facts[
+        "estimated_luts_by_part"
+    ]
+    assert swept.picked.luts >= facts["luts"] and 1 < swept.picked.latency_clocks <= 3
+    assert "16 samples of 1 channel" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+    recordings(4, seed=1).rename(columns={"take": "run"}).to_csv("new.csv", index=False)
+    words = f"explain out/{swept.picked.model} new.csv -o page.html --group run --row 7"
+    assert CliRunner().invoke(main, words.split()).exit_code == 0
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert all(text in page for text in ("of 24 windows", "Window 7: the channels", "volts", "The label agrees"))
+
+
+def test_a_sample_between_windows_is_part_of_what_is_cached():
+    def digest(frame):
+        return rows_digest(running._split(load_dataset(frame, group="take", window=16), None, False))
+
+    changed = recordings()
+    changed.loc[99, "volts"] ^= 1
+    assert digest(recordings()) == digest(recordings()) != digest(changed)
+
+
 def test_the_cache_follows_data_options_and_versions(tmp_path, ran, monkeypatch):
     def trained(frame, **more):
         ran.clear()
@@ -384,7 +426,7 @@ def test_a_record_of_version_1_opens_and_its_routed_figures_are_not_the_core_s(t
 
 
 def test_a_killed_sweep_leaves_no_process_and_resumes(data, tmp_path, ran):
-    grid = {**QUICK, "seeds": list(range(4))}
+    grid = {**QUICK, "seeds": [0, 1, 2]}
     script = f"from popgate.explore import sweep; sweep({str(data)!r}, {str(tmp_path / 'a')!r}, jobs=1, **{grid})"
     with psutil.Popen([sys.executable, "-P", "-c", script]) as process:
         wait_for(lambda: len(list(tmp_path.glob("a/cache/*.json"))) > 1 or process.poll() is not None)
@@ -433,7 +475,7 @@ def dask(folder, *words):
 
 
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(tmp_path, ran):
-    grid, contact = {**QUICK, "seeds": list(range(4))}, tmp_path / "scheduler.json"
+    grid, contact = {**QUICK, "seeds": [0, 1, 2]}, tmp_path / "scheduler.json"
     with ThreadPoolExecutor(1) as background, ExitStack() as stack:
         stack.enter_context(dask(tmp_path / "s", "scheduler", "--port", "0", "--scheduler-file", str(contact)))
         wait_for(lambda: contact.exists() and contact.read_text().rstrip().endswith("}"))
