@@ -114,14 +114,18 @@ def shift_register(net: Sequential, name: str, cycle: Cycle, enable: int, clear:
     return tuple(bits)
 
 
+def _cycle_for(cuts: Sequence[int], lut_size: int) -> Cycle:
+    """The shortest that spans each gap between rising cuts. It is full if its feedback then still fits one LUT."""
+    widest = max(cut - before for before, cut in pairwise([0, *cuts]))
+    size = (widest - 1).bit_length()
+    return Cycle(size, True) if size <= lut_size else Cycle(widest.bit_length(), False)
+
+
 def counter(net: Sequential, name: str, cuts: Sequence[int], enable: int, clear: int) -> Counter:
     """Count the clocks since `clear` on which `enable` was 1. The `cuts` rise from 1 or more, to 65,535 at most."""
-    gaps = list(pairwise([0, *cuts]))
-    widest = max(cut - before for before, cut in gaps)
-    size = (widest - 1).bit_length()
-    cycle = Cycle(size, True) if size <= net.lut_size else Cycle(widest.bit_length(), False)
+    cycle = _cycle_for(cuts, net.lut_size)
     bits, flags = shift_register(net, name, cycle, enable, clear), {0: 1}
-    for before, cut in gaps:
+    for before, cut in pairwise([0, *cuts]):
         state = [bits[bit] ^ 1 ^ value for bit, value in _telling_bits(cycle, before, cut - 1, net.lut_size - 1)]
         flags[cut] = net.register(f"{name}_ge{cut}", flags[before], net.all_of([*state, enable]), clear)
     return Counter(enable, cycle, bits, {cut: flags[cut] for cut in cuts})

@@ -87,8 +87,31 @@ def add_up(net: Netlist, terms: Sequence[Term], constant: int = 0) -> Sum:
     return adder.build(adder.trees[0])
 
 
-def threshold_adder(net: Netlist, terms: Iterable[Term], threshold: int) -> Adder | int:
-    """A sum whose top bit is whether `terms` reach `threshold`, or that literal itself if one gate is enough.
+@cache
+def _split_tables(size: int, threshold: int) -> tuple[tuple[int, ...], int]:
+    """The tables of the LUTs on the first four of `size` bits, and of the one on those LUTs and the other bits."""
+    least = max(threshold - (size - 4) - 1, 0)  # the last of the counts from which the threshold is out of reach
+    span = min(threshold, 4) - least
+    codes = [
+        truth_table(4, lambda *v, j=j: min(max(sum(v) - least, 0), span) >> j & 1) for j in range(span.bit_length())
+    ]
+    return tuple(codes), truth_table(
+        len(codes) + size - 4,
+        lambda *v: least + sum(bit << j for j, bit in enumerate(v[: len(codes)])) + sum(v[len(codes) :]) >= threshold,
+    )
+
+
+def split_threshold(net: Netlist, literals: Sequence[int], threshold: int) -> int:
+    """Whether `threshold` of five or six literals hold, in three LUT4s at most, where a sum would take four or five.
+
+    Beside the last two literals, only four counts of the first four can matter, and two bits tell those apart.
+    """
+    codes, last = _split_tables(len(literals), threshold)
+    return net.gate([*(net.gate(literals[:4], table) for table in codes), *literals[4:]], last)
+
+
+def threshold_adder(net: Netlist, terms: Iterable[Term], threshold: int, split: bool = False) -> Adder | int:
+    """A sum whose top bit is whether `terms` reach `threshold`, or that literal itself if a gate or a `split` will do.
 
     The sum is ``terms + 2**k - threshold``, for the least k at which it has just k + 1 bits.
     """
@@ -101,5 +124,7 @@ def threshold_adder(net: Netlist, terms: Iterable[Term], threshold: int) -> Adde
     if len(terms) <= net.lut_size:
         table = _threshold_table(tuple(weight for _, weight in terms), threshold)
         return net.gate([literal for literal, _ in terms], table)
+    if split and total == len(terms) <= 6:
+        return split_threshold(net, sorted((literal for literal, _ in terms), key=net.level), threshold)
     top = (max(threshold, total - threshold + 1) - 1).bit_length()
     return Adder(net, terms, (1 << top) - threshold, top_only=True)

@@ -78,8 +78,9 @@ def _plan(model: Model, lut_size: int, scores: bool, threshold_width: int, bitwi
     flags = count_flags(model)
     width = len(flags) if model.window else model.encoder.width
     net = Netlist(width + threshold_width, lut_size)
-    inputs = count_tests(net, model.encoder, flags) if model.window else encode(net, model.encoder, net.inputs, bitwise)
-    units = plan_units(net, model.units, inputs)
+    encoder, window = model.encoder, model.window
+    inputs = count_tests(net, window, encoder, flags) if window else encode(net, encoder, net.inputs, bitwise)
+    units = plan_units(net, model.units, inputs, split=bool(window))
     kept = model.score_format if scores else None
     goal = Goal(
         scores,

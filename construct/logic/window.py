@@ -6,7 +6,7 @@ clock after a window's last sample, and stay so until the next sample, with whic
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -25,27 +25,42 @@ _NEVER = Unit((), (), 1)
 
 
 class Flag(NamedTuple):
-    """Whether sliding unit `unit` has fired at least `cut` times in the window."""
+    """Whether sliding unit `unit` has fired at least `cut` times in the window, or if `misses` has failed to."""
 
     unit: int
     cut: int
+    misses: bool = False
+
+    def mirrored(self, window: Window) -> "Flag":
+        """The flag that, once a window is complete, is 1 just when this one is not."""
+        return Flag(self.unit, window.counted + 1 - self.cut, not self.misses)
 
 
 def count_flags(model: Model) -> list[Flag]:
-    """The flags from which a signal's encoder makes its tests, less those that no window can change."""
-    if model.window is None:
+    """The flags from which a signal's encoder makes its tests, less those that no window can change.
+
+    A unit whose cuts lie nearer to the most that it can fire than to none has its misses counted, which takes a
+    shorter shift register.
+    """
+    if (window := model.window) is None:
         return []
-    if any(bit.test == "analogue" for bit in model.encoder.bits):
-        raise InputError("a circuit can only test a sliding unit's count, and this model adds one up whole")
-    flags = {Flag(bit.field, bit.value + more) for bit in model.encoder.bits for more in {0, bit.test == "=="}}
-    return sorted(
-        flag for flag in flags if 0 < flag.cut <= min(model.window.counted, model.encoder.fields[flag.unit].high)
-    )
+    cuts = defaultdict[int, set[int]](set)
+    for bit in model.encoder.bits:
+        if bit.test == "analogue":
+            raise InputError("a circuit can only test a sliding unit's count, and this model adds one up whole")
+        most = min(window.counted, model.encoder.fields[bit.field].high)
+        cuts[bit.field].update(cut for cut in (bit.value, bit.value + (bit.test == "==")) if 0 < cut <= most)
+    flags = []
+    for unit, own in cuts.items():
+        mirror = bool(own) and window.counted + 1 - max(own) < min(own)
+        flags += [Flag(unit, cut).mirrored(window) if mirror else Flag(unit, cut) for cut in own]
+    return sorted(flags)
 
 
-def count_tests(net: Netlist, encoder: Encoder, flags: Sequence[Flag]) -> list[int]:
+def count_tests(net: Netlist, window: Window, encoder: Encoder, flags: Sequence[Flag]) -> list[int]:
     """The literal of each of the encoder's tests, where the netlist's first inputs are the flags."""
     literals = dict(zip(flags, net.inputs, strict=False))
+    literals |= {flag.mirrored(window): literal ^ 1 for flag, literal in literals.items()}
 
     def test(bit: Bit) -> int:
         net.part, net.unit = "counters", bit.field
@@ -79,6 +94,7 @@ class WindowPlan:
     Attributes:
         before: For each step, the bits of the last sample that was read, from the step's shift up.
         tests: For each of the window's bits that is built. The `taps` and the `counters` are likewise.
+        misses: The units whose counters count the samples at which they do not fire.
     """
 
     net: Sequential
@@ -88,10 +104,15 @@ class WindowPlan:
     taps: Mapping[int, int]
     units: Sequence[Threshold]
     counters: Mapping[int, Counter]
+    misses: Container[int]
 
     @property
     def flags(self) -> dict[Flag, int]:
-        return {Flag(unit, cut): flag for unit, count in self.counters.items() for cut, flag in count.flags.items()}
+        return {
+            Flag(unit, cut, unit in self.misses): flag
+            for unit, count in self.counters.items()
+            for cut, flag in count.flags.items()
+        }
 
     @cached_property
     def states(self) -> dict[int, State]:
@@ -153,8 +174,8 @@ def _tests(
 
 def plan_window(window: Window, flags: Sequence[Flag], lut_size: int) -> WindowPlan:
     """Just the logic that some flags, given in order, depend on."""
-    cuts = defaultdict(list)
-    for unit, cut in flags:
+    cuts, misses = defaultdict(list), {flag.unit for flag in flags if flag.misses}
+    for unit, cut, _ in flags:
         cuts[unit].append(cut)
     units = [unit if index in cuts else _NEVER for index, unit in enumerate(window.units)]
     read = {tap: window.taps[tap] for unit in units for tap in unit.inputs}
@@ -169,12 +190,14 @@ def plan_window(window: Window, flags: Sequence[Flag], lut_size: int) -> WindowP
         for delay in range(1, longest[bit] + 1):
             line.append(net.delayed(f"test{bit}_d{delay}", line[-1], control.read))
     taps = {index: lines[bit][delay] for index, (bit, delay) in read.items()}
-    fired = plan_units(net, units, [taps.get(index, 0) for index in range(len(window.taps))], "sliding")
+    fired = plan_units(net, units, [taps.get(index, 0) for index in range(len(window.taps))], "sliding", split=True)
 
     counters = {}
     for unit in cuts:
         net.part, net.unit = "sliding", unit
-        enable = net.all_of([fired[unit].literal, control.read])
+        enable = net.all_of([fired[unit].literal ^ (unit in misses), control.read])
         net.part = "counters"
-        counters[unit] = counter(net, f"count{unit}", cuts[unit], enable, control.clear)
-    return WindowPlan(net, control, before, tests, taps, fired, counters)
+        counters[unit] = counter(
+            net, f"{'misses' if unit in misses else 'count'}{unit}", cuts[unit], enable, control.clear
+        )
+    return WindowPlan(net, control, before, tests, taps, fired, counters, misses)

@@ -30,12 +30,17 @@ def encoder_claims(model: Model, literals: Sequence[int | None]) -> Iterator[Cla
 
 
 def count_claims(model: Model, window: Window, plan: Plan) -> Iterator[Claim]:
-    """A signal's tests, given that the plan's first inputs say whether each count has reached each cut."""
+    """A signal's tests, given that the plan's first inputs say whether each count has reached each cut.
+
+    A unit fires at least n times just when it misses no more than all but n of the samples that are counted.
+    """
     flags = dict(zip(plan.flags, plan.net.inputs, strict=False))
 
     def reaches(index: int, cut: int) -> int:
         most = min(window.counted, model.encoder.fields[index].high)
-        return flags[Flag(index, cut)] if 0 < cut <= most else int(cut <= 0)
+        if not 0 < cut <= most:
+            return int(cut <= 0)
+        return flags.get(Flag(index, cut)) or flags[Flag(index, window.counted - cut + 1, misses=True)] ^ 1
 
     for index, (bit, literal) in enumerate(zip(model.encoder.bits, plan.bits, strict=True)):
         inputs = [reaches(bit.field, bit.value), reaches(bit.field, bit.value + 1) if bit.test == "==" else 0]

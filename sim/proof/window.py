@@ -6,8 +6,8 @@ The tests and the sliding units are claims for the solver. The rest is an induct
    and `ends`. Power-up, a restart and the end of a window all lead to place 0.
 2. A tap is its test, through as many registers as its delay, each of which moves on `read` alone. The model lets no
    delay reach back past the lead-in, so what they held before the window is never counted.
-3. A counter's registers are 0 after `clear`, move only when its unit fires on a sample that is read, and after n such
-   samples each flag says whether n has reached its cut.
+3. A counter's registers are 0 after `clear`, move only on a sample that is read and at which its unit fires, or for
+   a counter of misses does not, and after n such samples each flag says whether n has reached its cut.
 
 Steps 1 and 3 try every place and every count. The values that the plan says its shift registers pass through are an
 untrusted certificate: they are the invariant, and the gates must be seen to keep it.
@@ -52,7 +52,7 @@ class WindowClaims(UnitClaims):
             unit, name = window.units[index], f"sliding unit {index}"
             values = {tap: linear([(self._tap(tap), 2)], -1) for tap in unit.inputs}
             self.unit(name, unit, values, plan.units[index])
-            inputs = [plan.units[index].literal, plan.control.read]
+            inputs = [plan.units[index].literal ^ (index in plan.misses), plan.control.read]
             self.claims.append(Claim(name, inputs, [counter.enable], "assign ok = o[0] == (i[0] && i[1]);"))
             self._counter(f"the counter of {name}", counter)
 

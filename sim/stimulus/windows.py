@@ -30,7 +30,8 @@ class WindowVectors:
         self.model, self.window, self.seed = model, window, seed
         self.type, values = port_type(window.channels), window.length * len(window.channels)
         self.given = np.empty((0, values), self.type) if given is None else checked_ports(model, given)
-        self._flags, self._taps = count_flags(model), Taps.of(window)
+        self._flags = [flag.mirrored(window) if flag.misses else flag for flag in count_flags(model)]
+        self._taps = Taps.of(window)
         cut = min(2 * _EACH_SIDE * len(self._flags), rows // 2)
         threshold = min(2 * _EACH_SIDE * len(model.units), rows // 4)
         self.counts: dict[Kind, int] = {
@@ -59,7 +60,7 @@ class WindowVectors:
                 yield RowBatch(kind, start, ports)
 
     def _at_cut(self, row: int, rng: np.random.Generator) -> list[Goal]:
-        unit, cut = self._flags[row // 2 % len(self._flags)]
+        unit, cut, _ = self._flags[row // 2 % len(self._flags)]
         return [(unit, cut - row % 2, cut - row % 2)]
 
     def _at_threshold(self, row: int, rng: np.random.Generator) -> list[Goal]:

@@ -10,7 +10,6 @@ from networks import odd_signal_model, plain_counts, random_ports, random_signal
 
 from popgate.construct import Tap, Unit
 from popgate.construct.logic.plan import plan
-from popgate.construct.logic.window import count_flags
 from popgate.construct.model.sliding import encoder_ports
 from popgate.hdl import HardwareOptions
 from popgate.sim import Mismatch, Unproved, verify
@@ -51,7 +50,7 @@ def test_made_windows_put_counts_on_both_sides_of_cuts_that_noise_never_reaches(
 
     def missed(ports):
         counts = encoder_ports(model, ports)
-        return [flag for flag in count_flags(model) if not {flag.cut - 1, flag.cut} <= set(counts[:, flag.unit])]
+        return [bit for bit in bits if not {bit.value - 1, bit.value} <= set(counts[:, bit.field])]
 
     made = np.concatenate([batch.ports for batch in vectors_for(model, None, 200)])
     assert len(made) == 200 and not missed(made) and missed(random_ports(model, 200))

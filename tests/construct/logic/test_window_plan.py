@@ -5,11 +5,12 @@ import itertools
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from networks import plain_answer, plain_counts, random_ports, random_signal_model
+from networks import peaks, plain_answer, plain_counts, random_ports, random_signal_model
 
 from popgate.construct import Bit, InputError
 from popgate.construct.logic.area import estimate_luts, estimate_registers
 from popgate.construct.logic.counters import MOST_BITS, Cycle, counter, traces
+from popgate.construct.logic.counting import threshold_adder
 from popgate.construct.logic.luts import map_luts
 from popgate.construct.logic.netlist import Netlist
 from popgate.construct.logic.plan import plan
@@ -89,9 +90,28 @@ def test_the_planned_window_is_the_models(length, stride, lead_in, lut_size):
             if rng.random() < 0.3:
                 _, stored = feed(samples[0], 0, 0)
         flags, counts = {flag: stored[literal >> 1] for flag, literal in window.flags.items()}, plain_counts(model, row)
-        assert flags == {flag: counts[flag.unit] >= flag.cut for flag in flags}
+        counted = [(count, model.window.counted - count) for count in counts]
+        assert flags == {flag: counted[flag.unit][flag.misses] >= flag.cut for flag in flags}
         read = settle(planned.luts.gates, {node: flags.get(flag, 0) for node, flag in enumerate(planned.flags, 1)})
         assert sum(read(bit) << k for k, bit in enumerate(planned.luts.outputs)) == plain_answer(model, row)
+
+
+@pytest.mark.parametrize(("size", "threshold"), [(size, k) for size in (5, 6) for k in range(1, size + 1)])
+def test_a_unit_of_up_to_six_inputs_splits_into_three_lut4s(size, threshold):
+    net = Netlist(size, 4)
+    literal = threshold_adder(net, [(bit, 2) for bit in net.inputs], 2 * threshold, split=True)
+    assert len(net.cone([literal])) == 3 - (threshold in (1, size))
+    for bits in itertools.product([0, 1], repeat=size):
+        assert settle(net.gates, dict(enumerate(bits, 1)))(literal) == (sum(bits) >= threshold)
+
+
+def test_a_cut_near_the_top_costs_as_little_as_one_near_zero():
+    def area(cut):
+        model = peaks()
+        model = replace(model, encoder=replace(model.encoder, bits=(Bit(0, ">=", cut),)))
+        return estimate_luts(model).counters, estimate_registers(model)
+
+    assert area(7) == area(1) < area(4)
 
 
 def test_what_nothing_reads_is_not_built():
