@@ -1,8 +1,10 @@
 """Threads and progress bars for long work."""
 
+import gc
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache, partial
 from threading import local
 from typing import Any, TypeVar
@@ -58,6 +60,18 @@ def one_ahead(items: Iterator[T]) -> Iterator[T]:
         following = in_background(take)
         yield item
         item = following()
+
+
+@contextmanager
+def no_garbage_collection() -> Iterator[None]:
+    """For work that makes millions of objects that all stay alive: scanning them again and again is not linear."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def progress(description: str, total: float | None = None, unit: str = "it") -> Any:

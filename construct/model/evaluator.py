@@ -1,6 +1,7 @@
 """The software model: what a model answers for rows of port integers."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -136,6 +137,11 @@ def _score(
     return totals
 
 
+def _columns(ports: Ports, fields: NDArray[np.intp]) -> NDArray[Any]:
+    """Bytes stay bytes, which saves widening an image's pixels. All else is int64, so `_fire` compiles only twice."""
+    return np.ascontiguousarray(ports.T[fields], np.uint8 if ports.dtype == np.uint8 else np.int64)
+
+
 def _integer_updater(model: Model, chosen: Sequence[int]) -> Updater:
     units, first_unit = [model.units[index] for index in chosen], len(model.encoder.bits)
     inputs = _flat(unit.inputs for unit in units)
@@ -156,7 +162,7 @@ def _integer_updater(model: Model, chosen: Sequence[int]) -> Updater:
         (is_read.cumsum() - 1)[inputs],
         _flat(unit.weights for unit in units),
     )
-    return lambda ports, fired: _fire(np.ascontiguousarray(ports.T[fields], np.int64), *arrays, fired)
+    return lambda ports, fired: _fire(_columns(ports, fields), *arrays, fired)
 
 
 def real_inputs(bits: Sequence[Bit], ports: Ports) -> NDArray[np.float64]:
@@ -196,11 +202,17 @@ def updater(model: Model, chosen: Sequence[int]) -> Updater:
     return _integer_updater(model, chosen) if model.buildable else _real_updater(model, chosen)
 
 
+@lru_cache(maxsize=1)
+def _whole_updater(model: Model) -> Updater:
+    """Kept for the next call, since laying out a large model takes as long as evaluating a few thousand rows."""
+    return updater(model, range(len(model.units)))
+
+
 def _by_chunks(model: Model, ports: Ports, finish: Callable[[Fired], NDArray[Any]]) -> NDArray[Any]:
     """Apply `finish` to the units' outputs a chunk of rows at a time, and join the results along their last axis."""
     if ports.ndim != 2 or ports.shape[1] != len(model.row_fields) or ports.dtype.kind not in "iub":
         raise InputError(f"expected rows of {len(model.row_fields)} port integers, not {ports.dtype}{ports.shape}")
-    ports, update = encoder_ports(model, ports), updater(model, range(len(model.units)))
+    ports, update = encoder_ports(model, ports), _whole_updater(model)
     cells_a_row = len(model.units) + 8 * len(model.encoder.bits) + 4 * len(model.outputs)
     step = max(_BLOCK, min(_CHUNK_CELLS // cells_a_row, 16 * _BLOCK))
 

@@ -1,13 +1,11 @@
 """An Amaranth design as self-contained Verilog-2005."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from amaranth import Elaboratable, Fragment, Signal
 from amaranth.back import rtlil
 
-from ...construct.runtime import progress
+from ...construct.runtime import no_garbage_collection, progress
 from ..library import render
 from ..options import HardwareOptions
 from ..tools import run_yosys
@@ -52,24 +50,12 @@ class _Export:
         self.files[name] = content
 
 
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Conversion makes millions of objects that all stay alive, and scanning them again and again is not linear."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
 def convert(
     top: Elaboratable, name: str, ports: Sequence[Signal], options: HardwareOptions, clocked: bool, commands: str = ""
 ) -> str:
     """The flat module `name`, after the small modules that it uses. Yosys runs `commands` on it once it is flat."""
     platform = _Export()
-    with progress("Converting", 3, " steps") as bar, _no_garbage_collection():
+    with progress("Converting", 3, " steps") as bar, no_garbage_collection():
         fragment = Fragment.get(top, platform)
         bar.update()
         # Yosys moves the port that Amaranth numbers 0 to the end, so that place is given to one that is deleted.

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...construct.errors import InputError
+from ...construct.runtime import no_garbage_collection
 from ...hdl.tools import run_yosys
 
 # A bit chosen from a vector, as in each LUT, is left as one cell: Yosys would make it a whole barrel shifter.
@@ -74,6 +75,7 @@ def _ports(nets: list[str]) -> dict[str, list[str]]:
     return dict(ports)
 
 
+@no_garbage_collection()
 def read_cells(verilog: str, top: str, family: str | None = None, defines: Sequence[str] = ("SYNTHESIS",)) -> Cells:
     """Read Verilog or a synthesised netlist. `family`, such as ``ice40``, adds Yosys's models of its cells."""
     if not all(re.fullmatch(r"\w+", name) for name in (top, family or "none", *defines)):

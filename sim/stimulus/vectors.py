@@ -75,6 +75,7 @@ class Vectors:
         return sum(self.counts.values())
 
     def __iter__(self) -> Iterator[RowBatch]:
+        np.empty(_BATCH_BYTES - (1 << 20), np.uint8)  # once so large a block is freed, glibc reuses batches' memory
         rng = np.random.default_rng(self.seed)
         makers = {
             "given": self._given,
