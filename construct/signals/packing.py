@@ -36,7 +36,6 @@ class Changes(NamedTuple):
     """How to make each window: channel c is ``gains * c + leaks * partner + offsets``, from sample `starts` on."""
 
     starts: Integers
-    rates: Floats
     """(rows,)"""
     partners: Integers
     gains: Floats
@@ -66,7 +65,7 @@ def _pack(
         size = min(_BLOCK, words.shape[2] - low)
         for row in range(low, low + size):
             for t in range(read):
-                sample = samples[changes.starts[row] + int(t * stride * changes.rates[row] + 0.5)]
+                sample = samples[changes.starts[row] + t * stride]
                 for c in range(channels):
                     raw[c, t] = sample[c]
             for c in range(channels):
@@ -96,9 +95,7 @@ def pack(data: Dataset, rows: NDArray[np.intp], candidates: Candidates, changes:
     window, signal = candidates.window, data.require_signal()
     if changes is None:
         zeros = np.zeros((len(rows), len(window.channels)), np.float32)
-        changes = Changes(
-            signal.starts[rows], np.ones(len(rows), np.float32), zeros.astype(np.int64), zeros + 1, zeros, zeros
-        )
+        changes = Changes(signal.starts[rows], zeros.astype(np.int64), zeros + 1, zeros, zeros)
     words = np.empty((len(window.bits), len(candidates.masks), len(rows)), np.uint64)
     shifts = np.array([step.shift for step in window.steps])
     cuts = np.array([bit.value - 0.5 for bit in window.bits], np.float32)
@@ -132,8 +129,6 @@ class Noise:
         gains /= np.sqrt(1 + (settings.crosstalk * share) ** 2 * (shape[1] > 1))
         offsets = means * (1 - gains) - leaks * np.take_along_axis(means, partners, 1)
         offsets += settings.offset_share * share * (self._means[ahead] - self._means[behind])
-        room, length = self._room[rows], self._signal.length
-        rates = np.minimum(np.exp(rng.normal(0, settings.stretch, len(rows)) * strengths), 1 + room / length)
-        late = rng.integers(0, 1 + room - np.maximum(np.ceil((rates - 1) * length - 1e-6), 0).astype(np.int64))
+        starts = self._signal.starts[rows] + rng.integers(1 + self._room[rows] * (strengths > 0))
         floats = (part.astype(np.float32) for part in (gains, leaks, offsets))
-        return Changes(self._signal.starts[rows] + late, rates.astype(np.float32), partners, *floats)
+        return Changes(starts, partners, *floats)

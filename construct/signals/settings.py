@@ -19,14 +19,12 @@ class SignalSettings(NamedTuple):
     """In samples read. A short window gets a sixth of its length, as the lead-in is not counted."""
 
     # Noise
-    offset_share: float = 0.5
+    offset_share: float = 0.6
     """A channel's mean moves by this share of the difference between two other windows of its class."""
-    gain_share: float = 0.4
+    gain_share: float = 0.5
     """The same for the logarithm of its standard deviation."""
-    crosstalk: float = 0.2
+    crosstalk: float = 0.3
     """The standard deviation of the share of another channel that is mixed in, as when a sensor is turned."""
-    stretch: float = 0.0
-    """The standard deviation of the logarithm of the rate at which a window is played."""
 
     # Rows
     shard_rows: int = 12_000

@@ -1,0 +1,81 @@
+"""Accuracy on unseen recordings, area and training time of models of raw signals, beside a forest in software.
+
+With no FOLDER, the signals are those of generated_signals.py. A FOLDER holds train.csv.gz and test.csv.gz, with a
+column `recording`. The forest has 100 trees, on each channel's mean, deviation, extremes and mean step in a window.
+`--samples` instead times whole `popgate train` commands on generated recordings of those lengths.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from generated_signals import KINDS, recordings
+from sklearn.ensemble import RandomForestClassifier
+
+from popgate.construct import TrainOptions, evaluate, load_dataset, load_labelled, train
+from popgate.hdl import HardwareOptions, synthesise
+
+
+def features(data):
+    x = data.ports.reshape(len(data), data.signal.length, -1).astype(float)
+    return np.hstack([x.mean(1), x.std(1), x.min(1), x.max(1), np.abs(np.diff(x, axis=1)).mean(1)])
+
+
+def compare(name, sources, window, args):
+    rows = load_dataset(sources[0], group="recording", window=window)
+    test = load_labelled(rows, sources[1])
+    forest = RandomForestClassifier(random_state=0).fit(features(rows), rows.targets)
+    print(f"{name}, windows of {window}: the forest has {forest.score(features(test), test.targets):.2%}")
+    for luts in args.luts:
+        for seed in range(args.seeds):
+            start, cpu = time.perf_counter(), time.process_time()
+            model = train(rows, TrainOptions(luts=luts, seed=seed)).model
+            took = f"{time.perf_counter() - start:.0f} s, {time.process_time() - cpu:.0f} CPU s"
+            area = synthesise(model, HardwareOptions(interface="stream"))
+            size = f"{area.luts} LUT6 and {area.registers} registers, stride {model.window.stride}"
+            print(f"  --luts {luts} --seed {seed}: {evaluate(model, test).accuracy:.2%} in {size}; {took}", flush=True)
+
+
+def write(path, samples):
+    recordings("radio", 0, samples // (128 * 40), 40).to_csv(path, index=False)
+
+
+def lengths(args):
+    """The table is written by another process, since a child's peak memory starts from its parent's."""
+    with tempfile.TemporaryDirectory() as folder:
+        table, here = str(Path(folder, "radio.csv")), Path(__file__).parent
+        for samples in args.samples:
+            subprocess.run(
+                [sys.executable, "-c", f"import signals; signals.write({table!r}, {samples})"], cwd=here, check=True
+            )
+            words = f"train {table} -o {folder}/m.json --window 128 --group recording --luts {args.luts[0]}".split()
+            command, start = [sys.executable, "-c", "from popgate.cli.main import main; main()"], time.perf_counter()
+            _, status, usage = os.wait4(subprocess.Popen(command + words, stdout=subprocess.DEVNULL).pid, 0)
+            took = f"{time.perf_counter() - start:.1f} s, {usage.ru_utime + usage.ru_stime:.1f} CPU s"
+            print(f"{samples:,} samples: {took}, {usage.ru_maxrss / 1024:.0f} MB, exit {status}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--window", type=int, default=128, help="for a FOLDER")
+    parser.add_argument("--luts", type=int, nargs="+", default=[200])
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--samples", type=int, nargs="+")
+    args = parser.parse_args()
+    if args.samples:
+        lengths(args)
+    elif args.folder:
+        compare(args.folder.name, [args.folder / f"{part}.csv.gz" for part in ("train", "test")], args.window, args)
+    else:
+        for kind, (_, window, _) in KINDS.items():
+            compare(kind, [recordings(kind, seed, 180) for seed in (0, 1)], window, args)
+
+
+if __name__ == "__main__":
+    main()
