@@ -34,15 +34,15 @@ field_option = click.option(
     metavar="COLUMN=TYPE",
     multiple=True,
     callback=_declarations,
-    help="Declare a field: u8, s12, s12.4 (4 fraction bits), number or category. '*' is every numeric column.",
+    help="Set a column's format: u8, s12, s12.4 (4 fraction bits), number or category. '*' is every numeric column.",
 )
 
 _COLUMNS = (
     click.option("--label", metavar="COLUMN", help="The label's name or position. [default: label, class... or last]"),
     click.option("--weight", metavar="COLUMN", help="The column that holds each row's weight."),
     click.option("--group", metavar="COLUMN", help="The recording, subject or device; each is held out whole."),
-    click.option("--window", type=int, metavar="N", help="Each row is a sample of a signal; answer for every N."),
-    click.option("--shuffle", is_flag=True, help="The rows' order means nothing: hold out single rows, never runs."),
+    click.option("--window", type=int, metavar="N", help="Each row is a sample of a signal; classify windows of N."),
+    click.option("--shuffle", is_flag=True, help="Treat rows as independent, even if they look like a time series."),
     click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave a column out."),
     field_option,
 )

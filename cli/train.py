@@ -51,11 +51,17 @@ def _require_model_or_nothing(path: Path) -> None:
 @click.command()
 @click.argument("data", type=_PATH)
 @click.option("-o", "--output", required=True, type=_PATH, metavar="MODEL", help="The model file to write.")
-@click.option("--test", type=_PATH, metavar="DATA", help="Report accuracy on these rows, which guide nothing.")
-@click.option("--validation", type=_PATH, metavar="DATA", help="Hold these rows out, and fit to all the others.")
-@click.option("--like", type=_PATH, metavar="MODEL", help="Keep this model's fields, class numbers and score format.")
+@click.option("--test", type=_PATH, metavar="DATA", help="Report accuracy on these rows, which training never sees.")
+@click.option(
+    "--validation", type=_PATH, metavar="DATA", help="Use these as the held-out rows, and fit to all of DATA."
+)
+@click.option(
+    "--like", type=_PATH, metavar="MODEL", help="Keep this model's input layout, class numbers and score format."
+)
 @click.option("--free-scores", is_flag=True, help="With --like, let the scores and the threshold take any width.")
-@click.option("--luts", type=int, metavar="N", help="The most LUTs that the combinational core may take.")
+@click.option(
+    "--luts", type=int, metavar="N", help="The most LUTs that the core may take; for a signal, registers too."
+)
 @click.option("--depth", type=int, metavar="N", help="The most levels of LUTs that it may have.")
 @lut_size_option
 @click.option("--method", type=click.Choice(["vote", "switch"]), help="Vote growth (the default) or target switching.")
@@ -63,10 +69,10 @@ def _require_model_or_nothing(path: Path) -> None:
     "--arch",
     type=click.Choice(["single", "cascade", "tree"]),
     default="single",
-    help="The wiring. A cascade or a tree selects target switching.",
+    help="How units combine into scores. A cascade or a tree selects target switching.",
 )
-@click.option("--fan-in", metavar="K|all", callback=_fan_in, help="The most inputs that a unit may have.")
-@click.option("--cuts", type=int, metavar="N", help="The most cuts in one column.")
+@click.option("--fan-in", metavar="K|all", callback=_fan_in, help="The most inputs to a unit. [default: chosen]")
+@click.option("--cuts", type=int, metavar="N", help="The most comparator constants for one column.")
 @click.option("--prune/--no-prune", default=True, help="Without pruning, no rows are held out and nothing is dropped.")
 @click.option(
     "--size-by",
@@ -77,18 +83,18 @@ def _require_model_or_nothing(path: Path) -> None:
 )
 @click.option("--balance", is_flag=True, help="Weigh rows so that every class counts the same.")
 @click.option("--shape", metavar="HxW[xC]", callback=_shape, help="The columns are an image, line by line.")
-@click.option("--positive", metavar="LABEL", help="The class of two that --false-positive-rate is to find.")
-@click.option("--false-positive-rate", type=float, metavar="R", help="The share of the other class that may pass.")
-@click.option("--effort", type=float, default=1.0, show_default=True, help="Scales the time spent refitting.")
+@click.option("--positive", metavar="LABEL", help="Of two classes, the one to detect.")
+@click.option("--false-positive-rate", type=float, metavar="R", help="The highest allowed, such as 0.01.")
+@click.option("--effort", type=float, default=1.0, show_default=True, help="Scales the training time.")
 @click.option(
     "--search",
     type=click.Choice(["auto", "paper", "fast"]),
     default="auto",
-    help="How target switching finds a dichotomy.",
+    help="How target switching finds each unit.",
 )
 @click.option("--real-weights", is_flag=True, help="Target switching with real weights, in software only.")
 @click.option("--analogue", is_flag=True, help="Target switching on the values themselves, in software only.")
-@click.option("--seed", type=int, default=0, metavar="N", help="The same seed gives the same model.")
+@click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="The same seed gives the same model.")
 @click.option("--compare", is_flag=True, help="Also fit plain discriminants and small sigmoid networks.")
 @column_options
 @table_options
@@ -103,7 +109,7 @@ def train(
     table: TableOptions,
     **choices: Any,
 ) -> None:
-    """Grow a network from a table of labelled rows."""
+    """Grow a network from a table of labelled rows, or with --window from a recorded signal."""
     from .. import construct
     from ..construct.files import refuse_overwrite, require_file
     from .text.layout import line

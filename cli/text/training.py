@@ -62,9 +62,9 @@ def _held_out_lines(run: Training, kind: str, tested: bool) -> Iterator[str]:
         if run.held_out_by in ("runs", "groups") and run.blocks < FEW_BLOCKS:
             yield line("", f"the table has only {run.blocks} {run.held_out_by}, so this figure is rough")
         if run.guided:
-            yield line("", "they also guided pruning, so this figure may be a little high")
+            yield line("", "they also helped to choose the size, so this figure may be a little high")
         else:
-            yield line("", "they did not guide pruning")
+            yield line("", "they did not help to choose the size")
         if run.refitted:
             yield line("", "once measured, they joined the other rows for a last refit")
         yield from () if tested else error_lines(run.model.classes, run.held_out)
@@ -86,7 +86,7 @@ def outcome_lines(run: Training, data: Dataset, options: TrainOptions, test: Dat
     if test:
         result = evaluate(model, test)
         unseen = "test", result.accuracy
-        yield line("Test", _score(result.confusion, plain, "rows of the test table, which guided nothing"))
+        yield line("Test", _score(result.confusion, plain, "rows of the test table, which training never saw"))
         if model.working_point:
             yield rate_line(model, result.confusion)
         yield from error_lines(result.classes, result.confusion)

@@ -43,6 +43,7 @@ class Candidates:
     Attributes:
         window: Its `bits` are the tests, in order of field and then of cut. It has no taps or units.
         fields: (tests,). Each test's field in `window.encoder`.
+        origins: (channels,). A middling value of each, whose bits below its step's shift are 0.
         masks: (words,). The places in each word of `pack` at which firings are counted.
         cuts: The counts with which a comparator may compare: those of at most `grid` significant bits.
         levels: (counted + 1,). For each count, the index of the highest of `cuts` that it reaches.
@@ -60,6 +61,10 @@ class Candidates:
         # A step need not have bits below those that part its quietest samples.
         quiet = [np.quantile(np.abs(step[:, 1:]), 0.3) for step in tested_values(window, sample)[channels:]]
         window = replace(window, steps=tuple(Step(k, max(int(q).bit_length() - 2, 0)) for k, q in enumerate(quiet)))
+        medians = np.median(sample.reshape(-1, channels), axis=0).astype(np.int64)
+        self.origins = np.array(
+            [median >> shift << shift for median, (_, shift) in zip(medians, window.steps, strict=True)]
+        )
         most, fields = (
             min(max(2 * settings.tests // 3 // channels, 4), options.cuts or settings.most_cuts),
             window.encoder.fields,

@@ -48,6 +48,7 @@ class Changes(NamedTuple):
 def _pack(
     samples: NDArray[Any],
     changes: Changes,
+    origins: Integers,
     shifts: Integers,
     fields: Integers,
     cuts: Floats,
@@ -57,7 +58,10 @@ def _pack(
     words: Words,
     first: int,
 ) -> None:
-    """Fill `_CHUNK` rows of `words` from `first`. Test k is ``value[fields[k]] > cuts[k]``."""
+    """Fill `_CHUNK` rows of `words` from `first`. Test k is ``value[fields[k]] > cuts[k]``.
+
+    A channel's value is counted from its origin, so that a large offset costs a float none of its precision.
+    """
     channels, count = samples.shape[1], words.shape[1]
     raw, values = np.zeros((channels, read), np.float32), np.zeros((2 * channels, count * span + 64), np.float32)
     block = np.empty((_BLOCK, len(cuts), count), np.uint64)
@@ -67,7 +71,7 @@ def _pack(
             for t in range(read):
                 sample = samples[changes.starts[row] + t * stride]
                 for c in range(channels):
-                    raw[c, t] = sample[c]
+                    raw[c, t] = sample[c] - origins[c]
             for c in range(channels):
                 own, other, level, step = raw[c], raw[changes.partners[row, c]], values[c], values[channels + c]
                 gain, leak, offset = changes.gains[row, c], changes.leaks[row, c], changes.offsets[row, c]
@@ -98,9 +102,12 @@ def pack(data: Dataset, rows: NDArray[np.intp], candidates: Candidates, changes:
         changes = Changes(signal.starts[rows], zeros.astype(np.int64), zeros + 1, zeros, zeros)
     words = np.empty((len(window.bits), len(candidates.masks), len(rows)), np.uint64)
     shifts = np.array([step.shift for step in window.steps])
-    cuts = np.array([bit.value - 0.5 for bit in window.bits], np.float32)
+    origins = np.append(candidates.origins, np.zeros_like(shifts))
+    cuts = np.array([bit.value - origins[bit.field] - 0.5 for bit in window.bits], np.float32)
     read, span = window.counted + window.lead_in, 64 - window.lead_in
-    fill = partial(_pack, signal.samples, changes, shifts, candidates.fields, cuts, read, window.stride, span, words)
+    fill = partial(
+        _pack, signal.samples, changes, origins, shifts, candidates.fields, cuts, read, window.stride, span, words
+    )
     in_parallel(fill, range(0, len(rows), _CHUNK))
     return Packed(words, data.targets[rows], scaled_weights(data, rows))
 
@@ -108,10 +115,11 @@ def pack(data: Dataset, rows: NDArray[np.intp], candidates: Candidates, changes:
 class Noise:
     """Makes new windows of the same class: a later start, and the level and swing of other windows of that class."""
 
-    def __init__(self, data: Dataset, settings: SignalSettings) -> None:
+    def __init__(self, data: Dataset, candidates: Candidates, settings: SignalSettings) -> None:
         signal = data.require_signal()
         self._signal, self._settings, self._room, self._targets = signal, settings, signal.room(), data.targets
-        self._means, self._swings = signal.moments()
+        means, self._swings = signal.moments()
+        self._means = means - candidates.origins
         self._by_class, self._sizes = np.argsort(data.targets, kind="stable"), np.bincount(data.targets)
 
     def changes(self, rows: NDArray[np.intp], strengths: Floats, rng: np.random.Generator) -> Changes:

@@ -53,7 +53,7 @@ class SignalSource(Source):
 
     @cached_property
     def _noise(self) -> Noise:
-        return Noise(self.data, self._own)
+        return Noise(self.data, self._candidates, self._own)
 
     def pool(self, noise: float, luts: float, rounds: int | None = None, taught: bool = False) -> Pool:
         data, own, share = self.data, self._own, 1 if rounds else self._settings.trial_rows

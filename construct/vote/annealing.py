@@ -75,7 +75,7 @@ def settle(network: VoteNetwork, pool: Pool, luts: int, objective: Objective) ->
         candidate = objective.candidate(network)
         area, depth = candidate.measure()
         network.overhead, too_deep = candidate.overhead, depth > (network.options.depth or depth)
-        if area <= luts and not too_deep:
+        if (area <= luts and not too_deep) or not candidate.units.sizes.any():  # a signal's control remains
             found.append((objective.merit(candidate), -area, candidate))
         if rounds <= 0 and found:
             return max(found, key=lambda entry: entry[:2])[2]

@@ -27,6 +27,7 @@ def test_the_trainer_counts_as_the_model_does(length, stride, lut_size):
     """The classes differ in the size of a random walk's steps, which are wide enough to be shifted."""
     table = tones(recordings=40).assign(label=lambda t: t.index // 340 % 3)
     table["hiss"] = (table.hiss * (20 + 8 * table.label)).cumsum()
+    table["sound"] += 2**30 + 3 * table.label
     data = load_dataset(table, "label", group="take", window=length)
     options, own = TrainOptions(lut_size=lut_size), SignalSettings(shard_rows=1000, changes=30)
     source = SignalSource(Candidates(data, stride, options, own), own, data, options, VOTE_SETTINGS)
@@ -53,6 +54,12 @@ def test_from_a_recording_to_answers(tmp_path):
         popgate(f"train test.csv --like m.json --free-scores {rate} --luts 50 --effort 0.1 -o new.json")
         old, new = load_model("m.json"), load_model("new.json")
         assert (new.columns, new.window.length, new.window.recording) == (old.columns, 32, "take") and new.working_point
+
+
+def test_one_window_a_class_is_learned():
+    """The network is made smaller until only the control is left."""
+    data = load_dataset(tones(recordings=2), "label", group="take", window=170)
+    assert train(data, TrainOptions(luts=40, effort=0.05)).training_accuracy == 1
 
 
 def test_the_estimator_takes_windows_and_gives_one_model_at_any_thread_count(monkeypatch):
