@@ -10,7 +10,10 @@ from recorded import tones
 from popgate.cli.main import main
 from popgate.construct import InputError, PopgateClassifier, TrainOptions, load_dataset, load_model, train
 from popgate.construct.model.evaluator import scores
+from popgate.construct.model.sliding import slide
 from popgate.construct.signals.candidates import Candidates
+from popgate.construct.signals.climbing import count
+from popgate.construct.signals.packing import pack
 from popgate.construct.signals.settings import VOTE_SETTINGS, SignalSettings
 from popgate.construct.signals.source import SignalSource
 from popgate.construct.vote.annealing import grow
@@ -22,21 +25,31 @@ def popgate(line):
     return result.stdout
 
 
-@pytest.mark.parametrize(("length", "stride", "lut_size"), [(150, 1, 6), (45, 2, 4), (3, 1, 6)])
-def test_the_trainer_counts_as_the_model_does(length, stride, lut_size):
-    """The classes differ in the size of a random walk's steps, which are wide enough to be shifted."""
-    table = tones(recordings=40).assign(label=lambda t: t.index // 340 % 3)
-    table["hiss"] = (table.hiss * (20 + 8 * table.label)).cumsum()
-    table["sound"] += 2**30 + 3 * table.label
+@pytest.mark.parametrize(("length", "stride"), [(150, 1), (45, 2), (3, 1)])
+def test_packed_windows_are_counted_as_the_model_counts(length, stride):
+    """One channel's steps are wide enough to be shifted, and the other's offset is past a float32's precision."""
+    table, rng = tones().assign(sound=lambda t: 37 * t.sound, hiss=lambda t: t.hiss + 2**30), np.random.default_rng(0)
     data = load_dataset(table, "label", group="take", window=length)
-    options, own = TrainOptions(lut_size=lut_size), SignalSettings(shard_rows=1000, changes=30)
-    source = SignalSource(Candidates(data, stride, options, own), own, data, options, VOTE_SETTINGS)
-    network = source.network(lut_size)
+    candidates = Candidates(data, stride, TrainOptions(), SignalSettings())
+    taps, units = np.flatnonzero(np.isfinite(candidates.tap_costs(np.zeros(0, int), 1))), []
+    for size in rng.integers(1, 7, 60):
+        units.append(
+            [size, rng.integers(1, size + 1), *2 * rng.choice(taps, 6, replace=False) + rng.integers(2, size=6)]
+        )
+    window, words = candidates.window_of(np.array(units)), pack(data, np.arange(len(data)), candidates).words
+    expected = slide(window, data.ports).sum(axis=2)
+    assert window.steps[0].shift and (expected.std(axis=1) > 0).mean() > 0.5
+    assert (count(candidates.windows(words), np.array(units)) == expected).all()
+
+
+def test_a_network_scores_as_its_model_does():
+    data = load_dataset(tones().assign(label=lambda t: t.index // 340 % 3), "label", group="take", window=20)
+    options, own = TrainOptions(), SignalSettings(shard_rows=1000, changes=30)
+    source = SignalSource(Candidates(data, 1, options, own), own, data, options, VOTE_SETTINGS)
+    network = source.network(6)
     grow(network, source.pool(1, 200), 200, 6, lambda: None)
-    model = network.model()
-    assert len(model.window.units) > 3 and model.window.steps[-1].shift and any(tap.delay for tap in model.window.taps)
-    ours, theirs = np.ceil(network.scores(source.rows(data))), scores(model, data.ports)
-    assert (ours - ours[:, :1] == theirs - theirs[:, :1]).all()
+    ours, theirs = np.ceil(network.scores(source.rows(data))), scores(network.model(), data.ports)
+    assert len(network.model().window.units) > 3 and (ours - ours[:, :1] == theirs - theirs[:, :1]).all()
 
 
 def test_from_a_recording_to_answers(tmp_path):
