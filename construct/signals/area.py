@@ -1,6 +1,7 @@
 """About what sliding units and their counters take. `construct.logic` has the exact figures, but is slower."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,14 +19,21 @@ def unit_luts(lut_size: int) -> Reals:
 
 
 def counter_registers(gaps: Integers) -> Reals:
-    """``ceil(log2(gap))``, for counters whose cuts, starting from 0, are at most so far apart."""
+    """``ceil(log2(gap))``, for counters that must bridge such gaps between their cuts."""
     return np.frexp(np.maximum(gaps - 1, 0))[1].astype(np.float64)
 
 
-def counter_areas(sliding: Integers, bits: Sequence[Bit], lut_size: int) -> Reals:
-    """(units, 2): the LUTs and the registers of each sliding unit and its counter, or 0 if none of `bits` reads it."""
-    gaps, last = np.zeros(len(sliding), np.int64), np.zeros(len(sliding), np.int64)
+def counter_areas(sliding: Integers, bits: Sequence[Bit], counted: int, lut_size: int) -> Reals:
+    """(units, 2): the LUTs and the registers of each sliding unit and its counter, or 0 if none of `bits` reads it.
+
+    A counter starts from 0 or from `counted`, whichever is nearer to a cut.
+    """
+    cuts: list[list[int]] = [[] for _ in sliding]
     for field, cut in sorted((bit.field, bit.value) for bit in bits):
-        gaps[field], last[field] = max(gaps[field], cut - last[field]), cut
+        cuts[field].append(cut)
+    gaps = np.array(
+        [max([min(own[0], counted + 1 - own[-1]), *(b - a for a, b in pairwise(own))]) if own else 0 for own in cuts],
+        int,
+    )
     luts = unit_luts(lut_size)[sliding[:, SIZE]] + (gaps > 1)
     return np.column_stack([luts, counter_registers(gaps)]) * (gaps > 0)[:, None]

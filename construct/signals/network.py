@@ -27,7 +27,7 @@ from .search import Search
 from .settings import SignalSettings
 
 _CONTROL = 25.0, 16.0  # about the LUTs and the registers of the control and the argmax, until they are measured
-_REGISTER_COSTS = 0.1, 3.0  # the range within which that is steered
+_REGISTER_COSTS = 0.3, 2.5  # the range within which that is steered
 
 
 class SignalNetwork(VoteNetwork):
@@ -123,7 +123,7 @@ class SignalNetwork(VoteNetwork):
         found, shared = search.propose(proposals, self._tap_costs(self.sliding)), self.candidates.area(literals)
         sliding = np.vstack([self.sliding, *(unit for unit, _ in found)])
         offers = [*bits, *(Bit(old + k, ">=", int(cuts[0])) for k, (_, cuts) in enumerate(found))]
-        areas = counter_areas(sliding, offers, self.options.lut_size)
+        areas = self._counter_areas(sliding, offers)
         for k in range(old, len(sliding)):
             areas[k] += self.candidates.area(np.append(literals, literals_of(sliding[[k]]))) - shared
         costs, opened = areas @ (1, self.register_cost), np.flatnonzero(self.rng.random(old) < 0.5)
@@ -134,12 +134,15 @@ class SignalNetwork(VoteNetwork):
         self._set(sliding, bits)
         self.offer(offers)
 
+    def _counter_areas(self, sliding: Integers, bits: Sequence[Bit]) -> Reals:
+        return counter_areas(sliding, bits, self.candidates.window.counted, self.options.lut_size)
+
     def _area(self) -> Reals:
         """About the circuit's LUTs and registers, corrected by the errors that were last measured."""
         costs, total = super().costs()
         read = np.flatnonzero(costs.readers)
         bits = [self.encoder.bits[bit] for bit in read]
-        front = counter_areas(self.sliding, bits, self.options.lut_size).sum(axis=0) + CUT_AREA * len(bits)
+        front = self._counter_areas(self.sliding, bits).sum(axis=0) + CUT_AREA * len(bits)
         front += self.candidates.area(literals_of(self.sliding[sorted({bit.field for bit in bits})]))
         return front + self._errors + (total - costs.bits[read].sum(), 0)
 

@@ -71,7 +71,8 @@ class Search:
         network, cuts = self._network, self._network.candidates.cuts
         lanes = np.zeros((gains.shape[1], LANES), np.float32)
         lanes[:, : len(gains)] = gains.T
-        costs = tap_costs, unit_luts(network.options.lut_size), network.register_cost * counter_registers(cuts)
+        registers = counter_registers(np.minimum(cuts, network.candidates.window.counted + 1 - cuts))
+        costs = tap_costs, unit_luts(network.options.lut_size), network.register_cost * registers
         tap_fees, unit_fees, level_fees = (network.price * cost for cost in costs)
         goal = Goal(lanes, len(gains), tap_fees, unit_fees, level_fees, min(network.fan_in, self._settings.fan_in))
         unit, levels = climb(self._windows, goal, start, self._settings.changes, seed)

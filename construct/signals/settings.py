@@ -36,15 +36,15 @@ class SignalSettings(NamedTuple):
     # Searches
     revisits: int = 12
     """The sliding units in use that are searched again in each round."""
-    proposals: int = 12
+    proposals: int = 20
     """The new sliding units that are searched for and offered in each round."""
-    changes: int = 80
+    changes: int = 200
     """The random changes that one search tries."""
     steering: float = 0.5
     register_cost: float = 0.7
     """What a register of a delay line is charged, in LUTs."""
-    variant_share: float = 0.3
+    variant_share: float = 0.2
     other_cuts: int = 10
     fan_in: int = 6
-    new_share: float = 1.0
+    new_share: float = 1.5
     grid: int = 6
