@@ -1,6 +1,6 @@
 """Time and peak memory of the commands, on a small table and at ten times the usual size.
 
-Each command runs in its own process: cold, with an empty Numba cache, and then warm. `--shrink 10` divides the large
+Each command runs in its own process, and small ones also cold, with an empty Numba cache. `--shrink 10` divides the large
 sizes by ten. Name sections, or give `--warm-only`, for a shorter run.
 """
 
@@ -15,6 +15,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve()
 POPGATE = [sys.executable, "-c", "from popgate.cli.main import main; main()"]
+NAMED = "--prove", "--probabilities", "--like", "--shape", "--false-positive-rate", "--window", "axi-lite", "c"
 
 
 def measure(command, cache):
@@ -40,8 +41,8 @@ def timed(args, case, words, cold=True):
     if set(args.cache.rglob("*.nbc")) != before:  # it had to compile, so that run was not warm
         wall, cpu, peak, status = measure(command, args.cache)
     failure = f"  exit {status}: {Path('output.txt').read_text().splitlines()[-1]}" if status else ""
-    name = words.split()[0] + " --prove" * ("--prove" in words)
-    print(f"{case:<24}{name:<16}{first:>8}{wall:8.2f}{cpu:8.2f}{peak:9.0f}{failure}", flush=True)
+    name = " ".join([words.split()[0], *(word for word in words.split() if word in NAMED)])
+    print(f"{case:<24}{name:<32}{first:>8}{wall:8.2f}{cpu:8.2f}{peak:9.0f}{failure}", flush=True)
 
 
 def apart(function, *arguments):
@@ -84,22 +85,23 @@ def write_network(path, table, units):
     save_model(Model(Encoder(data.fields, bits), layer, "single", outputs), path)
 
 
-def model_commands(args, case):
+def model_commands(args, case, cold):
     for words in (
         "predict model.json table.csv",
+        "evaluate model.json table.csv",
         "info model.json",
         "export model.json -o core",
         "verify model.json table.csv",
         "explain model.json table.csv -o page.html",
     ):
-        timed(args, case, words)
+        timed(args, case, words, cold)
 
 
-def table_commands(args, rows, columns):
+def table_commands(args, rows, columns, cold=False):
     case = f"{rows:,} x {columns:,}"
     apart(write_table, "table.csv", rows, columns)
-    timed(args, case, "train table.csv -o model.json")
-    model_commands(args, case)
+    timed(args, case, "train table.csv -o model.json", cold)
+    model_commands(args, case, cold)
     return case
 
 
@@ -110,7 +112,7 @@ def start(args):
 
 
 def small(args):
-    case = table_commands(args, 1000, 20)
+    case = table_commands(args, 1000, 20, cold=True)
     apart(write_table, "few.csv", 20, 20)
     for words in (
         "verify model.json --prove",
@@ -128,10 +130,64 @@ def columns(args):
     table_commands(args, 2000, 5000 // args.shrink)
 
 
+def write_onnx(path, units):
+    """Two layers of random ±1 weights on the signs of 50 columns. Halves in the biases keep each sum off zero."""
+    import numpy as np
+    import onnx
+    from onnx import helper, numpy_helper
+
+    rng, nodes, constants, last = np.random.default_rng(0), [], [], "x"
+    for layer, shape in enumerate([(50, units), (units, units), (units, 2)]):
+        for name, value in (f"w{layer}", rng.choice([-1, 1], shape)), (f"b{layer}", np.full(shape[0], 1 / 2**15)):
+            constants.append(numpy_helper.from_array(value.astype(np.float32), name))
+        nodes.append(helper.make_node("Add", [last, f"b{layer}"], [f"a{layer}"]))
+        nodes.append(helper.make_node("Sign", [f"a{layer}"], [f"s{layer}"]))
+        nodes.append(helper.make_node("MatMul", [f"s{layer}", f"w{layer}"], [last := f"y{layer}"]))
+    ends = [[helper.make_tensor_value_info(name, 1, ["rows", size])] for name, size in (("x", 50), (last, 2))]
+    graph = helper.make_graph(nodes, "network", *ends, constants)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9), path)
+
+
+def options(args):
+    """The other ways in and out, at the usual size and at ten times that."""
+    for count, size in (10_000, 100), (100_000 // args.shrink, 320):
+        case = f"{count:,} x 50"
+        apart(write_table, "table.csv", count, 50)
+        apart(write_onnx, "net.onnx", size)
+        for words in (
+            "train table.csv -o model.json --luts 200",
+            "train table.csv -o other.json --luts 200 --like model.json",
+            "train table.csv -o other.json --luts 200 --shape 5x10",
+            "train table.csv -o other.json --luts 200 --positive 1 --false-positive-rate 0.01",
+            "predict model.json table.csv --probabilities",
+            "export model.json -o core --interface axi-lite",
+            "verify model.json table.csv --sim c",
+            "verify model.json --interface axi-lite --prove",
+        ):
+            timed(args, case, words, cold=False)
+        timed(args, f"{case}, {2 * size} units", "import net.onnx --columns table.csv -o other.json", count == 10_000)
+
+
+def write_signal(path, samples):
+    sys.path.append(str(HERE.parent))
+    from generated_signals import recordings
+
+    recordings("radio", 0, samples // (128 * 40), 40).to_csv(path, index=False)
+
+
+def signal(args):
+    for samples in 100_000, 1_000_000 // args.shrink, 10_000_000 // args.shrink:
+        case = f"{samples:,} samples"
+        apart(write_signal, "table.csv", samples)
+        timed(args, case, "train table.csv -o model.json --window 128 --group recording --luts 400", samples < 10**6)
+        model_commands(args, case, cold=False)
+    timed(args, case, "verify model.json --prove", cold=False)
+
+
 def units(args):
     apart(write_table, "table.csv", 10_000, 50)
     apart(write_network, "model.json", "table.csv", 5000 // args.shrink)
-    model_commands(args, f"{5000 // args.shrink:,} units")
+    model_commands(args, f"{5000 // args.shrink:,} units", cold=False)
 
 
 def race(count):
@@ -168,7 +224,7 @@ def xgboost(args):
 
 
 def main():
-    sections = {section.__name__: section for section in (start, small, rows, columns, units, xgboost)}
+    sections = {section.__name__: section for section in (start, small, rows, columns, units, options, signal, xgboost)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(sections)}; by default all")
     parser.add_argument("--shrink", type=int, default=1, help="divide the large sizes by this")
@@ -180,7 +236,7 @@ def main():
     cache = args.cache and args.cache.resolve()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         args.cache = cache or Path(folder, "cache")
-        print(f"{'case':<24}{'command':<16}{'cold s':>8}{'warm s':>8}{'CPU s':>8}{'peak MB':>9}", flush=True)
+        print(f"{'case':<24}{'command':<32}{'cold s':>8}{'warm s':>8}{'CPU s':>8}{'peak MB':>9}", flush=True)
         for name in args.sections or sections:
             sections[name](args)
 

@@ -2,14 +2,9 @@
 
 With no FOLDER, the signals are those of generated_signals.py. A FOLDER holds train.csv.gz and test.csv.gz, with a
 column `recording`. The forest has 100 trees, on each channel's mean, deviation, extremes and mean step in a window.
-`--samples` instead times whole `popgate train` commands on generated recordings of those lengths.
 """
 
 import argparse
-import os
-import subprocess
-import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -41,36 +36,14 @@ def compare(name, sources, window, args):
             print(f"  --luts {luts} --seed {seed}: {evaluate(model, test).accuracy:.2%} in {size}; {took}", flush=True)
 
 
-def write(path, samples):
-    recordings("radio", 0, samples // (128 * 40), 40).to_csv(path, index=False)
-
-
-def lengths(args):
-    """The table is written by another process, since a child's peak memory starts from its parent's."""
-    with tempfile.TemporaryDirectory() as folder:
-        table, here = str(Path(folder, "radio.csv")), Path(__file__).parent
-        for samples in args.samples:
-            subprocess.run(
-                [sys.executable, "-c", f"import signals; signals.write({table!r}, {samples})"], cwd=here, check=True
-            )
-            words = f"train {table} -o {folder}/m.json --window 128 --group recording --luts {args.luts[0]}".split()
-            command, start = [sys.executable, "-c", "from popgate.cli.main import main; main()"], time.perf_counter()
-            _, status, usage = os.wait4(subprocess.Popen(command + words, stdout=subprocess.DEVNULL).pid, 0)
-            took = f"{time.perf_counter() - start:.1f} s, {usage.ru_utime + usage.ru_stime:.1f} CPU s"
-            print(f"{samples:,} samples: {took}, {usage.ru_maxrss / 1024:.0f} MB, exit {status}", flush=True)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--window", type=int, default=128, help="for a FOLDER")
     parser.add_argument("--luts", type=int, nargs="+", default=[200])
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--samples", type=int, nargs="+")
     args = parser.parse_args()
-    if args.samples:
-        lengths(args)
-    elif args.folder:
+    if args.folder:
         compare(args.folder.name, [args.folder / f"{part}.csv.gz" for part in ("train", "test")], args.window, args)
     else:
         for kind, (_, window, _) in KINDS.items():

@@ -14,7 +14,7 @@ from .dataset import Dataset
 from .errors import InputError
 from .files import StrPath
 from .model import Model
-from .model.evaluator import scores
+from .model.evaluator import confusion, scores
 from .roc import RocCurve, roc_curves
 from .tables.matching import load_labelled
 from .tables.options import TableOptions
@@ -92,7 +92,8 @@ def evaluate(
     elif (data.fields, data.classes[: len(model.classes)]) != (model.columns, model.classes):
         raise InputError("the rows have other fields or classes than the model; read them with load_labelled")
     table = scores(model, data.ports)
-    answers, size = table.argmax(axis=1), len(data.classes)
-    confusion = np.bincount(data.targets * size + answers, minlength=size * size).reshape(size, size)
+    answers = table.argmax(axis=1)
     effective_rows = _effective_rows(answers == data.targets, data.find_blocks().ids)
-    return Evaluation(data.classes, confusion, effective_rows, roc_curves(model, table, data.targets))
+    return Evaluation(
+        data.classes, confusion(model, data, answers), effective_rows, roc_curves(model, table, data.targets)
+    )

@@ -37,11 +37,6 @@ def new_figure(rows: int = 1, columns: int = 1, size: tuple[float, float] = (6.4
     return figure, panels
 
 
-def plain(text: str) -> str:
-    """Users' text for a label or a title, where matplotlib would read `$...$` as a formula."""
-    return text.replace("$", r"\$")
-
-
 def render(figure: Figure, kind: str, dpi: int = 150) -> bytes:
     """The figure as a png, svg or pdf file."""
     if kind not in _NO_STAMPS:

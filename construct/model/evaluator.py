@@ -254,7 +254,7 @@ def accuracy(model: Model, data: Dataset) -> float:
     return float(np.average(classify(model, data.ports) == data.targets, weights=data.weights))
 
 
-def confusion(model: Model, data: Dataset) -> NDArray[np.intp]:
-    """Row counts, by true class and then by answer."""
-    size = len(model.outputs)
-    return np.bincount(data.targets * size + classify(model, data.ports), minlength=size * size).reshape(size, size)
+def confusion(model: Model, data: Dataset, answers: NDArray[np.intp] | None = None) -> NDArray[np.intp]:
+    """Row counts, by true class and then by answer. Passing the model's `answers` saves finding them again."""
+    size, answers = len(data.classes), classify(model, data.ports) if answers is None else answers
+    return np.bincount(data.targets * size + answers, minlength=size * size).reshape(size, size)

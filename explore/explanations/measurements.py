@@ -9,8 +9,8 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from ...construct.dataset import Dataset
-from ...construct.model import Model
-from ...construct.model.evaluator import classify, scores
+from ...construct.model import Model, evaluator
+from ...construct.model.evaluator import scores
 from ...construct.model.sliding import encoder_ports
 from ...construct.roc import RocCurve, roc_curves
 from .effects import MOST_TRACING_WORK, Activity, Link, tracing_work
@@ -34,8 +34,7 @@ class Confusion(NamedTuple):
 
 
 def confusion(model: Model, data: Dataset) -> Confusion:
-    size, answers = len(data.classes), classify(model, data.ports)
-    counts = np.bincount(data.targets * size + answers, minlength=size * size).reshape(size, size)
+    counts = evaluator.confusion(model, data)
     totals = counts.sum(axis=1)
     errors = totals + counts.sum(axis=0) - 2 * counts.diagonal()
     shown = np.sort(np.argsort(-errors, kind="stable")[:_MOST_CLASSES])

@@ -16,7 +16,7 @@ from popgate.construct.errors import InputError
 from popgate.construct.model import Bit, Encoder, Field, Model, Output, Unit, Vote
 from popgate.construct.options import TrainOptions
 from popgate.explore import compare, fit_baselines
-from popgate.explore.plots import new_figure, plain, render, save_figure
+from popgate.explore.plots import new_figure, render, save_figure
 from popgate.explore.sigmoid import SigmoidNetwork
 
 
@@ -110,7 +110,6 @@ def test_figures_are_the_same_bytes_each_time(kind, tmp_path):
     def drawn():
         figure, (panel,) = new_figure(size=(2, 2))
         panel.plot([0, 1], "o-")
-        panel.set_title(plain(r"$\no formula$"))
         return figure
 
     save_figure(drawn(), [tmp_path / f"a.{kind}"])
