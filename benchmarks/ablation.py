@@ -19,9 +19,9 @@ from popgate.construct.vote.trainer import grow_votes
 VARIANTS = {
     "label-cuts": {"label_cuts": False},
     "noise": {"noise_level": 0.0},
-    "teacher": {"teacher_trees": 0},
+    "margin": {"margin": 0.0},
     "temperature": {"temperature": 0.0},
-    "focal-weights": {"focal_power": 0.0},
+    "z-score": {"z_score": 0.0},
     "growing-minibatches": {"first_rows": 1.2, "last_rows": 1.2},
     "random-starts": {"random_start_share": 0.0},
     "bias-moves": {"bias_move_share": 0.0},

@@ -37,9 +37,7 @@ class Search:
         held, scale = network.held(rows), np.float32(network.scale)
         logits = self._votes(held, np.flatnonzero(network.units.sizes)) + scale * network.offsets()[:, None]
         right = np.exp(_log_softmax(logits)[rows.targets, np.arange(len(rows.targets))])
-        chosen, weights = importance_sample(
-            network, rows, right, self._settings.climb_rows, network.settings.focal_power
-        )
+        chosen, weights = importance_sample(network, rows, right, self._settings.climb_rows)
         order = self._rng.permutation(len(chosen))  # `climb` takes the first half as a sample of its own
         chosen, self._weights = chosen[order], weights[order].astype(np.float32)
         self._held, self._logits, self._targets = held.take(chosen, 1), logits.take(chosen, 1), rows.targets[chosen]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..vote.settings import Settings
 
-VOTE_SETTINGS = Settings(teacher_trees=0, short_table=0, most_folds=3, capacity=1e9)
+VOTE_SETTINGS = Settings(short_table=0, most_folds=3, capacity=1e9)
 
 
 class SignalSettings(NamedTuple):

@@ -55,7 +55,7 @@ class SignalSource(Source):
     def _noise(self) -> Noise:
         return Noise(self.data, self._candidates, self._own)
 
-    def pool(self, noise: float, luts: float, rounds: int | None = None, taught: bool = False) -> Pool:
+    def pool(self, noise: float, luts: float, rounds: int | None = None) -> Pool:
         data, own, share = self.data, self._own, 1 if rounds else self._settings.trial_rows
         size = int(min(share * min(own.shard_rows, self._most_rows), len(data) * (_MOST_COPIES if noise else 1)))
 

@@ -7,6 +7,7 @@ import numpy as np
 from .network import VoteNetwork
 from .pool import Pool
 from .rounds import Round, refit, searches_a_round
+from .settings import Settings
 from .source import Source
 
 _MEASUREMENTS = 6  # of the exact area in an anneal, which are slow beside a round
@@ -42,9 +43,20 @@ def grow(network: VoteNetwork, pool: Pool, luts: float, rounds: int, tick: Calla
     network.make_room(luts)
     for time in np.linspace(0, 1, rounds + 1)[1:].tolist():
         size = start + (luts - start) * min(1, 2 * time)
-        power = network.settings.focal_power / 2 * (network.rounds > 3)
-        refit(network, pool, Round(size, 1, 0.4 * (1 - time), power, time == 1, 0.5))
+        refit(network, pool, Round(size, 1, 0.4 * (1 - time), time == 1, 0.5))
         tick()
+
+
+def _aim(settings: Settings, pool: Pool, luts: float, time: float, hottest: float, whole_biases: bool) -> Round:
+    """The round at a `time` from 0 to 1 in an anneal. Rows without noise are fitted as closely as they can be."""
+    return Round(
+        luts=luts,
+        rows=settings.first_rows * (settings.last_rows / settings.first_rows) ** time**1.5,
+        temperature=hottest * (1 - time),
+        whole_biases=whole_biases,
+        margin=settings.margin * pool.noise,
+        z_score=settings.z_score * (1 + time) / 2 * (pool.noise > 0),
+    )
 
 
 def anneal(network: VoteNetwork, pool: Pool, luts: float, rounds: int, after: Callable[[VoteNetwork], None]) -> None:
@@ -56,14 +68,8 @@ def anneal(network: VoteNetwork, pool: Pool, luts: float, rounds: int, after: Ca
     for index, time in enumerate(np.linspace(0, 1, rounds).tolist()):
         if index in measured:
             network.measure()
-        aim = Round(
-            luts=luts,
-            rows=settings.first_rows * (settings.last_rows / settings.first_rows) ** time**1.5,
-            temperature=hottest * (1 - time),
-            focal_power=settings.focal_power,
-            whole_biases=time > settings.whole_biases_from * min(1, rounds / 20),
-        )
-        refit(network, pool, aim)
+        whole_biases = time > settings.whole_biases_from * min(1, rounds / 20)
+        refit(network, pool, _aim(settings, pool, luts, time, hottest, whole_biases))
         after(network)
 
 
@@ -87,7 +93,7 @@ def settle(network: VoteNetwork, pool: Pool, luts: int, objective: Objective) ->
         if rounds < -_PATIENCE:
             network.drop_lightest()
         else:
-            refit(network, pool, Round(goal, settings.last_rows, 0.0, settings.focal_power, True, 0.5))
+            refit(network, pool, _aim(settings, pool, goal, 1, 0, True)._replace(searches=0.5))
             objective.steer(network)
 
 

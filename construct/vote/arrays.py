@@ -83,6 +83,8 @@ class Criteria(NamedTuple):
     """The cost, in LUTs, to steer towards."""
     temperature: float
     """The typical rise in the objective, in LUTs, that a change may bring and still be taken."""
+    z_score: float
+    """The standard errors by which a unit's new inputs must beat its old ones."""
     draws: int
     """The rows that are sampled to shortlist inputs."""
     whole_biases: bool

@@ -94,18 +94,19 @@ def _by_case(old: int, new: int, table: Floats, k: int, first: int) -> Vector:
 
 
 @subroutine
-def added_loss(batch: Minibatch, old: BitSets, new: BitSets, moved: Integers, steps: Floats) -> float:
-    """The loss added by a change that `logit_steps` describes."""
+def added_loss(batch: Minibatch, old: BitSets, new: BitSets, moved: Integers, steps: Floats) -> tuple[float, float]:
+    """The loss added by a change that `logit_steps` describes, and its standard error if the rows are a sample."""
     odds, members, norms, weights = batch.odds, batch.members, batch.norms, batch.weights
-    added = splat(0.0)
+    added = squares = splat(0.0)
     for item in range(len(old)):
         row, was, now = LANES * item, old[item], new[item]
         extra = label_step = splat(0.0)
         for k in range(len(moved)):
             extra += load(odds, (moved[k], row)) * _by_case(was, now, steps, k, 4)
             label_step = where(members[moved[k], item], _by_case(was, now, steps, k, 0), label_step)
-        added += (log(_growth(extra, load(norms, row))) - label_step) * load(weights, row)
-    return total(added)
+        loss = (log(_growth(extra, load(norms, row))) - label_step) * load(weights, row)
+        added, squares = added + loss, squares + loss * loss
+    return total(added), np.sqrt(total(squares))
 
 
 @subroutine

@@ -1,8 +1,9 @@
 """Drafting changes to a network, which threads do side by side, and taking those that pay.
 
-The objective is ``loss + price * cost``, with the cost in LUTs. A *job* is a row of three integers: the kind of
-change, the slot of the unit to change, and a seed.
+The objective is ``loss + price * cost``, with the cost in LUTs.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,23 @@ NO_CHANGE = -1
 """The size of a draft that changes nothing."""
 
 _ROWS_A_LOOK = 12  # a new unit's class is that of the worst fitted of so many random rows
+
+
+class Group(NamedTuple):
+    """Changes that are drafted side by side from one state of a network, and then taken or refused in turn."""
+
+    batch: Minibatch
+    units: Units
+    costs: Costs
+    criteria: Criteria
+    cost: float
+    """Of the network before any of them."""
+    jobs: Integers
+    """(jobs, 3): the kind of each change, the slot of the unit to change, and a seed."""
+    drafts: Units
+    """Slot k has job k's new unit."""
+    shifts: Reals
+    """(at least jobs, classes): how each job moves the biases."""
 
 
 @subroutine
@@ -201,23 +219,9 @@ def _same_inputs(units: Units, slot: int, drafts: Units, job: int) -> bool:
 
 
 @kernel
-def draft(
-    batch: Minibatch,
-    units: Units,
-    costs: Costs,
-    criteria: Criteria,
-    cost: float,
-    jobs: Integers,
-    drafts: Units,
-    shifts: Reals,
-    settings: Settings,
-    step: int,
-    first: int,
-) -> None:
-    """Draft a change for every `step`th job from `first`, and leave the network, whose cost is `cost`, as it is.
-
-    Job k's new unit goes in slot k of `drafts`, and the shifts of the biases in row k of `shifts` (jobs, classes).
-    """
+def draft(group: Group, settings: Settings, step: int, first: int) -> None:
+    """Fill in the drafts and shifts of every `step`th job from `first`, and leave the network as it is."""
+    batch, units, costs, criteria, cost, jobs, drafts, shifts = group
     price, work = _price(criteria, cost), workspace(batch)
     for job in range(first, len(jobs), step):
         kind, slot = jobs[job, 0], jobs[job, 1]
@@ -243,21 +247,12 @@ def draft(
 
 
 @kernel
-def commit(
-    batch: Minibatch,
-    units: Units,
-    costs: Costs,
-    criteria: Criteria,
-    cost: float,
-    jobs: Integers,
-    drafts: Units,
-    shifts: Reals,
-    biases: Reals,
-) -> float:
+def commit(group: Group, biases: Reals) -> float:
     """Take each draft in turn if the Metropolis rule accepts its exact change in the objective.
 
     Returns the new cost.
     """
+    batch, units, costs, criteria, cost, jobs, drafts, shifts = group
     np.random.seed(jobs[0, 2] + 1)
     headroom = criteria.headroom
     for job in range(len(jobs)):
@@ -275,7 +270,8 @@ def commit(
         old = firing(batch.columns, units.literals[slot], units.sizes[slot], units.needed[slot])
         new = firing(batch.columns, drafts.literals[job], drafts.sizes[job], drafts.needed[job])
         moved, steps = logit_steps(units.votes[slot], drafts.votes[job], shifts[job], criteria.scale)
-        if added_loss(batch, old, new, moved, steps) >= limit:
+        added, error = added_loss(batch, old, new, moved, steps)
+        if added + criteria.z_score * error * (kind == NEW_INPUTS) >= limit:
             _account(costs, drafts, job, -1)
             _account(costs, units, slot, 1)
             continue

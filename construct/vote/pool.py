@@ -107,7 +107,9 @@ def whole_shard(data: Dataset, bits: Sequence[Bit]) -> Shard:
 class Pool:
     """Shards that the rounds take in turn, each made when it is first needed. Together they hold every row."""
 
-    def __init__(self, make: ShardMaker, table_rows: int, sizes: PoolSizes, seed: int) -> None:
+    def __init__(self, make: ShardMaker, table_rows: int, sizes: PoolSizes, seed: int, noise: float = 0) -> None:
+        self.noise = noise
+        """How much noise the rows have, from 0 to 1, for the margin that goes with it."""
         self._table_rows, self.sizes, self._make, self._seed = table_rows, sizes, make, seed
         self._order = np.random.default_rng(seed).permutation(table_rows)
         self._shards: dict[int, tuple[Rows, int]] = {}

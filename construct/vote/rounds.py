@@ -29,11 +29,13 @@ class Round(NamedTuple):
     """Scales the rows in its minibatch."""
     temperature: float
     """The typical rise in the objective, in LUTs, that a change may bring and still be taken."""
-    focal_power: float
-    """A row is weighted by its true class's probability to this power, so that hopeless rows matter less."""
     whole_biases: bool
     searches: float = 1
     """Scales the number of changes that are tried."""
+    margin: float = 0
+    """A row's own score is lowered by this, times the square root of the number of votes in two scores."""
+    z_score: float = 0
+    """The standard errors by which a unit's new inputs must beat its old ones."""
 
 
 def _taken(array: NDArray[Any], rows: NDArray[np.intp], axis: int) -> NDArray[Any]:
@@ -41,14 +43,12 @@ def _taken(array: NDArray[Any], rows: NDArray[np.intp], axis: int) -> NDArray[An
     return array.take(rows, axis, aligned(shape[0] * shape[1], array.dtype).reshape(shape), mode="clip")
 
 
-def importance_sample(
-    network: VoteNetwork, rows: Rows, right: Floats, most: float, focal_power: float
-) -> tuple[NDArray[np.intp], Floats]:
+def importance_sample(network: VoteNetwork, rows: Rows, right: Floats, most: float) -> tuple[NDArray[np.intp], Floats]:
     """About the `most` of some rows, and their weights. `right` is the probability p of each row's true class.
 
     A row is kept with a chance in proportion to ``weight * sqrt(1 - p)``, and its weight is divided by that chance.
     """
-    weights = rows.weights * network.class_weights[rows.targets] * (right + 0.01) ** np.float32(focal_power)
+    weights = rows.weights * network.class_weights[rows.targets]
     if len(right) <= most:
         return np.arange(len(right)), weights
     chance = np.sqrt(np.maximum(1 - right, 1e-5)) * weights + np.float32(1e-20)
@@ -59,13 +59,16 @@ def importance_sample(
 
 
 def _minibatch(
-    network: VoteNetwork, shard: Shard, most: float, focal_power: float
+    network: VoteNetwork, shard: Shard, most: float, margin: float
 ) -> tuple[Minibatch, Floats, NDArray[np.intp]]:
-    """An importance sample of about the `most` rows of a shard, with their votes (classes, rows) and their labels."""
+    """An importance sample of about the `most` rows of a shard, with their labels, and their votes (classes, rows)
+    less the margin.
+    """
     votes, count = vote_totals(shard.columns, network.units), len(shard.targets)
-    odds = probabilities(votes, network.offsets(), network.scale)
-    right = odds.reshape(-1).take(shard.targets * odds.shape[1] + np.arange(count))
-    rows, weights = importance_sample(network, shard, right, most, focal_power)
+    own = shard.targets * votes.shape[1] + np.arange(count)
+    votes.reshape(-1)[own] -= margin * math.sqrt(2 * np.count_nonzero(network.units.votes) / len(votes))
+    right = probabilities(votes, network.offsets(), network.scale).reshape(-1).take(own)
+    rows, weights = importance_sample(network, shard, right, most)
     size, targets = padded(len(rows)), shard.targets[rows]
     rows = np.concatenate([rows, np.full(size - len(rows), count)])
     all_weights, norms = aligned(size, np.float32), aligned(size, np.float32)
@@ -119,7 +122,7 @@ def refit(network: VoteNetwork, pool: Pool, aim: Round) -> None:
     network.rounds += 1
     rows, shard = aim.rows * pool.sizes.batch_rows, pool.shard(network.rounds)
     network.explore(shard, aim.searches)
-    batch, votes, targets = _minibatch(network, network.inputs(shard), rows, aim.focal_power)
+    batch, votes, targets = _minibatch(network, network.inputs(shard), rows, aim.margin)
     _fit_biases_and_scale(network, batch, votes, aim)
     headroom = network.clip_biases(0 if aim.whole_biases else _BIAS_SLACK)
     batch = batch._replace(odds=probabilities(votes, network.offsets(), network.scale))
@@ -131,7 +134,7 @@ def refit(network: VoteNetwork, pool: Pool, aim: Round) -> None:
     costs, cost = network.costs()
     price = network.price = max(network.price_factor * (loss + 0.1) / (goal + 2), settings.least_price)
     draws = min(int(settings.draws * (rows / settings.batch_rows) ** 0.5), MOST_DRAWS)
-    criteria = Criteria(network.scale, price, goal, aim.temperature, draws, aim.whole_biases, headroom)
+    criteria = Criteria(network.scale, price, goal, aim.temperature, aim.z_score, draws, aim.whole_biases, headroom)
 
     # A group is drafted from one state of the network. Its size does not depend on the number of threads.
     group = min(max(int(np.count_nonzero(network.units.sizes)) // 3, 6), settings.group)
@@ -139,8 +142,8 @@ def refit(network: VoteNetwork, pool: Pool, aim: Round) -> None:
     shifts = np.zeros(drafts.votes.shape)
     threads = min(thread_count(), max(1, 2 * group * len(targets) // _THREAD_WORK))
     for jobs in _jobs(network, visits, 1 - cost / goal, group):
-        shared = batch, network.units, costs, criteria, cost, jobs, drafts, shifts
-        in_parallel(partial(moves.draft, *shared, settings, threads), range(threads))
-        cost = moves.commit(*shared, network.biases)
+        changes = moves.Group(batch, network.units, costs, criteria, cost, jobs, drafts, shifts)
+        in_parallel(partial(moves.draft, changes, settings, threads), range(threads))
+        cost = moves.commit(changes, network.biases)
     excess = min(max(moves.overshoot(cost, goal), -1), 1)
     network.price_factor = min(max(network.price_factor * math.exp(settings.price_gain * excess), 0.02), 1e4)

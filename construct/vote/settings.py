@@ -42,13 +42,10 @@ class Settings(NamedTuple):
     """The standard deviation of an image's shift, in pixels for a side of 28."""
     warp_linear: float = 0.06
     """The standard deviation of each entry of the linear part of an image's warp."""
-
-    teacher_trees: int = 48
-    """The trees of the forest that may label the noisy rows, or 0 for none. At most 255."""
-    teacher_tries: float = 0.3
-    """The bits that are tried at each of its splits, for each column."""
-    teacher_power: float = 2.0
-    """A row's label is drawn with odds that are this power of the trees' votes."""
+    margin: float = 0.25
+    """The points of score by which a noisy row's class is handicapped in the anneal, for each square root of the votes
+    in two scores. That root is how the spread of a lead grows when each vote is a little unreliable.
+    """
 
     # Trials
     most_folds: int = 6
@@ -77,8 +74,10 @@ class Settings(NamedTuple):
     """How many rounds use the same noisy rows, and the same warped images, of which fresh ones tell more."""
     temperature: float = 3.0
     """At the start of the anneal, the typical rise in the objective, in LUTs, that is accepted."""
-    focal_power: float = 0.15
-    """Rows are weighted by their true class's probability to this power, so that hopeless ones matter less."""
+    z_score: float = 1.5
+    """The standard errors by which a unit's new inputs must beat its old ones on noisy rows, at the end of the anneal.
+    It starts at half that. Without it, a large network spends each round on the chance patterns of its minibatch.
+    """
     whole_biases_from: float = 0.8
     """The share of the anneal after which biases are whole numbers."""
     largest_scale: float = 3.5
@@ -94,7 +93,7 @@ class Settings(NamedTuple):
     weight_cost: float = 1.3
     """Scales what is charged for widening a score."""
     fewest_points: float = 1.35
-    most_points: float = 1.7
+    most_points: float = 2.3
     """With more than two classes, scores get just enough bits for so many points a vote: the first for a class of
     5 votes and the second from 12, where a further bit is a smaller share of the area.
     """
@@ -102,9 +101,9 @@ class Settings(NamedTuple):
     # Changes
     new_unit_share: float = 0.2
     """The share of searches that are for new units, in a network of its full size."""
-    new_votes_share: float = 0.35
+    new_votes_share: float = 0.8
     """The units whose votes are reconsidered, for each search."""
-    classes_a_visit: float = 4.0
+    classes_a_visit: float = 8.0
     """The classes, besides its own, in which a unit then tries a vote."""
     random_start_share: float = 0.5
     """The share of new units that start from a random input, which finds inputs that tell nothing alone."""

@@ -19,7 +19,6 @@ from .neighbours import neighbours
 from .network import VoteNetwork
 from .pool import Pool, PoolSizes, Rows, Shard, make_shard, whole_shard
 from .settings import Settings
-from .teacher import Teacher
 
 _FEWEST_ROWS = 4000  # in a minibatch of noisy rows, unless the table is tiny
 _COPIES = 8, 24  # the most noisy copies of each row in a minibatch, and in a shard
@@ -61,11 +60,6 @@ class Source:
         found[order] = order[neighbours(self.whole.packed[order], self._settings.neighbours)]
         return found
 
-    @cached_property
-    def teacher(self) -> Teacher:
-        sizes = len(self.bits), len(self.data.classes), len(self.data.fields)
-        return Teacher(self.whole, *sizes, self._options.seed, self._settings)
-
     def _sizes(self, noisy: bool, luts: float, rounds: int | None) -> PoolSizes:
         """The more units there are, the less each is worth beside the sampling error, so they get more rows."""
         table_rows, settings = len(self.data), self._settings
@@ -81,7 +75,7 @@ class Source:
         passes = max(round((rounds or 0) / shards / uses), 1)  # so that no shard is made again just before the end
         return PoolSizes(int(batch), rows, shards, (rounds + _SETTLING) / shards / passes if rounds else math.inf)
 
-    def pool(self, noise: float, luts: float, rounds: int | None = None, taught: bool = False) -> Pool:
+    def pool(self, noise: float, luts: float, rounds: int | None = None) -> Pool:
         """Rows with `noise` from 0 to 1, for so many `rounds` of annealing at a size, or else for a trial."""
         data, settings, shape = self.data, self._settings, self._options.shape
         augment = unchanged(data)
@@ -91,10 +85,9 @@ class Source:
             )
 
         def make(rows: NDArray[np.intp], rng: np.random.Generator) -> Shard:
-            shard = make_shard(data, self.bits, rows, augment(rows, rng))
-            return shard._replace(targets=self.teacher.labels(shard, rng)) if taught else shard
+            return make_shard(data, self.bits, rows, augment(rows, rng))
 
-        return Pool(make, len(data), self._sizes(noise > 0, luts, rounds), self._options.seed)
+        return Pool(make, len(data), self._sizes(noise > 0, luts, rounds), self._options.seed, noise)
 
 
 SourceMaker = Callable[[Dataset, TrainOptions, Settings], Source]

@@ -19,7 +19,6 @@ from .source import SourceMaker, table_source
 from .trials import Trial, Trials
 from .working_point import RateObjective, split_for_rate, weighted_for_rate, with_working_point
 
-_TAUGHT_NOISE = 0.7  # a network that gets less than this share of the noise is too small to gain from a teacher
 _SMALL = 60  # LUTs below which a network needs fewer rounds
 _RULE_ERRORS = 0.03  # with fewer held-out errors than this and no noise, the labels may follow a rule
 
@@ -52,14 +51,13 @@ def _grow(
         trials = Trials(data, options, settings, sources, bar.update)
         trial = trials.best()
     noise, network = _final_noise(trials, trial), trial.networks[0].copy()
-    taught = noise > _TAUGHT_NOISE * settings.noise_level and trials.forest_helps(trial)
     rounds = _rounds(trial.luts, len(data.classes), options, settings)
-    assessment = in_background(lambda: trials.assess(trial, noise, taught, rounds // 4)) if trials.holds_out else None
+    assessment = in_background(lambda: trials.assess(trial, noise, rounds // 4)) if trials.holds_out else None
 
     source = trials.folds[0].source
     if len(source.data) < len(data):
         source = source.widened(data, network)
-    pool = source.pool(noise, trial.luts, rounds, taught)
+    pool = source.pool(noise, trial.luts, rounds)
     objective = Objective(source)
     if positive is not None and data.validation and options.false_positive_rate:
         objective = RateObjective(source, data.validation, positive, options.false_positive_rate)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,6 @@ from ..sizing import aic
 from .annealing import anneal, grow
 from .arrays import Reals
 from .network import VoteNetwork
-from .pool import Shard
 from .settings import Settings
 from .source import Source, SourceMaker
 
@@ -25,7 +24,6 @@ _FOLDS = 6
 _ENOUGH_HELD = 400  # further folds are held out in turn until so many independent rows have been
 _MOST_HELD = 30_000
 _MOST_JUDGING = 20_000  # training rows that judge the trials when none are held out
-_TEACHER_ROWS = 1000, 40_000  # with fewer, held-out rows cannot tell which is the better; more are slow to learn
 _MOST_LUTS = 8000  # where growth without a budget stops in any case
 _SIZE_STEP = 1.6  # the ratio between the sizes tried without a budget; with one, it is squared
 _PATIENCE = 3  # sizes in a row that may fail to gain, or one fewer once a ladder without a budget is long and slow
@@ -183,21 +181,7 @@ class Trials:
             return ladders[1][-1]
         return self._size(ladders[chosen])
 
-    def forest_helps(self, trial: Trial) -> bool:
-        """Whether a teacher is cheap, and is not notably less accurate on held-out rows than a trial.
-
-        Weighted rows get none, since a row's weight belongs with its own label.
-        """
-        data, (fewest, most) = self.data, _TEACHER_ROWS
-        if not (self.settings.teacher_trees and data.weights is None and fewest <= len(data) <= most):
-            return False
-        answers = np.concatenate(
-            [fold.source.teacher.votes(cast(Shard, fold.held_bits)).argmax(axis=1) for fold in self.folds]
-        )
-        right = answers == np.concatenate([fold.held.targets for fold in self.folds])
-        return right.sum() + _NOTABLE * np.sqrt((right != trial.right).sum()) > trial.right.sum()
-
-    def assess(self, trial: Trial, noise: float, taught: bool, rounds: int) -> tuple[NDArray[np.intp], float]:
+    def assess(self, trial: Trial, noise: float, rounds: int) -> tuple[NDArray[np.intp], float]:
         """Anneal each fold's network briefly, to learn how the final one will do on new rows.
 
         Returns the confusion matrix over all folds, and the ratio of the scale that suits held-out rows to the scale
@@ -205,7 +189,7 @@ class Trials:
         """
         matrices, ratios = [], []
         for fold, start in zip(self.folds, trial.networks, strict=True):
-            network, pool = start.copy(), fold.source.pool(noise, trial.luts, taught=taught)
+            network, pool = start.copy(), fold.source.pool(noise, trial.luts)
             anneal(network, pool, trial.luts, max(rounds // len(self.folds), 4), lambda network: None)
             matrices.append(confusion(network.model(), fold.held))
             ratios.append(fold.brier_scores(network)[2] / network.scale)

@@ -17,7 +17,6 @@ from popgate.construct.vote.candidates import informative_bits
 from popgate.construct.vote.neighbours import neighbours
 from popgate.construct.vote.pool import whole_shard
 from popgate.construct.vote.settings import Settings
-from popgate.construct.vote.teacher import Teacher
 
 
 def table(ports, targets, width=8):
@@ -125,19 +124,10 @@ def test_gains_and_changes_follow_the_loss():
     assert odds == pytest.approx(softmax(logits, axis=0), abs=1e-5)
     members, gains = bit_sets(labels == np.arange(4)[:, None]), np.empty(512, np.float32)
     batch = Minibatch(np.zeros((512, 8), np.uint64), members, members, weights, odds, np.ones(512, np.float32))
-    added = change(batch, bit_sets(old), bit_sets(new), gains)
+    added, error = change(batch, bit_sets(old), bit_sets(new), gains)
     off = logits + 0.7 * (shifts[:, None] - np.outer(votes, old))
     after = off + 0.7 * np.outer(others, new)
     assert gains == pytest.approx(losses(off) - losses(off + 0.7 * others[:, None]), abs=1e-4)
     assert added == pytest.approx((losses(after) - losses(logits)).sum(), abs=0.01)
+    assert error == pytest.approx(np.linalg.norm(losses(after) - losses(logits)), abs=0.01)
     assert batch.odds * batch.norms == pytest.approx(softmax(after, axis=0), abs=1e-5)
-
-
-def test_a_teacher_mends_wrong_labels():
-    rng = np.random.default_rng(0)
-    ports = rng.integers(256, size=(6000, 4))
-    truth = ports[:, 0] >= 96
-    data = table(ports, truth ^ (rng.random(6000) < 0.1))
-    bits = [Bit(field, ">=", cut) for field in range(4) for cut in range(16, 256, 16)]
-    teacher = Teacher(whole_shard(data.take(np.arange(3000)), bits), len(bits), 2, 4, 0, Settings())
-    assert (teacher.labels(whole_shard(data.take(np.arange(3000, 6000)), bits), rng) == truth[3000:]).mean() > 0.92

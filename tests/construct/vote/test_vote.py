@@ -179,7 +179,7 @@ def test_a_working_point_is_met_on_new_rows(events, positive, rate, best_possibl
     said, signal = classify(run.model, new.ports) == positive, new.targets == positive
     assert said[~signal].mean() == pytest.approx(rate, abs=3 * (rate / 2000) ** 0.5)
     assert said[signal].mean() > best_possible - 0.1
-    own = next(point for point in run.model.working_point.curve if point.lead == positive)
+    own = next(point for point in run.model.working_point.curve if point.lead >= positive)
     held_rate = run.held_out[1 - positive, positive] / run.held_out[1 - positive].sum()
     assert own.false_positive_rate == pytest.approx(held_rate, rel=1e-3) and held_rate <= rate
     assert run.fitted_rows + run.held_out.sum() == len(fit) and estimate_luts(run.model).total <= 60
