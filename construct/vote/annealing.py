@@ -54,7 +54,6 @@ def _aim(settings: Settings, pool: Pool, luts: float, time: float, hottest: floa
         rows=settings.first_rows * (settings.last_rows / settings.first_rows) ** time**1.5,
         temperature=hottest * (1 - time),
         whole_biases=whole_biases,
-        margin=settings.margin * pool.noise,
         z_score=settings.z_score * (1 + time) / 2 * (pool.noise > 0),
     )
 

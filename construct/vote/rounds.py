@@ -32,8 +32,6 @@ class Round(NamedTuple):
     whole_biases: bool
     searches: float = 1
     """Scales the number of changes that are tried."""
-    margin: float = 0
-    """A row's own score is lowered by this, times the square root of the number of votes in two scores."""
     z_score: float = 0
     """The standard errors by which a unit's new inputs must beat its old ones."""
 
@@ -61,8 +59,9 @@ def importance_sample(network: VoteNetwork, rows: Rows, right: Floats, most: flo
 def _minibatch(
     network: VoteNetwork, shard: Shard, most: float, margin: float
 ) -> tuple[Minibatch, Floats, NDArray[np.intp]]:
-    """An importance sample of about the `most` rows of a shard, with their labels, and their votes (classes, rows)
-    less the margin.
+    """An importance sample of about the `most` rows of a shard, with their labels, and their votes (classes, rows).
+
+    Each row's votes for its own class are lowered by ``margin * sqrt(votes in two scores)``.
     """
     votes, count = vote_totals(shard.columns, network.units), len(shard.targets)
     own = shard.targets * votes.shape[1] + np.arange(count)
@@ -122,7 +121,7 @@ def refit(network: VoteNetwork, pool: Pool, aim: Round) -> None:
     network.rounds += 1
     rows, shard = aim.rows * pool.sizes.batch_rows, pool.shard(network.rounds)
     network.explore(shard, aim.searches)
-    batch, votes, targets = _minibatch(network, network.inputs(shard), rows, aim.margin)
+    batch, votes, targets = _minibatch(network, network.inputs(shard), rows, settings.margin * pool.noise)
     _fit_biases_and_scale(network, batch, votes, aim)
     headroom = network.clip_biases(0 if aim.whole_biases else _BIAS_SLACK)
     batch = batch._replace(odds=probabilities(votes, network.offsets(), network.scale))

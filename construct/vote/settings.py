@@ -43,8 +43,8 @@ class Settings(NamedTuple):
     warp_linear: float = 0.06
     """The standard deviation of each entry of the linear part of an image's warp."""
     margin: float = 0.25
-    """The points of score by which a noisy row's class is handicapped in the anneal, for each square root of the votes
-    in two scores. That root is how the spread of a lead grows when each vote is a little unreliable.
+    """The points of score by which a noisy row's class is handicapped, for each square root of the votes in two
+    scores. That root is how the spread of a lead grows when each vote is a little unreliable.
     """
 
     # Trials

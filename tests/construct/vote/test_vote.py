@@ -14,6 +14,8 @@ from popgate.construct import Dataset, Field, InputError, TrainOptions, classify
 from popgate.construct.calibration import probabilities
 from popgate.construct.logic.plan import plan
 from popgate.construct.model.evaluator import accuracy, scores
+from popgate.construct.vote.settings import Settings
+from popgate.construct.vote.trainer import grow_votes
 from popgate.hdl import count_luts
 
 QUICK = TrainOptions(effort=0.2)
@@ -45,6 +47,15 @@ def test_a_budget_holds_after_synthesis(digits, options):
     assert estimate_luts(run.model, options.lut_size).total == luts == run.synthesised_luts
     assert accuracy(run.model, digits[1]) > (0.87 if options.trainer == "vote" else 0.7)
     assert all(len(unit.inputs) <= options.lut_size for unit in run.model.units) or options.trainer == "switch"
+
+
+def test_a_margin_widens_the_leads_on_new_rows(digits):
+    def narrow_share(settings):
+        table = scores(grow_votes(digits[0], replace(QUICK, luts=400), settings).model, digits[1].ports)
+        rivals = np.where(np.arange(10) == digits[1].targets[:, None], table.min(), table).max(axis=1)
+        return np.mean(table[np.arange(len(table)), digits[1].targets] - rivals < 4)
+
+    assert narrow_share(Settings()) < 0.75 * narrow_share(Settings(margin=0.0))
 
 
 def test_a_budget_too_small_is_refused(digits):
