@@ -38,7 +38,7 @@ class RowFormat:
     """The fields that a model reads, in its order, each without the low bits that lie below all its cuts.
 
     A field of up to eight bits never crosses into the next byte. The core can then compare it as the byte passes,
-    and store only the results. A signal's row is a window: each of its samples in turn, in whole bytes.
+    and store only the results. A signal's row is a window: each sample that is read, in whole bytes.
 
     Attributes:
         narrowed: The same function as the model's, on a port that is the row.
@@ -46,7 +46,9 @@ class RowFormat:
 
     def __init__(self, model: Model) -> None:
         model.require_buildable()
-        self._fields, self._samples = model.columns, model.window.length if model.window else 1
+        self._fields = model.columns
+        self._samples, self._stride = (model.window.length, model.window.stride) if model.window else (1, 1)
+        self._sent = -(-self._samples // self._stride)
         model = model.trimmed()
         dropped: dict[int, int] = {}
         for index, low in _needs(model):
@@ -74,7 +76,8 @@ class RowFormat:
 
         if window := model.window:
             steps = tuple(Step(self._places[channel], shift - dropped[channel]) for channel, shift in window.steps)
-            window = replace(window, channels=port, steps=steps, bits=tuple(map(moved, window.bits)))
+            bits = tuple(map(moved, window.bits))
+            window = replace(window, length=self._sent, stride=1, channels=port, steps=steps, bits=bits)
             self.narrowed = replace(model, window=window)
         else:
             self.narrowed = replace(model, encoder=Encoder(port, tuple(map(moved, model.encoder.bits))))
@@ -82,14 +85,15 @@ class RowFormat:
     @property
     def size(self) -> int:
         """Bytes in a row."""
-        return -(-sum(field.width for field in self.narrowed.columns) // 8) * self._samples
+        return -(-sum(field.width for field in self.narrowed.columns) // 8) * self._sent
 
     def pack(self, ports: Ports) -> NDArray[np.uint8]:
         """Rows of the model's own port, as bytes."""
         count = len(self._fields) * self._samples
         if ports.ndim != 2 or ports.shape[1] != count or ports.dtype.kind not in "iu":
             raise InputError(f"expected rows of {count} port integers, not {ports.dtype}{ports.shape}")
-        fields, samples = self.narrowed.columns, ports.reshape(-1, len(self._fields))
+        fields, windows = self.narrowed.columns, ports.reshape(len(ports), self._samples, len(self._fields))
+        samples = windows[:, :: self._stride].reshape(-1, len(self._fields))
         narrow = np.zeros((len(fields), len(samples)), ports.dtype)
         for slot in self.slots:
             narrow[self._places[slot.field]] = samples[:, slot.field] >> self._fields[slot.field].width - slot.width

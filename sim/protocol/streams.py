@@ -92,7 +92,10 @@ class _Traffic:
         return not self._pause and (offered or not self._awaits_valid) and rng.random() < 0.8
 
     def resets_now(self, answered: int, stalled: bool, mid_row: bool) -> bool:
-        """In turn: in a stall, part of the way through a row, and at any time."""
+        """In turn: in a stall, part of the way through a row, and at any time.
+
+        A signal's core seldom stalls, so there the turns start with the second.
+        """
         if self.resets >= self._resets_due or 4 * answered < 3 * len(self.rows):
             return False
         chances = (
@@ -100,7 +103,7 @@ class _Traffic:
             mid_row * 2 / self.beats if self.beats > 1 else 0.3,
             0.3 / self.manifest.interval,
         )
-        due = self.rng.random() < chances[self.resets % 3]
+        due = self.rng.random() < chances[(self.resets + bool(self.manifest.window)) % 3]
         self.resets += due
         return due
 

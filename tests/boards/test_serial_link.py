@@ -150,7 +150,7 @@ def test_no_fault_outlives_its_frame(options):
 
 
 def test_a_signal_goes_a_window_to_a_frame_and_a_cut_frame_leaves_nothing_behind():
-    model = random_signal_model(4, 6, 2, 1)
+    model = random_signal_model(4, 9, 2, 1)
     line, ports = line_to(model), random_ports(model, 40)
     result = boards.run(model, ports, line)
     assert (result.answers.tolist(), result.resent) == (answers(model, ports), 0) and "windows match" in str(result)
@@ -163,7 +163,9 @@ def test_a_signal_goes_a_window_to_a_frame_and_a_cut_frame_leaves_nothing_behind
 def test_narrowing_a_signal_changes_no_count(seed):
     model = odd_signal_model(seed)
     rows, ports = RowFormat(model), random_ports(model, 20)
-    words = [int.from_bytes(sample, "little") for sample in rows.pack(ports).reshape(20 * model.window.length, -1)]
+    words = [
+        int.from_bytes(sample, "little") for sample in rows.pack(ports).reshape(20 * rows.narrowed.window.length, -1)
+    ]
     layout = list(Encoder(rows.narrowed.columns, ()).layout())
     sent = np.array([[((word >> lsb) - f.low) % 2**f.width + f.low for f, lsb in layout] for word in words])
     assert (encoder_ports(rows.narrowed, sent.reshape(20, -1)) == encoder_ports(model, ports)).all()
