@@ -1,7 +1,7 @@
 """Time and peak memory of the commands, on a small table and at ten times the usual size.
 
-Each command runs in its own process, and small ones also cold, with an empty Numba cache. `--shrink 10` divides the large
-sizes by ten. Name sections, or give `--warm-only`, for a shorter run.
+Each command runs in its own process, and small ones also cold, with an empty Numba cache. `--shrink 10` divides the
+large sizes by ten. Name sections, or give `--warm-only`, for a shorter run.
 """
 
 import argparse

@@ -8,17 +8,16 @@ import argparse
 import time
 from pathlib import Path
 
-import numpy as np
 from generated_signals import KINDS, recordings
 from sklearn.ensemble import RandomForestClassifier
 
 from popgate.construct import TrainOptions, evaluate, load_dataset, load_labelled, train
+from popgate.explore.baselines import window_statistics
 from popgate.hdl import HardwareOptions, synthesise
 
 
 def features(data):
-    x = data.ports.reshape(len(data), data.signal.length, -1).astype(float)
-    return np.hstack([x.mean(1), x.std(1), x.min(1), x.max(1), np.abs(np.diff(x, axis=1)).mean(1)])
+    return window_statistics(data.ports, len(data.fields))
 
 
 def compare(name, sources, window, args):
