@@ -45,6 +45,25 @@ def _settle(values: Planes, gates: NDArray[np.int32]) -> None:
             values[out, w] = chosen & (values[high, w] ^ flip_high) | ~chosen & (values[low, w] ^ flip_low)
 
 
+# These two run several times a clock on a few words, where NumPy's indexing would take longer than the gates do.
+@njit(cache=True, nogil=True)
+def _gather(values: Planes, literals: NDArray[np.intp]) -> Planes:
+    """The planes of some literals."""
+    planes = np.empty((len(literals), values.shape[1]), np.uint64)
+    for k in range(len(literals)):
+        for w in range(values.shape[1]):
+            planes[k, w] = values[literals[k] >> 1, w] ^ np.uint64(-(literals[k] & 1))
+    return planes
+
+
+@njit(cache=True, nogil=True)
+def _spread(values: Planes, literals: NDArray[np.intp], number: int) -> None:
+    """Put the bits of a signed 64-bit number on the nodes of some literals, in every copy."""
+    for k in range(len(literals)):
+        for w in range(values.shape[1]):
+            values[literals[k] >> 1, w] = np.uint64(-(number >> min(k, 63) & 1))
+
+
 class Simulator:
     """Runs a circuit's ports, or other named groups of its nets, a clock at a time: `set`, `settle`, `get`, `tick`.
 
@@ -86,23 +105,20 @@ class Simulator:
 
     def set(self, name: str, value: int | Planes) -> None:
         """Drive an input with one number in every copy, or with planes."""
-        nodes = self._literals[name] >> 1
+        literals = self._literals[name]
         if not isinstance(value, int):
-            self._values[nodes] = value
-        elif value in (0, 1):
-            self._values[nodes] = 0
-            self._values[nodes[:value]] = _ONES
+            self._values[literals >> 1] = value
+        elif value.bit_length() < 64:
+            _spread(self._values, literals, int(value))
         else:
-            self._values[nodes] = np.array([value >> k & 1 for k in range(len(nodes))], np.uint64)[:, None] * _ONES
+            bits = np.array([value >> k & 1 for k in range(len(literals))], np.uint64)
+            self._values[literals >> 1] = bits[:, None] * _ONES
 
     def settle(self) -> None:
         _settle(self._values, self._gates)
 
-    def _read(self, literals: NDArray[np.intp]) -> Planes:
-        return self._values[literals >> 1] ^ (-(literals & 1)).astype(np.uint64)[:, None]
-
     def planes(self, name: str) -> Planes:
-        return self._read(self._literals[name])
+        return _gather(self._values, self._literals[name])
 
     def get(self, name: str, copy: int = 0) -> int:
         """A signal in one copy, as of the last `settle`."""
@@ -110,4 +126,4 @@ class Simulator:
 
     def tick(self) -> None:
         """A rising edge of the clock: each register takes what the last `settle` left at its input."""
-        self._values[self._registers] = self._read(self._data)
+        self._values[self._registers] = _gather(self._values, self._data)
