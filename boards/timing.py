@@ -155,7 +155,7 @@ class StageSearch:
         return min(self.rates, key=lambda stages: (-min(self.rates[stages] or 0, self._mhz), stages))
 
 
-def _search(search: StageSearch, route: Callable[[int], Timing]) -> Timing:
+def _search(search: StageSearch, route: Callable[[int], Timing], foldable: bool = True) -> Timing:
     outcomes: dict[int, Timing | CheckFailed] = {}
     while (stages := search.next_stages()) is not None:
         try:
@@ -166,7 +166,7 @@ def _search(search: StageSearch, route: Callable[[int], Timing]) -> Timing:
             outcomes[stages], search.rates[stages] = error, None
             log.info("With %s, %s", plural(stages, "stage"), error)
     if isinstance(best := outcomes[search.best], CheckFailed):
-        raise CheckFailed(f"{best}; fold it with --lanes, or train with fewer --luts")
+        raise CheckFailed(f"{best}; {'fold it with --lanes, or ' * foldable}train with fewer --luts")
     return best
 
 
@@ -188,7 +188,7 @@ def meet_clock(model: Any, options: HardwareOptions, mhz: float) -> Timing:
         advice += " to search for the stages"
     else:
         search = StageSearch(options, Design(model, options).luts.depth, mhz)
-        timing = _search(search, lambda stages: route_core(model, replace(options, pipeline=stages)))
+        timing = _search(search, lambda stages: route_core(model, replace(options, pipeline=stages)), not model.window)
         advice = f"that is the best found, with {plural(timing.options.pipeline, 'stage')}, so lower --mhz"
     if timing.mhz is None:
         raise CheckFailed(f"nextpnr does not time this core's block RAM on the {timing.device}; leave out --mhz")
