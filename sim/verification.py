@@ -53,6 +53,7 @@ _BUDGETS: dict[Sim, tuple[int, int, int]] = {
 _MOST_VALUES = 1 << 22  # in all the windows that are made, which take longer to make and to count than to simulate
 _SERIAL_CLOCKS = 1 << 18  # bounds the record of one exchange
 _QUICK_WORK, _QUICK_ROWS = 1 << 16, 128  # for Amaranth's simulator to run beside the netlist by default
+_MOST_CELLS = 1 << 30  # rows times columns; with thousands of columns, making the rows takes longer than the gates
 _LONG_BEATS, _LONG_ROWS = 3000, 200  # through one instance, for a fault that builds up
 _LONG_WINDOWS = 48  # likewise; the last quarter are enough for each kind of reset to come four times
 _LONG_WORK = 8  # times a simulator's usual work that a long run may take
@@ -116,7 +117,8 @@ class Report:
             rough *= bool(self.traffic["resets"])
             lines.append(f"Clocked: {self.traffic['beats']:,} {beats} through one instance{rough}")
         if len(self.forms) > 1:
-            lines.append("Defines: " + "; ".join(" and ".join(form) or "none" for form in self.forms))
+            defined = (" and ".join(form) or "no macro" for form in self.forms)
+            lines.append(f"Checked with {', and with '.join(defined)} defined")
         if self.unread:
             lines.append(f"Not checked: the parts of the file that {', '.join(self.unread)} would select")
         if self.amaranth_rows:
@@ -152,7 +154,7 @@ def _long_run(dut: DeviceUnderTest, sim: Sim) -> int:
 def _default_rows(dut: DeviceUnderTest, sim: Sim) -> int:
     work, fewest, most = _BUDGETS[sim]
     fewest = max(fewest, 8 * len(dut.model.units) if sim in ("netlist", "c") else _long_run(dut, sim))
-    rows = max(min(work // _row_work(dut, sim), most), fewest)
+    rows = max(min(work // _row_work(dut, sim), most, _MOST_CELLS // len(dut.model.columns)), fewest)
     if dut.model.window:
         return max(min(rows, _MOST_VALUES // len(dut.model.row_fields)), min(rows, 128))
     width = dut.manifest.width
