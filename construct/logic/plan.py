@@ -80,7 +80,7 @@ def _plan(model: Model, lut_size: int, scores: bool, threshold_width: int, bitwi
     net = Netlist(width + threshold_width, lut_size)
     encoder, window = model.encoder, model.window
     inputs = count_tests(net, window, encoder, flags) if window else encode(net, encoder, net.inputs, bitwise)
-    units = plan_units(net, model.units, inputs, split=bool(window))
+    units = plan_units(net, model.units, inputs)
     kept = model.score_format if scores else None
     goal = Goal(
         scores,

@@ -22,12 +22,9 @@ class Threshold(NamedTuple):
 
 
 def plan_units(
-    net: Netlist, units: Sequence[Unit], inputs: Sequence[int | Operand], part: Part = "units", split: bool = False
+    net: Netlist, units: Sequence[Unit], inputs: Sequence[int | Operand], part: Part = "units"
 ) -> list[Threshold]:
-    """Each unit in turn. After the encoder's `inputs`, a unit may read the units before it.
-
-    With `split`, a unit that is a little too wide for one LUT4 is made by `split_threshold`.
-    """
+    """Each unit in turn. After the encoder's `inputs`, a unit may read the units before it."""
     operands = [Operand.sign(source) if isinstance(source, int) else source for source in inputs]
     planned, groups = [], {}
     if any(len(unit.inputs) > 2 * net.lut_size for unit in units):
@@ -55,7 +52,7 @@ def plan_units(
                 del weights[source]
         terms += [(bit, weight * size) for source, weight in weights.items() for bit, size in operands[source].terms]
         net.unit = index
-        adder = threshold_adder(net, terms, threshold, split)
+        adder = threshold_adder(net, terms, threshold, split=True)
         if isinstance(adder, int):
             planned.append(Threshold(adder, None, tuple(shared)))
         else:

@@ -190,7 +190,7 @@ def plan_window(window: Window, flags: Sequence[Flag], lut_size: int) -> WindowP
         for delay in range(1, longest[bit] + 1):
             line.append(net.delayed(f"test{bit}_d{delay}", line[-1], control.read))
     taps = {index: lines[bit][delay] for index, (bit, delay) in read.items()}
-    fired = plan_units(net, units, [taps.get(index, 0) for index in range(len(window.taps))], "sliding", split=True)
+    fired = plan_units(net, units, [taps.get(index, 0) for index in range(len(window.taps))], "sliding")
 
     counters = {}
     for unit in cuts:
