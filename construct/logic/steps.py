@@ -40,11 +40,6 @@ def _luts(shared: bool, width: int, tests: Tests, lut_size: int) -> int:
     )
 
 
-def step_luts(width: int, tests: Tests, lut_size: int) -> int:
-    """The LUTs that all the tests on a step take, where `width` bits of the channel are left after the shift."""
-    return min(_luts(shared, width, tests, lut_size) for shared in (False, True))
-
-
 def step_tests(net: Netlist, now: Sequence[int], before: Sequence[int], tests: Tests) -> list[int]:
     """The literal of each test on ``now - before``, both unsigned and lowest bit first, in the cheaper of two ways."""
     shared = _luts(True, len(now), tests, net.lut_size) < _luts(False, len(now), tests, net.lut_size)

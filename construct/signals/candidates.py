@@ -45,7 +45,7 @@ class Candidates:
         fields: (tests,). Each test's field in `window.encoder`.
         origins: (channels,). A middling value of each, whose bits below its step's shift are 0.
         masks: (words,). The places in each word of `pack` at which firings are counted.
-        cuts: The counts with which a comparator may compare: those of at most `grid` significant bits.
+        cuts: The counts with which a comparator may compare: those of at most `cut_bits` significant bits.
         levels: (counted + 1,). For each count, the index of the highest of `cuts` that it reaches.
     """
 
@@ -83,7 +83,7 @@ class Candidates:
         sizes = [min(span, self.window.counted - first) for first in range(0, self.window.counted, span)]
         self.masks = np.array([(1 << size) - 1 << lead_in for size in sizes], np.uint64)
         counts = np.arange(self.window.counted + 1)
-        spare = np.maximum(np.frexp(counts)[1] - settings.grid, 0)
+        spare = np.maximum(np.frexp(counts)[1] - settings.cut_bits, 0)
         self.cuts, self.levels = np.unique(counts >> spare << spare, return_inverse=True)
 
     def windows(self, words: NDArray[np.uint64]) -> Windows:

@@ -75,7 +75,7 @@ class Search:
         registers = counter_registers(np.minimum(cuts, network.candidates.window.counted + 1 - cuts))
         costs = tap_costs, unit_luts(network.options.lut_size), network.register_cost * registers
         tap_fees, unit_fees, level_fees = (network.price * cost for cost in costs)
-        goal = Goal(lanes, len(gains), tap_fees, unit_fees, level_fees, min(network.fan_in, self._settings.fan_in))
+        goal = Goal(lanes, len(gains), tap_fees, unit_fees, level_fees, network.fan_in)
         unit, levels = climb(self._windows, goal, start, self._settings.changes, seed)
         return unit, cuts[levels]
 
@@ -101,7 +101,7 @@ class Search:
             step, label = np.zeros((len(network.classes), 1), np.float32), self._targets[row]
             rival = np.argmax(np.where(np.arange(len(step)) == label, -np.inf, self._logits[:, row]))
             step[label], step[rival] = 1, -rng.integers(2) * (len(step) > 2)
-            step *= rng.choice([-1, 1]) * network.scale * self._settings.new_share
+            step *= rng.choice([-1, 1]) * network.scale * self._settings.trial_vote
             start = np.zeros(LITERALS + MOST_TAPS, np.int64)
             start[: LITERALS + 1] = 1, 1, network.candidates.random_literal(rng)
             if len(network.sliding) and rng.random() < self._settings.variant_share:

@@ -5,6 +5,9 @@ from typing import NamedTuple
 from ..vote.settings import Settings
 
 VOTE_SETTINGS = Settings(short_table=0, most_folds=3, capacity=1e9)
+"""Recordings are always few, and their trials slow, so narrow units and further folds are not tried. New recordings
+differ from old ones however small the network is, so the noise is never reduced.
+"""
 
 
 class SignalSettings(NamedTuple):
@@ -40,11 +43,17 @@ class SignalSettings(NamedTuple):
     """The new sliding units that are searched for and offered in each round."""
     changes: int = 200
     """The random changes that one search tries."""
-    steering: float = 0.5
-    register_cost: float = 0.7
-    """What a register of a delay line is charged, in LUTs."""
     variant_share: float = 0.2
+    """The share of new units that start as a copy of one in use, and not from a single random tap."""
+    trial_vote: float = 1.5
+    """The vote, in points, that a new unit is judged as if it had."""
     other_cuts: int = 10
-    fan_in: int = 6
-    new_share: float = 1.5
-    grid: int = 6
+    """The most further cuts that are offered on a count in each round."""
+    cut_bits: int = 6
+    """The significant bits of a cut on a count, which bound the size of a search's histogram."""
+
+    # Prices
+    register_cost: float = 0.7
+    """What a register is charged at first, in LUTs."""
+    steering: float = 0.5
+    """After each round that is multiplied by this power of the ratio of registers to LUTs."""
