@@ -89,11 +89,11 @@ class SignalNetwork(VoteNetwork):
     def _tap_costs(self, sliding: Integers) -> Reals:
         return self.candidates.tap_costs(literals_of(sliding), self.register_cost)
 
-    def explore(self, rows: Any, searches: float, margin: float) -> None:
+    def explore(self, rows: Any, searches: float) -> None:
         """Improve some of the sliding units in use, offer new ones, and bring the prices up to date."""
         self._drop_unread()
         search, settings, sliding, bits = (
-            Search(self, rows, margin),
+            Search(self, rows),
             self.signal_settings,
             self.sliding.copy(),
             [*self.encoder.bits],

@@ -32,14 +32,11 @@ def _log_softmax(logits: Floats) -> Floats:
 class Search:
     """Keeps the network's input bits and logits for the sample up to date, as its sliding units change."""
 
-    def __init__(self, network: SignalNetwork, rows: Packed, margin: float) -> None:
-        """Each window's own class is handicapped by `margin` points, as it is for the voting units."""
+    def __init__(self, network: SignalNetwork, rows: Packed) -> None:
         self._network, self._settings, self._rng = network, network.signal_settings, network.rng
         held, scale = network.held(rows), np.float32(network.scale)
         logits = self._votes(held, np.flatnonzero(network.units.sizes)) + scale * network.offsets()[:, None]
-        own = rows.targets, np.arange(len(rows.targets))
-        logits[own] -= scale * np.float32(margin)
-        right = np.exp(_log_softmax(logits)[own])
+        right = np.exp(_log_softmax(logits)[rows.targets, np.arange(len(rows.targets))])
         chosen, weights = importance_sample(network, rows, right, self._settings.climb_rows)
         order = self._rng.permutation(len(chosen))  # `climb` takes the first half as a sample of its own
         chosen, self._weights = chosen[order], weights[order].astype(np.float32)

@@ -65,4 +65,5 @@ class SignalSource(Source):
             return pack(data, rows, self._candidates, self._noise.changes(rows, strengths, rng) if noise else None)
 
         uses = own.rounds_a_shard if noise or size < len(data) else math.inf
-        return Pool(make, len(data), PoolSizes(int(share * own.batch_rows), size, 1, uses), self._options.seed, noise)
+        # The pool is not told of the noise, as the margin that would go with it brought signals nothing.
+        return Pool(make, len(data), PoolSizes(int(share * own.batch_rows), size, 1, uses), self._options.seed)

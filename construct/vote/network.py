@@ -92,7 +92,7 @@ class VoteNetwork:
         """Some rows as the bits that are on offer. A table's source keeps them so already."""
         return cast(Shard, rows)
 
-    def explore(self, rows: Rows, searches: float, margin: float) -> None:
+    def explore(self, rows: Rows, searches: float) -> None:
         """Called before each round, for a network that searches for its input bits. A table's are fixed."""
 
     def _slots(self) -> NDArray[np.intp]:

@@ -61,11 +61,11 @@ def _minibatch(
 ) -> tuple[Minibatch, Floats, NDArray[np.intp]]:
     """An importance sample of about the `most` rows of a shard, with their labels, and their votes (classes, rows).
 
-    Each row's votes for its own class are lowered by the `margin`.
+    Each row's votes for its own class are lowered by ``margin * sqrt(votes in two scores)``.
     """
     votes, count = vote_totals(shard.columns, network.units), len(shard.targets)
     own = shard.targets * votes.shape[1] + np.arange(count)
-    votes.reshape(-1)[own] -= margin
+    votes.reshape(-1)[own] -= margin * math.sqrt(2 * np.count_nonzero(network.units.votes) / len(votes))
     right = probabilities(votes, network.offsets(), network.scale).reshape(-1).take(own)
     rows, weights = importance_sample(network, shard, right, most)
     size, targets = padded(len(rows)), shard.targets[rows]
@@ -120,9 +120,8 @@ def refit(network: VoteNetwork, pool: Pool, aim: Round) -> None:
         network.biases = network.whole_biases()
     network.rounds += 1
     rows, shard = aim.rows * pool.sizes.batch_rows, pool.shard(network.rounds)
-    margin = settings.margin * pool.noise * math.sqrt(2 * np.count_nonzero(network.units.votes) / len(network.classes))
-    network.explore(shard, aim.searches, margin)
-    batch, votes, targets = _minibatch(network, network.inputs(shard), rows, margin)
+    network.explore(shard, aim.searches)
+    batch, votes, targets = _minibatch(network, network.inputs(shard), rows, settings.margin * pool.noise)
     _fit_biases_and_scale(network, batch, votes, aim)
     headroom = network.clip_biases(0 if aim.whole_biases else _BIAS_SLACK)
     batch = batch._replace(odds=probabilities(votes, network.offsets(), network.scale))
