@@ -66,7 +66,7 @@ def test_train_predict_and_info_agree(awkward_folder):
     for fact in (
         f"{right} of 50 rows of the test",
         "2 whole-number",
-        "pruning",
+        "choose the size",
         "errors",
         "shrinkage",
         "AIC",

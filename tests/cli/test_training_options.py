@@ -42,7 +42,8 @@ def test_a_trigger_reports_its_rates_and_gives_probabilities_and_a_curve(events)
     facts = json.loads(run("evaluate m.json events.csv --json"))
     assert facts["roc_area"] == pytest.approx(roc_auc_score(events, table.probability_hit))
     said = table.label == "hit"
-    assert [0, said[~events].mean(), said[events].mean()] in facts["roc"]["hit"]
+    own = next(rates for lead, *rates in facts["roc"]["hit"] if lead >= 0)  # a lead of just 0 may never occur
+    assert own == [said[~events].mean(), said[events].mean()]
     assert f"{facts['roc_area']:.4f} area" in run("evaluate m.json events.csv")
 
     save_model(replace(load_model("m.json"), calibration=None), "m.json")
