@@ -109,11 +109,12 @@ def comparison_lines(data: Dataset, options: TrainOptions, test: Dataset | None 
         return
     if options.balance:
         fit = fit.balanced()
-    yield line(
-        "Compare", f"{'in software, with real weights':32}training  {'test' if test else 'held out':>8}  weights"
-    )
-    for row in compare(fit, replace(unseen, weights=None), options.seed):
+    rows = compare(fit, replace(unseen, weights=None), options.seed)
+    width = max(32, *(len(row.name) + 1 for row in rows))
+    heading = f"{'in software, with real weights':{width}}training  {'test' if test else 'held out':>8}  weights"
+    yield line("Compare", heading)
+    for row in rows:
         shares = f"{percent(row.training_accuracy):>8}  {percent(row.unseen_accuracy):>8}"
-        yield line("", f"{row.name:32}{shares}  {row.parameters:7,}")
+        yield line("", f"{row.name:{width}}{shares}  {row.parameters:7,}")
     if fit.weights is not None:
         yield line("", "the training figures are weighted, and the others unweighted")
