@@ -149,7 +149,7 @@ class VoteNetwork:
         classes, share = len(self.classes), luts / len(self.classes)
         if classes > 2:
             votes = share * np.count_nonzero(self.units.votes) / (self.costs()[1] + self.overhead + 1)
-            points = votes * np.interp(votes, [5, 12], [self.settings.fewest_points, self.settings.most_points])
+            points = votes * np.interp(votes, [5, 20], [self.settings.fewest_points, self.settings.most_points])
             width = max(int(points).bit_length(), min(int(share), 3), 1)
             before = self.ceiling if self.ceiling < np.inf else 0
             self.ceiling = max(2.0**width - 1, before)

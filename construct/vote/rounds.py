@@ -61,11 +61,12 @@ def _minibatch(
 ) -> tuple[Minibatch, Floats, NDArray[np.intp]]:
     """An importance sample of about the `most` rows of a shard, with their labels, and their votes (classes, rows).
 
-    Each row's votes for its own class are lowered by ``margin * sqrt(votes in two scores)``.
+    Each row's votes for its own class are lowered by ``margin * (sqrt(votes in two scores) - least_spread)``.
     """
     votes, count = vote_totals(shard.columns, network.units), len(shard.targets)
     own = shard.targets * votes.shape[1] + np.arange(count)
-    votes.reshape(-1)[own] -= margin * math.sqrt(2 * np.count_nonzero(network.units.votes) / len(votes))
+    spread = math.sqrt(2 * np.count_nonzero(network.units.votes) / len(votes))
+    votes.reshape(-1)[own] -= margin * max(spread - network.settings.least_spread, 0)
     right = probabilities(votes, network.offsets(), network.scale).reshape(-1).take(own)
     rows, weights = importance_sample(network, shard, right, most)
     size, targets = padded(len(rows)), shard.targets[rows]

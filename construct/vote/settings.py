@@ -42,10 +42,12 @@ class Settings(NamedTuple):
     """The standard deviation of an image's shift, in pixels for a side of 28."""
     warp_linear: float = 0.06
     """The standard deviation of each entry of the linear part of an image's warp."""
-    margin: float = 0.25
-    """The points of score by which a noisy row's class is handicapped, for each square root of the votes in two
-    scores. That root is how the spread of a lead grows when each vote is a little unreliable.
+    margin: float = 0.3
+    """The points of score by which a noisy row's class is handicapped, as a share of the square root of the votes in
+    two scores, which is how the spread of a lead grows when each vote is a little unreliable.
     """
+    least_spread: float = 2.5
+    """This is first taken off that root, as two scores of about six votes in all have none to spare for a margin."""
 
     # Trials
     most_folds: int = 6
@@ -95,7 +97,7 @@ class Settings(NamedTuple):
     fewest_points: float = 1.35
     most_points: float = 2.3
     """With more than two classes, scores get just enough bits for so many points a vote: the first for a class of
-    5 votes and the second from 12, where a further bit is a smaller share of the area.
+    5 votes and the second from 20, where a further bit is a smaller share of the area.
     """
 
     # Changes
@@ -103,7 +105,7 @@ class Settings(NamedTuple):
     """The share of searches that are for new units, in a network of its full size."""
     new_votes_share: float = 0.8
     """The units whose votes are reconsidered, for each search."""
-    classes_a_visit: float = 8.0
+    classes_a_visit: float = 4.0
     """The classes, besides its own, in which a unit then tries a vote."""
     random_start_share: float = 0.5
     """The share of new units that start from a random input, which finds inputs that tell nothing alone."""
