@@ -25,9 +25,7 @@ from .trials import Fold
 _HELD_SHARES = 0.2, 0.3  # more than usual, and more again where the rate would be judged by few rows
 _FEW_FALSE_POSITIVES = 50
 _PILOT_LUTS = 60
-# After round t, the weight is multiplied by the ratio of rates to the power _GAIN / (t + _GAIN_DELAY). As in Robbins
-# and Monro's method, the steps shrink so that the weight stops following each round's chance.
-_GAIN, _GAIN_DELAY = 2.0, 5
+_GAIN = 0.3  # the power of the ratio of rates by which the weight is corrected after each round
 _MOST_STEERING = 30.0  # the furthest that steering may move the weight, either way
 
 
@@ -80,7 +78,7 @@ class RateObjective(Objective):
     def __init__(self, source: Source, held: Dataset, positive: int, rate: float) -> None:
         super().__init__(source)
         self._held, self._held_bits, self._positive, self._rate = held, source.rows(held), positive, rate
-        self._negative, self._rounds = held.targets != positive, 0
+        self._negative = held.targets != positive
 
     def _false_positive_rate(self, network: VoteNetwork, whole: bool) -> tuple[float, bool]:
         """The rate on held-out rows, and whether every positive one is found."""
@@ -91,10 +89,10 @@ class RateObjective(Objective):
         rate, complete = self._false_positive_rate(network, whole=False)
         half_row = 0.5 / np.count_nonzero(self._negative)
         ratio = np.clip((rate + half_row) / self._rate, 1 if complete else 0.5, 2)
-        self._rounds += 1
         weights = network.class_weights.copy()
-        weight = weights[1 - self._positive] * ratio ** (_GAIN / (self._rounds + _GAIN_DELAY))
-        weights[1 - self._positive] = np.clip(weight, 1 / _MOST_STEERING, _MOST_STEERING)
+        weights[1 - self._positive] = np.clip(
+            weights[1 - self._positive] * ratio**_GAIN, 1 / _MOST_STEERING, _MOST_STEERING
+        )
         network.class_weights = weights
 
     def candidate(self, network: VoteNetwork) -> VoteNetwork:
