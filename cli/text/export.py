@@ -26,7 +26,7 @@ def size_lines(design: Design) -> Iterator[str]:
     """A signal's budget covers its handshake, so its figures are those of the whole core."""
     manifest, options, schedule = design.manifest, design.options, design.schedule
     sent = f"sample, {manifest.window:,} samples a window" if manifest.window else "row"
-    yield f"Interface {options.interface}, {manifest.width} bits a {sent}, latency {manifest.latency} clocks"
+    yield f"Interface {options.interface}, {manifest.width} bits a {sent}, latency {plural(manifest.latency, 'clock')}"
     part, luts, registers, depth = "Logic", len(schedule.luts), len(schedule.registers), design.depth
     if manifest.window:
         luts, registers, _, depth = design_area(design)

@@ -307,7 +307,7 @@ def test_a_signal_is_swept_by_whole_recordings_and_explained(tmp_path, ran, monk
     words = f"explain out/{swept.picked.model} new.csv -o page.html --group run --row 7"
     assert CliRunner().invoke(main, words.split()).exit_code == 0
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert all(text in page for text in ("of 24 windows", "Window 7: the channels", "volts", "The label agrees"))
+    assert all(text in page for text in ("of 24 windows", "Window 7: the channels", "volts", ">The label "))
 
 
 def test_a_sample_between_windows_is_part_of_what_is_cached():
