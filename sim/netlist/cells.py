@@ -14,7 +14,7 @@ from ...hdl.tools import run_yosys
 # A memory maps only once its module is cleaned, and the named wires must outlive that, read or not.
 _SCRIPT = """
 {library}
-read_verilog -noopt -nosynthesis {defines} {top}.v
+read_verilog -nosynthesis {defines} {top}.v
 hierarchy -check -top {top}
 setattr -mod -unset keep_hierarchy; setattr -unset keep_hierarchy
 proc -noopt p:* %m
