@@ -1,6 +1,5 @@
 """What the columns of a recorded signal are: channels, a clock, or facts about a whole recording."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -15,9 +14,7 @@ from ..tables.cells import Numbers, Words, numbers
 from ..tables.fields import CATEGORY, NUMERIC, fit_numbers
 from ..tables.ports import narrowest_type, report
 from ..tables.table import Column
-from ..wording import listed
-
-log = logging.getLogger("popgate")
+from ..wording import listed, log
 
 Flags = NDArray[np.bool_]
 

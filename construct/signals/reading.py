@@ -1,6 +1,5 @@
 """From a table with one sample a row to rows that are windows."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -14,12 +13,11 @@ from ..errors import InputError
 from ..model import MAX_WINDOW, Window
 from ..tables.cells import numbers
 from ..tables.labels import read_groups
+from ..tables.roles import names_groups
 from ..tables.table import Column, RawTable
-from ..wording import listed, plural
+from ..wording import listed, log, plural
 from .columns import Flags, changes, fit_channels, require_complete, require_no_gap
 from .recordings import Signal
-
-log = logging.getLogger("popgate")
 
 
 def check_length(length: Any) -> int:
@@ -132,6 +130,8 @@ def fit_signal(
         return data.take(np.flatnonzero(targets >= 0))
     new = _new_recordings(group, data.groups, rows, length, strict=True)
     channels = fit_channels(columns, declared, new | changes(targets))
+    if not group and (named := [column.name for column in columns if names_groups(column)]):
+        log.warning("If %s names the recordings, give it as --group; the file is now taken as one.", listed(named, 1))
     if channels.clock:
         require_no_gap(channels.clock, new)
     recording, clock = (column.name if column else None for column in (group, channels.clock))

@@ -52,6 +52,11 @@ def test_whole_recordings_are_held_out(group):
     assert held and not kept & held
 
 
+def test_a_column_of_recordings_ends_training_windows_even_if_it_is_not_the_group(caplog):
+    data = load_dataset(numbered(["a"] * 44 + ["b"] * 44).assign(recording=np.arange(88) // 22), "label", window=8)
+    assert data.signal.starts.tolist() == [0, 8, 22, 30, 44, 52, 66, 74] and "give it as --group" in caplog.text
+
+
 def test_one_recording_a_class_guides_growth_but_gives_no_figure():
     data = load_dataset(tones(recordings=2, samples=2000), "label", group="take", window=32)
     assert len(data.split(0.25, 0)[1]) and not data.find_blocks().honest
