@@ -1,8 +1,8 @@
-"""What each device of vote growth is worth: train with it switched off, and score on rows cut from the training table.
+"""What each technique of vote growth is worth: train without it, and score on rows cut from the training table.
 
 A case is FOLDER:LUTS, where the folder holds train.csv.gz. Test rows are never read. For each variant, the change in
 the error rate and in the Brier score is given as a share of the default's, averaged over the cases and the seeds,
-with its standard error. Above zero, the device helps.
+with its standard error. Above zero, the technique helps.
 """
 
 import argparse

@@ -17,7 +17,7 @@ _PATH = click.Path(path_type=Path)
 @click.option(
     "--columns", nargs=2, metavar="X Y", help="For the decision regions.  [default: the two that matter most]"
 )
-@click.option("--row", type=int, metavar="N", help="The row or window to explain, from 1.  [default: the closest call]")
+@click.option("--row", type=int, metavar="N", help="The row or window to explain, from 1.  [default: the nearest tie]")
 @click.option("--group", metavar="COLUMN", help="For a signal, each sample's recording.  [default: as in training]")
 @table_options
 def explain(model: Path, data: Path | None, output: Path, table: TableOptions, **choices: Any) -> None:

@@ -34,7 +34,7 @@ _OPTIONS = {
     "generic_lut_size": click.option(
         "--lut-size", "generic_lut_size", type=click.Choice([4, 6]), help="For the generic target.  [default: 6]"
     ),
-    "bus_width": click.option("--bus-width", type=int, metavar="BITS", help="Of an axis beat.  [default: 32]"),
+    "bus_width": click.option("--bus-width", type=int, metavar="BITS", help="TDATA's width on axis.  [default: 32]"),
     "reset": click.option(
         "--reset", type=click.Choice(["high", "low"]), help="Reset on rst high or on rst_n low.  [default: high]"
     ),

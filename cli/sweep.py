@@ -51,9 +51,9 @@ def _share(ctx: click.Context, param: click.Parameter, text: str | None) -> floa
 @click.option(
     "--level",
     type=click.Choice(["estimate", "synthesise", "route"]),
-    help="How far to measure the fronts.  [default: synthesise; route with --min-mhz]",
+    help="How far to measure the Pareto-optimal designs.  [default: synthesise; route with --min-mhz]",
 )
-@click.option("--every-point", is_flag=True, default=None, help="Measure every point that far, not only the fronts.")
+@click.option("--every-point", is_flag=True, default=None, help="Measure every design that far, not only those.")
 @click.option("--min-accuracy", metavar="95%", callback=_share, help="Pick the smallest point this accurate.")
 @click.option("--max-luts", type=int, metavar="N", help="Pick a point no larger.")
 @click.option("--max-latency", type=int, metavar="CLOCKS", help="Pick a point no slower, and pipeline within it.")

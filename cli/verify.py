@@ -27,8 +27,13 @@ _PATH = click.Path(path_type=Path)
 )
 @click.option("--prove", is_flag=True, help="Also prove the Verilog equal to the model for all inputs.")
 @click.option("--design", type=_PATH, metavar="DIR/NAME.json", help="Check this export as it is on disk.")
-@click.option("--rows", type=click.IntRange(0), metavar="N", help="Rows to make, beside DATA.  [default: by size]")
-@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For the rows that are made.")
+@click.option(
+    "--rows",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Rows to generate, in addition to DATA.  [default: by the model's size]",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For the generated rows.")
 @click.option(
     "--waveform", type=_PATH, default="popgate-mismatch.vcd", show_default=True, help="Written after a mismatch."
 )

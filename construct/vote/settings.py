@@ -1,4 +1,4 @@
-"""Every tuned number of vote growth. `benchmarks/ablation.py` measures what each device is worth."""
+"""Every tuned number of vote growth. `benchmarks/ablation.py` measures what each technique is worth."""
 
 from typing import NamedTuple
 
