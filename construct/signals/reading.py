@@ -12,11 +12,12 @@ from ..dataset import Dataset, Ports
 from ..errors import InputError
 from ..model import MAX_WINDOW, Window
 from ..tables.cells import numbers
+from ..tables.fields import NUMERIC
 from ..tables.labels import read_groups
-from ..tables.roles import names_groups
+from ..tables.roles import names_groups, review
 from ..tables.table import Column, RawTable
 from ..wording import listed, log, plural
-from .columns import Flags, changes, fit_channels, require_complete, require_no_gap
+from .columns import Channels, Flags, changes, fit_channels, require_complete, require_no_gap
 from .recordings import Signal
 
 
@@ -114,6 +115,17 @@ def in_windows(samples: Dataset, window: Window | Signal, breaks: Flags, aligned
     return replace(samples, ports=signal.windows(), targets=targets, weights=weights, groups=groups, signal=signal)
 
 
+def _review_channels(
+    columns: Sequence[Column], channels: Channels, declared: Mapping[str, str], targets: NDArray[np.intp]
+) -> None:
+    """Ask about each channel as about a table's column, but not for its name: `Id` is a current, `index` a finger."""
+    by_name, labelled = {column.name: column for column in columns}, targets >= 0
+    targets = targets[labelled]
+    for field, port in zip(channels.fields, channels.samples.T, strict=True):
+        if len(channels.fields) > 1 and field.name not in declared:
+            review(by_name[field.name], port[labelled], targets, NUMERIC, from_file=True)
+
+
 def fit_signal(
     length: int, columns: Sequence[Column], declared: Mapping[str, str], data: Dataset, group: Column | None = None
 ) -> Dataset:
@@ -132,6 +144,7 @@ def fit_signal(
     channels = fit_channels(columns, declared, new | changes(targets))
     if not group and (named := [column.name for column in columns if names_groups(column)]):
         log.warning("If %s names the recordings, give it as --group; the file is now taken as one.", listed(named, 1))
+    _review_channels(columns, channels, declared, targets)
     if channels.clock:
         require_no_gap(channels.clock, new)
     recording, clock = (column.name if column else None for column in (group, channels.clock))

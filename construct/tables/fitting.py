@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..dataset import Dataset
 from ..errors import InputError
@@ -44,18 +43,6 @@ def _fit_column(column: Column, declared: dict[str, str], optional: bool, from_f
     return fitted
 
 
-def _review(column: Column, fitted: Fitted, targets: NDArray[np.intp], from_file: bool) -> None:
-    """Ask about a column that may not be a measurement. Whoever builds an array has chosen, and is only told."""
-    if doubt := roles.doubt_about(column, fitted.port, targets, fitted.field.kind == "integer"):
-        keep = f"{column.name}={CATEGORY if fitted.field.kind == CATEGORY else NUMERIC}"
-        ways = f"if it is a measurement give --field {keep!r}, and otherwise --ignore or --group {column.name!r}"
-        if from_file:
-            raise InputError(f"column {column.name!r} {doubt}; {ways}")
-        log.warning("The column %r %s; %s.", column.name, doubt, ways)
-    elif roles.gives_label_away(fitted.port, targets):
-        log.warning("Column %r alone gives the label away; if new rows will not have it, --ignore it.", column.name)
-
-
 def _fit(columns: list[Column], data: Dataset, declared: dict[str, str], from_file: bool = True) -> Dataset:
     """`labelled` rows, with a field for each column that is a feature."""
     columns, data = kept_rows(columns, data)
@@ -68,7 +55,7 @@ def _fit(columns: list[Column], data: Dataset, declared: dict[str, str], from_fi
         raise InputError(f"every column but the label {data.label!r} only names its row; keep one by its --field")
     for column, result in fitted.items():
         if several and column.name not in declared:
-            _review(column, result, data.targets, from_file)
+            roles.review(column, result.port, data.targets, result.field.kind, from_file)
     encoded, ports, changes = zip(*fitted.values(), strict=True)
     report(encoded, changes)
     stacked = np.stack(ports, dtype=narrowest_type(encoded), casting="unsafe").T

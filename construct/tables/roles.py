@@ -8,8 +8,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..wording import log
 from .cells import TIME, Numbers, Words, is_missing, is_word, looks_numeric, numbers, words
-from .fields import finite, is_whole
+from .fields import CATEGORY, NUMERIC, finite, is_whole
 from .table import Column, normalised
 
 MANY = 20  # rows or distinct values, from which "nearly all" means something
@@ -149,3 +150,15 @@ def gives_label_away(port: NDArray[np.integer], targets: NDArray[np.intp]) -> bo
         if (changes & ~steps).any() or (changes.sum() > targets.max() and steps.mean() > 0.2):
             return False
     return len(port) >= MANY
+
+
+def review(column: Column, port: NDArray[np.integer], targets: NDArray[np.intp], kind: str, from_file: bool) -> None:
+    """Ask about a column that may not be a measurement. Whoever builds an array has chosen, and is only told."""
+    if doubt := doubt_about(column, port, targets, kind == "integer"):
+        keep = f"{column.name}={CATEGORY if kind == CATEGORY else NUMERIC}"
+        ways = f"if it is a measurement give --field {keep!r}, and otherwise --ignore or --group {column.name!r}"
+        if from_file:
+            raise InputError(f"column {column.name!r} {doubt}; {ways}")
+        log.warning("The column %r %s; %s.", column.name, doubt, ways)
+    elif gives_label_away(port, targets):
+        log.warning("Column %r alone gives the label away; if new rows will not have it, --ignore it.", column.name)

@@ -140,3 +140,13 @@ def test_an_array_of_windows_keeps_every_channel_and_its_own_weights():
     data = make_dataset(X, np.arange(12) % 2, weights=np.arange(1, 13))
     assert (windows_of(data) == X).all() and data.weights.tolist() == list(range(1, 13))
     assert not data.signal.room().any()
+
+
+def test_a_channel_that_gives_the_label_away_is_questioned(caplog):
+    table = tones().sort_values("label", kind="stable").drop(columns="time").assign(take=np.arange(16).repeat(170))
+    with pytest.raises(InputError, match=r"'take' numbers runs of rows .* --group 'take'"):
+        load_dataset(table, "label", window=32)
+    assert len(load_dataset(table, "label", window=32, fields={"take": "number"}).fields) == 3
+    table = tones().assign(code=lambda t: (t.label == "low") + 2 * (t.index < 5), label=lambda t: t.label[10:])
+    load_dataset(table, "label", group="take", window=32)
+    assert "'code' alone gives the label away" in caplog.text
