@@ -67,12 +67,20 @@ def require_no_gap(clock: Column, new_recording: Flags) -> None:
         )
 
 
+def _counts_samples(found: Numbers | Words, new_stretch: Flags) -> bool:
+    """Whether values rise by one fixed step within each stretch, as a row number that starts again with each does."""
+    if isinstance(found, Words):
+        return False
+    steps = np.diff(found.values[:_TOP].astype(np.float64))[~new_stretch[1:_TOP]]
+    return bool(len(steps) >= roles.MANY and steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-3, atol=0))
+
+
 def _role(column: Column, found: Numbers | Words, new_stretch: Flags) -> tuple[str, Flags | None]:
     """Whether a column is a ``channel``, a ``clock`` or a ``name``; and for a name, where it changes."""
     changed = changes(found.codes if isinstance(found, Words) else found.values)
     if not (changed & ~new_stretch).any():
         return "name", None
-    if not roles.names_rows(column, found):
+    if not (roles.names_rows(column, found) or _counts_samples(found, new_stretch)):
         return "channel", None
     return ("name", changed) if roles.names_groups(column) else ("clock", None)
 
@@ -119,4 +127,6 @@ def fit_channels(columns: Sequence[Column], declared: Mapping[str, str], new_str
     report(fields, [channel.changes for channel in fitted])
     samples = np.stack([channel.port for channel in fitted], axis=1, dtype=narrowest_type(fields), casting="unsafe")
     breaks = np.any([new_stretch, *(found[2] for found in examined.values() if found[2] is not None)], axis=0)
-    return Channels(fields, samples, clocks[0] if clocks else None, breaks)
+    # Rows that were numbered after a gap do not show it.
+    clock = max(clocks, key=lambda column: (roles.names_time(column), not column.leads_unnamed), default=None)
+    return Channels(fields, samples, clock, breaks)

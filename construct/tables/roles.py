@@ -19,10 +19,9 @@ _MOSTLY = 0.9  # a log may restart or skip now and then
 _FIGURE = re.compile(r"(?<![\d.])[-+]?\d+([.,]\d+)?(?![\d.]*\d)")
 _SUFFIX = r"( (ms|us|ns|s|sec|seconds|utc|code|count|no|nr|num|number))*"
 _CLOCK_NAME = re.compile(rf"(.* )?(time ?stamp|date ?time|date|unix ?time){_SUFFIX}")
-_COUNTER_NAME = re.compile(
-    r"(.* )?(t|ts|time|ms|millis|us|micros|secs?|seconds|ticks?|clock|epoch|elapsed|uptime|seq|sequence|counter|frame"
-    rf"|sample|row|record|index|idx|id){_SUFFIX}"
-)
+_TIME_WORDS = "t|ts|time|ms|millis|us|micros|secs?|seconds|ticks?|clock|epoch|elapsed|uptime"
+_TIME_NAME = re.compile(rf"(.* )?({_TIME_WORDS}){_SUFFIX}")
+_COUNTER_NAME = re.compile(rf"(.* )?({_TIME_WORDS}|seq|sequence|counter|frame|sample|row|record|index|idx|id){_SUFFIX}")
 _GROUP_NAME = re.compile(rf"(recording|session|subject|participant|patient|trial|run)( id)?{_SUFFIX}")
 _IDENTIFIER_NAME = re.compile(
     r".+ u?id|u?uid|guid|#|unnamed: 0|(row|record|sample|case|serial|patient|customer) ?(code )?(no|nr|num|number|id)"
@@ -83,6 +82,10 @@ def _counts(values: NDArray[np.float64], name: str) -> bool:
     seldom_repeats = len(np.unique(values)) > len(values) / 4  # a clock may restart, but not like the axis of a grid
     even = seldom_repeats and np.mean(np.abs(steps - usual) < abs(usual) / 2) > _MOSTLY
     return bool(even or values.min() > 1e9 or _COUNTER_NAME.fullmatch(name))
+
+
+def names_time(column: Column) -> bool:
+    return any(pattern.fullmatch(_name(column)) for pattern in (_CLOCK_NAME, _TIME_NAME))
 
 
 def names_groups(column: Column) -> bool:

@@ -150,3 +150,13 @@ def test_a_channel_that_gives_the_label_away_is_questioned(caplog):
     table = tones().assign(code=lambda t: (t.label == "low") + 2 * (t.index < 5), label=lambda t: t.label[10:])
     load_dataset(table, "label", group="take", window=32)
     assert "'code' alone gives the label away" in caplog.text
+
+
+def test_a_row_number_is_no_channel_and_hides_no_gap(tmp_path):
+    table = tones()
+    table.set_index(table.index % 170).to_csv(path := tmp_path / "indexed.csv")
+    data = load_dataset(path, "label", group="take", window=32)
+    assert ([field.name for field in data.fields], data.signal.clock) == (["sound", "hiss"], "time")
+    table.drop([200, 201]).reset_index(drop=True).to_csv(path)
+    with pytest.raises(InputError, match="'time' has a gap"):
+        load_dataset(path, "label", group="take", window=32)
