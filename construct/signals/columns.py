@@ -78,6 +78,9 @@ def _counts_samples(found: Numbers | Words, new_stretch: Flags) -> bool:
 def _role(column: Column, found: Numbers | Words, new_stretch: Flags) -> tuple[str, Flags | None]:
     """Whether a column is a ``channel``, a ``clock`` or a ``name``; and for a name, where it changes."""
     changed = changes(found.codes if isinstance(found, Words) else found.values)
+    if isinstance(found, Numbers) and found.values.dtype.kind == "f":
+        empty = np.isnan(found.values)
+        changed[1:] &= ~(empty[1:] & empty[:-1])
     if not (changed & ~new_stretch).any():
         return "name", None
     if not (roles.names_rows(column, found) or _counts_samples(found, new_stretch)):
@@ -112,7 +115,10 @@ def fit_channels(columns: Sequence[Column], declared: Mapping[str, str], new_str
     def fit(column: Column) -> Any:
         found, declaration = examined[column][0], declared.get(column.name, declared.get("*"))
         if isinstance(found, Words):
-            raise InputError(f"a signal's channels must be numbers, and {column.name!r} holds words; --ignore it")
+            raise InputError(
+                f"a signal's channels must be numbers, and {column.name!r} holds words; "
+                "--ignore it, or give it as --group if it names the recordings"
+            )
         require_complete(column, found)
         fitted = fit_numbers(column.name, found, None if declaration == NUMERIC else declaration)
         if fitted.field.width > MAX_WHOLE_FIELD_WIDTH:

@@ -27,12 +27,13 @@ def check_length(length: Any) -> int:
     return int(length)
 
 
-def as_samples(X: Any, length: int | None = None) -> Any:
+def as_samples(X: Any, shape: tuple[int, int] | None = None) -> Any:
     """An array of windows (windows, samples, channels) as a table of samples. Anything else stays as it is."""
     if getattr(X, "ndim", 0) != 3:
         return X
-    if length not in (None, X.shape[1]):
-        raise InputError(f"the model's windows have {length:,} samples, but the array's shape is {X.shape}")
+    if shape and shape != X.shape[1:]:
+        wanted = f"{shape[0]:,} samples of {plural(shape[1], 'channel')}"
+        raise InputError(f"the model's windows have {wanted}, but the array's shape is {X.shape}")
     return np.asarray(X).reshape(-1, X.shape[2])
 
 

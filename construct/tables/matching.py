@@ -34,7 +34,7 @@ def open_table(
     """The table in a file, or in anything that `as_table` takes. A model's words help to find a file's header."""
     fields, window = ((), None) if model is None else _port(model)
     if not isinstance(source, str | os.PathLike):
-        return as_table(as_samples(source, window.length) if window else source).reading(options)
+        return as_table(as_samples(source, (window.length, len(fields))) if window else source).reading(options)
     names = [] if model is None else [model.label, *(field.name for field in fields)]
     values = [] if model is None else [*model.classes, *(word for field in fields for word in field.categories)]
     return read_table(source, options, Expected({*map(normalised, names)}, {*map(normalised, values)}, every_row))

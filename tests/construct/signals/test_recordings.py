@@ -160,3 +160,14 @@ def test_a_row_number_is_no_channel_and_hides_no_gap(tmp_path):
     table.drop([200, 201]).reset_index(drop=True).to_csv(path)
     with pytest.raises(InputError, match="'time' has a gap"):
         load_dataset(path, "label", group="take", window=32)
+
+
+def test_columns_and_arrays_as_people_have_them(model, caplog):
+    table = tones().assign(note=np.nan, age=lambda t: np.where(t.index < 170, np.nan, 30))
+    assert len(load_dataset(table, "label", group="take", window=32).fields) == 2
+    with pytest.raises(InputError, match=r"'take' holds words; .* --group"):
+        load_dataset(tones().assign(label=lambda t: t.index // 340 % 2), "label", window=32)
+    with pytest.raises(InputError, match=r"32 samples of 2 channels, but the array's shape is \(4, 32, 3\)"):
+        predict(model, np.zeros((4, 32, 3)))
+    load_dataset(tones().assign(spare=1), "label", like=model)
+    assert "no field for them: 'spare'." in caplog.text
