@@ -14,6 +14,7 @@ from .logic.plan import plan
 from .model import Model, ScoreFormat
 from .model.fitted import as_model
 from .options import TrainOptions
+from .signals.recordings import FEWEST_LUTS
 from .training import LutCounter, Training, train
 from .wording import listed
 
@@ -108,7 +109,8 @@ def retrain(
         if _fits(run.model, kept):
             return dataclasses.replace(run, model=_in_format(run.model, kept))
         luts = estimate_luts(run.model, options.lut_size).total
-        if (fewer := int(_SHRINK * luts)) < len(data.classes):
+        fewer = max(int(_SHRINK * luts), FEWEST_LUTS if data.signal else 0)
+        if fewer < len(data.classes) or fewer == options.luts:
             break
         log.warning(
             "At %d LUTs the scores outgrow the old format; trying %d. If no core puts them out, give --free-scores.",

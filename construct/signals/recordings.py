@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 Indices = NDArray[np.intp]
 
+FEWEST_LUTS = 40  # in a signal's budget: the control takes about 20
 _CHUNK_CELLS = 1 << 20  # bounds the working memory of `moments`
 
 

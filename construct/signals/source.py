@@ -17,6 +17,7 @@ from ..vote.source import Source
 from .candidates import Candidates
 from .network import SignalNetwork
 from .packing import Noise, Packed, pack
+from .recordings import FEWEST_LUTS
 from .settings import SignalSettings
 
 _MOST_WORDS = 1 << 24  # in one shard, which bounds its time and memory whatever the window's length
@@ -26,7 +27,7 @@ _MOST_COPIES = 24  # noisy copies of each window in a shard
 class SignalSource(Source):
     """Its rows are packed windows, from which each network makes the input bits that it has found."""
 
-    smallest = 40  # the control takes about 20
+    smallest = FEWEST_LUTS
 
     def __init__(
         self, candidates: Candidates, own: SignalSettings, data: Dataset, options: TrainOptions, settings: Settings

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from recorded import tones
 
 from popgate.cli.main import main
-from popgate.construct import InputError, PopgateClassifier, TrainOptions, load_dataset, load_model, train
+from popgate.construct import InputError, PopgateClassifier, TrainOptions, load_dataset, load_model, retrain, train
 from popgate.construct.model.evaluator import scores
 from popgate.construct.model.sliding import slide
 from popgate.construct.signals.candidates import Candidates
@@ -95,3 +95,11 @@ def test_the_estimator_takes_windows_and_gives_one_model_at_any_thread_count(mon
 def test_what_no_circuit_could_meet_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         train(load_dataset(tones(), "label", group="take", window=170), TrainOptions(**options))
+
+
+def test_retraining_stops_shrinking_at_the_least_budget(monkeypatch):
+    data, options = load_dataset(tones(recordings=4), "label", group="take", window=32), TrainOptions(effort=0.05)
+    old = train(data, options).model
+    monkeypatch.setattr("popgate.construct.retraining._fits", lambda *_: False)
+    with pytest.raises(InputError, match="no model was found whose scores fit"):
+        retrain(old, data, options)
