@@ -62,11 +62,15 @@ def _new_recordings(
     return new
 
 
+def _find(table: RawTable, name: str | None) -> Column | None:
+    return table.find(name) if name else None
+
+
 def recordings(
     window: Window | Signal, table: RawTable, channels: Sequence[Column], group: Column | None, strict: bool = False
 ) -> tuple[Flags, NDArray[np.intp] | None]:
     """Check new samples for a model. Returns where each recording starts, and each sample's group if there are any."""
-    group = group or (table.find(window.recording) if window.recording else None)
+    group = group or _find(table, window.recording)
     if window.recording and not group:
         log.info("The table has no column %r, so it is taken as one recording.", window.recording)
     groups = None if group is None else read_groups(group)
@@ -114,6 +118,15 @@ def in_windows(samples: Dataset, window: Window | Signal, breaks: Flags, aligned
         weights = np.add.reduceat(np.append(weights, 0), np.add.outer(signal.starts, [0, length]).ravel())[::2] / length
     groups = None if samples.groups is None else samples.groups[signal.starts]
     return replace(samples, ports=signal.windows(), targets=targets, weights=weights, groups=groups, signal=signal)
+
+
+def labelled_windows(
+    window: Window | Signal, table: RawTable, columns: list[Column], data: Dataset, group: Column | None, training: bool
+) -> Dataset:
+    """New labelled samples as a model's windows. Outside training, its column of recordings overrides `group`."""
+    recording = group if training else _find(table, window.recording) or group
+    new, groups = recordings(window, table, columns, recording, strict=training)
+    return in_windows(replace(data, groups=read_groups(group) if group else groups), window, new, aligned=training)
 
 
 def _review_channels(

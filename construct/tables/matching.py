@@ -12,7 +12,7 @@ from ..dataset import Dataset, Ports
 from ..errors import InputError
 from ..files import StrPath
 from ..model import Field, Model, Window
-from ..signals.reading import as_samples, in_windows, recordings, whole_windows
+from ..signals.reading import as_samples, labelled_windows, recordings, whole_windows
 from ..signals.recordings import Signal
 from ..wording import listed, log
 from .formats import read_table
@@ -131,10 +131,7 @@ def in_terms_of(
         check_classes(data, declared=True)
     columns, data = (columns, data) if window else kept_rows(columns, data)
     data = replace(data, ports=encode(fields, columns, training=training))
-    if not window:
-        return data
-    new_recording, groups = recordings(window, table, columns, group, strict=training)
-    return in_windows(replace(data, groups=groups), window, new_recording, aligned=training)
+    return labelled_windows(window, table, columns, data, group, training) if window else data
 
 
 def _unknown(labels: Sequence[str], model: Model | Dataset) -> InputError:

@@ -43,6 +43,8 @@ class GivenRows:
             self.ports = to_ports(model, data, options, every_row=False, group=group)
             if not len(self.ports):
                 raise InputError("the table has no rows; leave it out to see the model alone")
+            if model.window and group is not None:  # so that the labelled windows are cut by `group` too
+                model = replace(model, window=replace(model.window, recording=None))
             try:
                 with _no_notices():
                     self.labelled = load_labelled(model, data, options, new_classes=True, group=group)

@@ -5,7 +5,8 @@ from msgspec.structs import replace
 from networks import plain_answer, random_signal_model
 from recorded import tones
 
-from popgate.construct import Field, InputError, load_dataset, load_labelled, make_dataset, predict, to_ports
+from popgate.construct import Field, InputError, evaluate, load_dataset, load_labelled, make_dataset, predict, to_ports
+from popgate.explore.explanations.rows import GivenRows
 
 
 def windows_of(data):
@@ -171,3 +172,18 @@ def test_columns_and_arrays_as_people_have_them(model, caplog):
         predict(model, np.zeros((4, 32, 3)))
     load_dataset(tones().assign(spare=1), "label", like=model)
     assert "no field for them: 'spare'." in caplog.text
+
+
+def of_subjects(seed=0):
+    """Four subjects with four recordings each, and a clock that starts again with every recording."""
+    return tones(seed).assign(subject=lambda t: t.index // 680)
+
+
+def test_in_evaluation_the_group_sets_only_the_interval(model):
+    for table in of_subjects(), of_subjects().drop(columns="time"):
+        data = load_labelled(model, table, group="subject")
+        assert (data.ports == to_ports(model, table)).all() and (data.groups == np.arange(80) // 20).all()
+    renamed = tones().rename(columns={"take": "file"})
+    assert evaluate(model, renamed, group="file").as_dict() == evaluate(model, tones()).as_dict()
+    explained = GivenRows(model, renamed.assign(take="one"), None, "file")
+    assert (explained.labelled.ports == explained.ports).all()
