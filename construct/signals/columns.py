@@ -29,6 +29,8 @@ class Channels(NamedTuple):
     clock: Column | None
     breaks: Flags
     """(samples,): where a column that was left out as naming recordings takes a new value."""
+    names: dict[Column, Flags]
+    """Each such column, and where it does so."""
 
 
 def changes(values: NDArray[Any]) -> Flags:
@@ -44,26 +46,32 @@ def require_complete(column: Column, found: Numbers) -> None:
         )
 
 
-def require_no_gap(clock: Column, new_recording: Flags) -> None:
-    """Stop if the clock jumps or runs backwards within a recording. It may repeat a value, if it is coarse."""
+def find_gap(clock: Column | None, new_recording: Flags) -> str | None:
+    """Where the clock jumps or runs backwards within a recording, in words. It may repeat a value, if it is coarse."""
+    if clock is None:
+        return None
     try:
         times = numbers(clock).values
     except InputError:
         log.info("The times in %r are neither numbers nor ISO dates, so gaps in them are not looked for.", clock.name)
-        return
+        return None
     steps = np.diff(times.astype(np.float64 if times.dtype.kind == "f" else np.int64))
     steps[new_recording[1:]] = 0
     if not len(forward := steps[steps > 0]):
-        return
+        return None
     low, usual, high = np.quantile(forward[:: 1 + len(forward) // _TOP], [0.1, 0.5, 0.9])
-    if (wrong := (steps < 0) | (steps > usual + max(usual / 2, _JITTERS * (high - low)))).any():
-        row = int(wrong.argmax())
-        fault = (
-            f"has a gap of {steps[row]:g}, where it usually steps by {usual:g}," if steps[row] > 0 else "runs backwards"
-        )
+    if not (wrong := (steps < 0) | (steps > usual + max(usual / 2, _JITTERS * (high - low)))).any():
+        return None
+    row = int(wrong.argmax())
+    fault = f"has a gap of {steps[row]:g}, where it usually steps by {usual:g}," if steps[row] > 0 else "runs backwards"
+    return f"the clock {clock.name!r} {fault} at data row {row + 2:,}"
+
+
+def require_no_gap(clock: Column | None, new_recording: Flags) -> None:
+    if gap := find_gap(clock, new_recording):
         raise InputError(
-            f"the clock {clock.name!r} {fault} at data row {row + 2:,}; a window must not span that, so give the rows "
-            "on either side different recordings in a --group column, or leave the clock out"
+            f"{gap}; a window must not span that, so give the rows on either side different recordings in a --group "
+            "column, or leave the clock out"
         )
 
 
@@ -82,7 +90,7 @@ def _role(column: Column, found: Numbers | Words, new_stretch: Flags) -> tuple[s
         empty = np.isnan(found.values)
         changed[1:] &= ~(empty[1:] & empty[:-1])
     if not (changed & ~new_stretch).any():
-        return "name", None
+        return "name", changed
     if not (roles.names_rows(column, found) or _counts_samples(found, new_stretch)):
         return "channel", None
     return ("name", changed) if roles.names_groups(column) else ("clock", None)
@@ -132,7 +140,8 @@ def fit_channels(columns: Sequence[Column], declared: Mapping[str, str], new_str
     fields = tuple(channel.field for channel in fitted)
     report(fields, [channel.changes for channel in fitted])
     samples = np.stack([channel.port for channel in fitted], axis=1, dtype=narrowest_type(fields), casting="unsafe")
-    breaks = np.any([new_stretch, *(found[2] for found in examined.values() if found[2] is not None)], axis=0)
+    changed = {column: found[2] for column, found in examined.items() if found[2] is not None}
+    breaks = np.any([new_stretch, *changed.values()], axis=0)
     # Rows that were numbered after a gap do not show it.
     clock = max(clocks, key=lambda column: (roles.names_time(column), not column.leads_unnamed), default=None)
-    return Channels(fields, samples, clock, breaks)
+    return Channels(fields, samples, clock, breaks, changed)

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from ..dataset import Dataset, Ports
 from ..errors import InputError
 from ..model import MAX_WINDOW, Window
-from ..tables.cells import numbers
+from ..tables.cells import numbers, words
 from ..tables.fields import NUMERIC
 from ..tables.labels import read_groups
 from ..tables.roles import names_groups, review
 from ..tables.table import Column, RawTable
 from ..wording import listed, log, plural
-from .columns import Channels, Flags, changes, fit_channels, require_complete, require_no_gap
+from .columns import Channels, Flags, changes, find_gap, fit_channels, require_complete, require_no_gap
 from .recordings import Signal
 
 
@@ -77,8 +77,7 @@ def recordings(
     new = _new_recordings(group, groups, len(table), window.length, strict)
     for channel in channels:
         require_complete(channel, numbers(channel))
-    if window.clock and (clock := table.find(window.clock)):
-        require_no_gap(clock, new)
+    require_no_gap(_find(table, window.clock), new)
     return new, groups
 
 
@@ -87,7 +86,7 @@ def whole_windows(window: Window | Signal, samples: Ports, new_recording: Flags)
     return Signal.cut(samples, window.length, np.flatnonzero(new_recording)).windows()
 
 
-def in_windows(samples: Dataset, window: Window | Signal, breaks: Flags, aligned: bool) -> Dataset:
+def in_windows(samples: Dataset, window: Window | Signal, breaks: Flags, aligned: bool, group: str | None) -> Dataset:
     """Labelled samples as labelled windows, none of which spans one of the `breaks` or a change of label.
 
     If `aligned`, as for training, a window starts with each new label. Otherwise the windows are those that `predict`
@@ -98,7 +97,7 @@ def in_windows(samples: Dataset, window: Window | Signal, breaks: Flags, aligned
     ends = np.append(np.flatnonzero(stretches), len(samples))
     signal = replace(signal, ends=ends[np.searchsorted(ends, signal.starts, "right")])
     pure = (signal.ends - signal.starts >= length) & (samples.targets[signal.starts] >= 0)
-    signal = replace(signal.take(np.flatnonzero(pure)), recording=window.recording, clock=window.clock)
+    signal = replace(signal.take(np.flatnonzero(pure)), recording=window.recording, clock=window.clock, group=group)
     labelled = samples.targets[ends[:-1]] >= 0
     sizes, targets = np.diff(ends)[labelled], samples.targets[signal.starts]
     lost = np.setdiff1d(samples.targets[ends[:-1]][labelled], targets)
@@ -123,10 +122,31 @@ def in_windows(samples: Dataset, window: Window | Signal, breaks: Flags, aligned
 def labelled_windows(
     window: Window | Signal, table: RawTable, columns: list[Column], data: Dataset, group: Column | None, training: bool
 ) -> Dataset:
-    """New labelled samples as a model's windows. Outside training, its column of recordings overrides `group`."""
-    recording = group if training else _find(table, window.recording) or group
+    """New labelled samples as a model's windows. They are cut by its column of recordings, or else by `group`.
+
+    In training, as in `fit_signal`, groups that have no gap are themselves the recordings.
+    """
+    group = group or (_find(table, window.group) if isinstance(window, Signal) else None)
+    recording = _find(table, window.recording) or group
+    if training and group and not find_gap(_find(table, window.clock), changes(read_groups(group))):
+        recording = group
     new, groups = recordings(window, table, columns, recording, strict=training)
-    return in_windows(replace(data, groups=read_groups(group) if group else groups), window, new, aligned=training)
+    if group is None or group is recording:
+        return in_windows(replace(data, groups=groups), window, new, training, None)
+    return in_windows(replace(data, groups=read_groups(group)), window, new, training, group.name)
+
+
+def _finer_recordings(channels: Channels, new_group: Flags) -> Column | None:
+    """If the clock has gaps within groups, the naming column that changes at all of them.
+
+    Of several, it is one that is named as recordings are, and then the one with the most values.
+    """
+    finer = {column: changed for column, changed in channels.names.items() if (changed & ~new_group).any()}
+    if not (finer and find_gap(channels.clock, new_group)):
+        return None
+    require_no_gap(channels.clock, channels.breaks)  # a gap that no column explains is the one to name
+    fitting = [column for column, changed in finer.items() if not find_gap(channels.clock, new_group | changed)]
+    return max(fitting, key=lambda column: (names_groups(column), len(words(column).words)), default=None)
 
 
 def _review_channels(
@@ -159,9 +179,13 @@ def fit_signal(
     if not group and (named := [column.name for column in columns if names_groups(column)]):
         log.warning("If %s names the recordings, give it as --group; the file is now taken as one.", listed(named, 1))
     _review_channels(columns, channels, declared, targets)
-    if channels.clock:
+    finer = group and _finer_recordings(channels, new)
+    if group and finer:
+        log.info("%r names the recordings, as the clock has gaps within the groups of %r.", finer.name, group.name)
+        _new_recordings(finer, read_groups(finer), rows, length, strict=True)
+    else:
         require_no_gap(channels.clock, new)
-    recording, clock = (column.name if column else None for column in (group, channels.clock))
+    recording, clock = (column.name if column else None for column in (finer or group, channels.clock))
     window = Window(length, channels.fields, (), (), (), (), recording=recording, clock=clock)
     samples = replace(data, fields=channels.fields, ports=channels.samples)
-    return in_windows(samples, window, channels.breaks, aligned=True)
+    return in_windows(samples, window, channels.breaks, aligned=True, group=group.name if group and finer else None)

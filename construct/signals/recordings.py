@@ -30,6 +30,8 @@ class Signal:
     """The names of those columns, as in a `Window`."""
     in_order: bool = True
     """False for windows that came ready cut, which need not follow one another in time."""
+    group: str | None = None
+    """The name of the column of groups, if that is not the column of recordings."""
 
     @classmethod
     def cut(cls, samples: NDArray[np.integer], length: int, firsts: Indices) -> Signal:

@@ -187,3 +187,23 @@ def test_in_evaluation_the_group_sets_only_the_interval(model):
     assert evaluate(model, renamed, group="file").as_dict() == evaluate(model, tones()).as_dict()
     explained = GivenRows(model, renamed.assign(take="one"), None, "file")
     assert (explained.labelled.ports == explained.ports).all()
+
+
+def test_subjects_are_held_out_though_each_recording_has_its_own_clock(model, caplog):
+    table, by_subject = of_subjects().assign(gain=lambda t: t.index // 170 % 3), np.arange(80) // 20
+    with caplog.at_level("INFO", "popgate"):
+        data = load_dataset(table[["gain", *table.columns[:-1]]], "label", group="subject", window=32)
+    assert data.signal.recording == "take" and "'take' names the recordings" in caplog.text
+    like = load_dataset(table, "label", group="subject", like=model)
+    for rows in data, like, load_labelled(data, of_subjects(1)), load_labelled(like, of_subjects(1)):
+        assert (rows.signal.starts % 170 % 32 == 0).all() and (rows.groups == by_subject).all()
+    assert (load_labelled(data, tones(1)).groups == load_labelled(model, tones(1)).groups).all()
+    with pytest.raises(InputError, match=r"gap .* at data row 201"):
+        load_dataset(table.drop([200, 201]), "label", group="subject", window=32)
+
+
+def test_without_a_gap_the_group_names_the_recordings(model):
+    table = of_subjects().assign(time=lambda t: t.index / 50, label=lambda t: np.where(t.subject % 2, "low", "high"))
+    table = table.assign(recording=table.index // 170)
+    assert load_dataset(table.drop(columns="take"), "label", group="subject", window=32).signal.recording == "subject"
+    assert len(load_dataset(table, "label", group="subject", like=model)) == 4 * (680 // 32)
