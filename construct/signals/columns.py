@@ -67,11 +67,14 @@ def find_gap(clock: Column | None, new_recording: Flags) -> str | None:
     return f"the clock {clock.name!r} {fault} at data row {row + 2:,}"
 
 
-def require_no_gap(clock: Column | None, new_recording: Flags) -> None:
+def require_no_gap(clock: Column | None, new_recording: Flags, training: bool, recording: str | None = None) -> None:
+    """Not every command that reads samples has --group, so outside training the advice is to change the file."""
     if gap := find_gap(clock, new_recording):
+        column = "a --group column" if training else recording and f"a column {recording!r}"
+        parts = f"recordings in {column}" if column else "files"
         raise InputError(
-            f"{gap}; a window must not span that, so give the rows on either side different recordings in a --group "
-            "column, or leave the clock out"
+            f"{gap}; a window must not span that, so put the rows on either side in different {parts}, "
+            "or leave the clock out"
         )
 
 

@@ -77,7 +77,7 @@ def recordings(
     new = _new_recordings(group, groups, len(table), window.length, strict)
     for channel in channels:
         require_complete(channel, numbers(channel))
-    require_no_gap(_find(table, window.clock), new)
+    require_no_gap(_find(table, window.clock), new, strict, group.name if group else window.recording)
     return new, groups
 
 
@@ -144,7 +144,7 @@ def _finer_recordings(channels: Channels, new_group: Flags) -> Column | None:
     finer = {column: changed for column, changed in channels.names.items() if (changed & ~new_group).any()}
     if not (finer and find_gap(channels.clock, new_group)):
         return None
-    require_no_gap(channels.clock, channels.breaks)  # a gap that no column explains is the one to name
+    require_no_gap(channels.clock, channels.breaks, training=True)  # first name a gap that no column explains
     fitting = [column for column, changed in finer.items() if not find_gap(channels.clock, new_group | changed)]
     return max(fitting, key=lambda column: (names_groups(column), len(words(column).words)), default=None)
 
@@ -184,7 +184,7 @@ def fit_signal(
         log.info("%r names the recordings, as the clock has gaps within the groups of %r.", finer.name, group.name)
         _new_recordings(finer, read_groups(finer), rows, length, strict=True)
     else:
-        require_no_gap(channels.clock, new)
+        require_no_gap(channels.clock, new, training=True)
     recording, clock = (column.name if column else None for column in (finer or group, channels.clock))
     window = Window(length, channels.fields, (), (), (), (), recording=recording, clock=clock)
     samples = replace(data, fields=channels.fields, ports=channels.samples)

@@ -207,3 +207,15 @@ def test_without_a_gap_the_group_names_the_recordings(model):
     table = table.assign(recording=table.index // 170)
     assert load_dataset(table.drop(columns="take"), "label", group="subject", window=32).signal.recording == "subject"
     assert len(load_dataset(table, "label", group="subject", like=model)) == 4 * (680 // 32)
+
+
+def test_the_advice_on_a_gap_needs_no_option_outside_training(model):
+    table = tones().drop(columns="take")
+    with pytest.raises(InputError, match="different recordings in a column 'take', or"):
+        to_ports(model, table)
+    model = replace(model, window=replace(model.window, recording=None))
+    with pytest.raises(InputError, match="different files, or"):
+        to_ports(model, table)
+    for how in {"window": 32}, {"like": model}:
+        with pytest.raises(InputError, match="different recordings in a --group column"):
+            load_dataset(table, "label", **how)
