@@ -19,6 +19,7 @@ from ..wording import listed, log
 Flags = NDArray[np.bool_]
 
 _JITTERS = 8  # a step of the clock is a gap if it is longer than usual by half, and by so many times its usual spread
+_EMPTY_STEP = 1.1  # usual steps allowed for an empty cell of the clock; over 1, as the usual step may be rounded
 _TOP = 20_000  # rows by which a column's role is first judged
 
 
@@ -55,16 +56,18 @@ def find_gap(clock: Column | None, new_recording: Flags) -> str | None:
     except InputError:
         log.info("The times in %r are neither numbers nor ISO dates, so gaps in them are not looked for.", clock.name)
         return None
-    steps = np.diff(times.astype(np.float64 if times.dtype.kind == "f" else np.int64))
-    steps[new_recording[1:]] = 0
-    if not len(forward := steps[steps > 0]):
+    rows = np.flatnonzero(~np.isnan(times))
+    steps, empty = np.diff(times[rows].astype(np.float64 if times.dtype.kind == "f" else np.int64)), np.diff(rows) - 1
+    steps[np.diff(np.cumsum(new_recording)[rows]) > 0] = 0
+    if not len(forward := steps[(steps > 0) & (empty == 0)]):
         return None
     low, usual, high = np.quantile(forward[:: 1 + len(forward) // _TOP], [0.1, 0.5, 0.9])
-    if not (wrong := (steps < 0) | (steps > usual + max(usual / 2, _JITTERS * (high - low)))).any():
+    longest = usual * (1 + _EMPTY_STEP * empty) + max(usual / 2, _JITTERS * (high - low))
+    if not (wrong := (steps < 0) | (steps > longest)).any():
         return None
     row = int(wrong.argmax())
     fault = f"has a gap of {steps[row]:g}, where it usually steps by {usual:g}," if steps[row] > 0 else "runs backwards"
-    return f"the clock {clock.name!r} {fault} at data row {row + 2:,}"
+    return f"the clock {clock.name!r} {fault} at data row {rows[row + 1] + 1:,}"
 
 
 def require_no_gap(clock: Column | None, new_recording: Flags, training: bool, recording: str | None = None) -> None:

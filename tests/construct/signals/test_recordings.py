@@ -219,3 +219,16 @@ def test_the_advice_on_a_gap_needs_no_option_outside_training(model):
     for how in {"window": 32}, {"like": model}:
         with pytest.raises(InputError, match="different recordings in a --group column"):
             load_dataset(table, "label", **how)
+
+
+@pytest.mark.parametrize("dates", [False, True])
+def test_an_empty_clock_cell_is_no_gap_and_hides_none(model, dates):
+    table = tones()
+    if dates:
+        table["time"] = (pd.Timestamp("2026-03-01") + pd.to_timedelta(table.time, "s")).dt.strftime("%F %T.%f")
+    table["time"] = table.time.mask(table.index.isin([0, 169, 170, 199, *range(400, 480)]))
+    assert len(to_ports(model, table)) == len(load_dataset(table, "label", group="take", window=32)) == 80
+    with pytest.raises(InputError, match=r"gap .* at data row 201"):
+        to_ports(model, table.drop(200))
+    with pytest.raises(InputError, match="backwards at data row 172"):
+        to_ports(model, table.assign(take="one"))
