@@ -50,6 +50,16 @@ def _as_counted(data: Dataset) -> Dataset:
     return dataclasses.replace(data.with_blocks(), weights=None).take(repeats)
 
 
+def _stacked(X: Any) -> Any:
+    """A list of windows as one array. Anything else stays as it is."""
+    if not (isinstance(X, list | tuple) and X and np.ndim(X[0]) == 2):
+        return X
+    shapes = list(map(np.shape, X))
+    if odd := next((place for place, shape in enumerate(shapes) if shape != shapes[0]), None):
+        raise InputError(f"windows must have one shape, but X[0] has {shapes[0]} and X[{odd}] has {shapes[odd]}")
+    return np.array(X)
+
+
 def _table(X: Any, estimator: BaseEstimator) -> RawTable:
     if not hasattr(X, "columns"):
         X = as_samples(X)
@@ -179,6 +189,7 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
         `groups` names each row's recording, subject or device. The rows of a group are held out together.
         An array of shape (windows, samples, channels) is a signal, and each of its windows is a row.
         """
+        X = _stacked(X)
         windows = getattr(X, "ndim", 0) == 3
         options, table, label = self._options(), _table(X, self), getattr(y, "name", None)
         validate_data(self, X, y, skip_check_array=True)
@@ -218,6 +229,7 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
     def _ports(self, X: Any) -> Ports:
         """Columns are matched by name if both tables have names, and else by position."""
         check_is_fitted(self)
+        X = _stacked(X)
         table, window = _table(X, self), self.model_.window
         wanted = window and (window.length, len(window.channels))
         if (X.shape[1:] if getattr(X, "ndim", 0) == 3 else None) != wanted:

@@ -34,7 +34,11 @@ def as_samples(X: Any, shape: tuple[int, int] | None = None) -> Any:
     if shape and shape != X.shape[1:]:
         wanted = f"{shape[0]:,} samples of {plural(shape[1], 'channel')}"
         raise InputError(f"the model's windows have {wanted}, but the array's shape is {X.shape}")
-    return np.asarray(X).reshape(-1, X.shape[2])
+    X = np.asarray(X)
+    if X.dtype.kind == "f" and (missing := np.isnan(X)).any():
+        place = np.argwhere(missing)[0].tolist()
+        raise InputError(f"X{place} (window, sample, channel) has no value; a signal needs every sample, so fill it in")
+    return X.reshape(-1, X.shape[2])
 
 
 def _new_recordings(
