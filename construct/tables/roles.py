@@ -20,8 +20,8 @@ _FIGURE = re.compile(r"(?<![\d.])[-+]?\d+([.,]\d+)?(?![\d.]*\d)")
 _SUFFIX = r"( (ms|us|ns|s|sec|seconds|utc|code|count|no|nr|num|number))*"
 _CLOCK_NAME = re.compile(rf"(.* )?(time ?stamp|date ?time|date|unix ?time){_SUFFIX}")
 _TIME_WORDS = "t|ts|time|ms|millis|us|micros|secs?|seconds|ticks?|clock|epoch|elapsed|uptime"
-_TIME_NAME = re.compile(rf"(.* )?({_TIME_WORDS}){_SUFFIX}")
-_COUNTER_NAME = re.compile(rf"(.* )?({_TIME_WORDS}|seq|sequence|counter|frame|sample|row|record|index|idx|id){_SUFFIX}")
+_COUNTER_WORDS = f"{_TIME_WORDS}|seq|sequence|counter|frame|sample|row|record|index|idx|id"
+_COUNTER_NAME = re.compile(rf"(.* )?({_COUNTER_WORDS}){_SUFFIX}|year|month|week|day|hour|minute")
 _GROUP_NAME = re.compile(rf"(recording|session|subject|participant|patient|trial|run)( id)?{_SUFFIX}")
 _IDENTIFIER_NAME = re.compile(
     r".+ u?id|u?uid|guid|#|unnamed: 0|(row|record|sample|case|serial|patient|customer) ?(code )?(no|nr|num|number|id)"
@@ -85,7 +85,7 @@ def _counts(values: NDArray[np.float64], name: str) -> bool:
 
 
 def names_time(column: Column) -> bool:
-    return any(pattern.fullmatch(_name(column)) for pattern in (_CLOCK_NAME, _TIME_NAME))
+    return re.fullmatch(rf"{_CLOCK_NAME.pattern}|(.* )?({_TIME_WORDS}){_SUFFIX}", _name(column)) is not None
 
 
 def names_groups(column: Column) -> bool:
