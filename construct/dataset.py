@@ -10,7 +10,10 @@ from numpy.typing import NDArray
 from .errors import InputError
 from .model import Field
 from .signals.recordings import Signal
-from .splitting import Blocks, find_blocks, find_window_blocks, in_fold, row_hashes
+from .splitting import Blocks, count_copies, find_blocks, find_window_blocks, in_fold, row_hashes
+from .wording import listed, log
+
+_FEW_COPIES = 0.1  # the share of test or validation rows that may repeat training rows without a notice
 
 Ports = NDArray[np.integer]
 """One row for each row of a table and one column for each field, in any integer type that fits int64."""
@@ -94,6 +97,18 @@ class Dataset:
         data = self.with_blocks()
         kept, held = data.split_rows(share, seed, fold)
         return data.take(kept), data.take(held)
+
+    def review_split(self, test: Dataset | None) -> None:
+        """Give notice if the user's own `validation` or `test` rows would mislead."""
+        for noun, rows in ("validation", self.validation), ("test", test):
+            if rows and not self.signal:
+                ports, targets = np.concatenate([self.ports, rows.ports]), np.concatenate([self.targets, rows.targets])
+                if (copies := count_copies(ports, targets, len(self))) > _FEW_COPIES * len(rows):
+                    share = f"{copies:,} of the {len(rows):,} {noun} rows"
+                    log.warning("%s are copies of training rows, so their accuracy may be too high.", share)
+        if self.validation and len(absent := np.setdiff1d(self.targets, self.validation.targets)):
+            names = listed(self.classes[index] for index in absent)
+            log.warning("The validation rows have no class %s, so they may choose a model that misses it.", names)
 
     def balanced(self) -> Dataset:
         """The same rows, weighed so that every class counts the same."""

@@ -75,6 +75,12 @@ def _copies(ports: NDArray[np.integer], targets: Indices, distinct: Indices) -> 
     return repeated & ~np.isin(distinct, distinct[rows])
 
 
+def count_copies(ports: NDArray[np.integer], targets: Indices, known: int) -> int:
+    """How many of the rows after the first `known` are equal to one of those, other than by chance."""
+    distinct = np.unique(row_hashes(ports), return_inverse=True)[1]
+    return int(np.sum(_copies(ports, targets, distinct)[known:] & np.isin(distinct[known:], distinct[:known])))
+
+
 def _runs(targets: Indices, length: int) -> tuple[Indices, Flags]:
     """Each row's run, and whether it is more than `length` rows from every other run's rows of its class.
 

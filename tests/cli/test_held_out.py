@@ -79,3 +79,23 @@ def test_a_sweep_sets_whole_groups_aside_or_takes_the_users_rows():
 def test_another_scikit_learn_trains_a_sweep_again():
     versions, job = tool_versions(), Train(TrainOptions())
     assert job_versions(job, versions) != job_versions(job, {**versions, "scikit-learn": "0.1"})
+
+
+@pytest.mark.parametrize("words", [TRAIN, "sweep log.csv -o sweep --method switch --luts auto --level estimate -j 1"])
+def test_rows_that_are_not_new_or_lack_a_class_get_a_notice(words):
+    def notices(options):
+        return CliRunner().invoke(main, f"{words} --ignore rig {options}".split(), catch_exceptions=False).stderr
+
+    old, new = pd.read_csv("log.csv"), pd.read_csv("new.csv")
+    pd.concat([old[:90], new]).to_csv("mixed.csv", index=False)
+    new[new.label == 0].to_csv("half.csv", index=False)
+    said = notices("--test mixed.csv --validation half.csv")
+    assert "90 of the 450 test rows are copies" in said and "validation rows have no class '1'" in said
+    said = notices("--test half.csv --validation mixed.csv")
+    assert "90 of the 450 validation rows are copies" in said and "test rows are" not in said and "no class" not in said
+
+
+def test_rows_that_recur_by_chance_are_not_called_copies():
+    bits = np.random.default_rng(0).integers(2, size=(200, 3))
+    pd.DataFrame(bits, columns=list("abc")).assign(label=bits.sum(axis=1) > 1).to_csv("log.csv", index=False)
+    assert "copies" not in CliRunner().invoke(main, f"{TRAIN} --test log.csv".split(), catch_exceptions=False).stderr
