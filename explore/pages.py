@@ -136,6 +136,7 @@ def _environment() -> jinja2.Environment:
         clip=clip,
         short_names=short_names,
         count=lambda value: "" if value is None else f"{value:,.0f}",
+        mean=lambda value: f"{value:,.1f}".removesuffix(".0"),
         percent=lambda share, places=1: "" if share is None else percent(share, places),
         signed=lambda value, places=0: f"{value:+,.{places}f}".replace("-", "−") if value else "0",
     )

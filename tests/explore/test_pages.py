@@ -51,7 +51,8 @@ def swept():
             grid |= {"pipeline": design % 2, "lanes": 0, "target": "ice40", "lut_size": 4, "seed": seed}
             figures = {"luts": luts, "validation_accuracy": share, "test_accuracy": share - 0.02, "level": "routed"}
             figures |= dict.fromkeys(("units", "registers", "depth", "routed_mhz", "routed_latency_ns"), luts)
-            figures |= {f"estimated_{part}_luts": luts // 4 for part in ("encoder", "units", "counting", "decision")}
+            figures |= {f"estimated_{part}_luts": luts // 4 for part in ("encoder", "units")}
+            figures |= {f"estimated_{part}_luts": luts // 4 + seed for part in ("counting", "decision")}
             figures |= {"latency_clocks": 1, "export": f"popgate export models/{number}.json -o point-{number}"}
             if status := {1: "failed", 2: "timed out"}.get(design):
                 figures = {"status": status, "reason": "training: no luck"}
@@ -180,3 +181,13 @@ def test_the_picked_command_is_reached_and_copied_by_keyboard(visit):
     expect(tab.locator(":focus")).to_have_text("Copied")
     copied = tab.evaluate("navigator.clipboard.readText()")
     assert copied == "popgate export 'my sweep/models/10.json' -o 'my sweep/point-10'"
+
+
+def test_a_phone_shows_all_of_a_rows_values(visit):
+    assert visit("layer", PHONE).eval_on_selector(".values", "list => list.scrollHeight <= list.clientHeight")
+
+
+def test_the_parts_of_a_designs_area_add_up(visit):
+    for row in visit("sweep").locator("tr:has(.stack)").all():
+        *parts, total = (float(text.replace(",", "")) for text in row.locator(".stack i, .number").all_text_contents())
+        assert sum(parts) == total
