@@ -35,7 +35,7 @@ class Proof:
         return not self.simulated
 
     def __str__(self) -> str:
-        proved = f"Proved for all inputs, in {self.pieces:,} pieces: {'; '.join(self.proved)}"
+        proved = f"Proved for all inputs, in {plural(self.pieces, 'piece')}: {'; '.join(self.proved)}"
         return f"{proved}\nOnly simulated: {'; '.join(self.simulated) or 'nothing'}"
 
 
@@ -118,9 +118,11 @@ def _account(dut: DeviceUnderTest, pieces: int) -> Proof:
         proved = ["the encoder", "the storing of each row"]
         simulated = ["the folded engine, which computes the units, the scores and the decision"]
     else:
-        parts = f"{len(model.encoder.bits):,} input bits, {len(model.units):,} units, the wiring and the decision"
+        parts = f"{plural(len(model.encoder.bits), 'input bit')}, {plural(len(model.units), 'unit')}, "
+        parts += "the wiring and the decision"
         proved, simulated = [f"{'y and the scores are' if options.scores else 'y is'} the model's ({parts})"], []
-        proved += [f"every path {'from the counts ' * bool(model.window)}takes {stages} clocks"] * bool(stages)
+        if stages:
+            proved.append(f"every path {'from the counts ' * bool(model.window)}takes {plural(stages, 'clock')}")
     if model.window and (window := dut.design.plan.window):
         parts = f"{plural(len(window.before), 'step')}, {plural(len(window.tests), 'test')}, the delay lines, "
         parts += f"{plural(len(window.counters), 'sliding unit')}, the counters and the control"
