@@ -138,8 +138,10 @@ def doubt_about(column: Column, port: NDArray[np.integer], targets: NDArray[np.i
     values, classes = port[order].astype(np.float64), len(np.unique(targets))
     steps, changes = np.diff(values) > 0, np.diff(targets[order]) != 0
     if steps.mean() < _MOSTLY:
-        one_class_each = steps.sum() + 1 >= 3 * classes and not (changes & ~steps).any()
-        return "numbers runs of rows that each have one class" if one_class_each and steps.mean() < 0.2 else None
+        runs = np.diff(np.flatnonzero(changes))  # of one class; on the axis of a grid, they are shorter than a step
+        slow = not (changes & ~steps).any() or (len(runs) >= classes and np.median(runs) * steps.mean() > 1)
+        numbers_runs = slow and steps.sum() + 1 >= 3 * classes and steps.mean() < 0.2
+        return "numbers runs of rows that each have one class, or nearly" if numbers_runs else None
     # The middle 80% of the rows span about 80% of a clock's range, but only half that of a sorted bell curve.
     steady = np.ptp(np.quantile(values, [0.1, 0.9])) > 0.65 * np.ptp(values)
     return "is spread evenly, like a clock, and the classes follow it" if steady and changes.mean() < 0.1 else None
@@ -164,4 +166,4 @@ def review(column: Column, port: NDArray[np.integer], targets: NDArray[np.intp],
             raise InputError(f"column {column.name!r} {doubt}; {ways}")
         log.warning("The column %r %s; %s.", column.name, doubt, ways)
     elif gives_label_away(port, targets):
-        log.warning("Column %r alone gives the label away; if new rows will not have it, --ignore it.", column.name)
+        log.warning("Column %r alone gives the label away; if new rows lack it, --group or --ignore it.", column.name)

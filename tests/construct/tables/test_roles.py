@@ -85,6 +85,12 @@ def test_what_could_be_either_is_asked_about(name, caplog):
     assert repr(name) in caplog.text
 
 
+def test_a_slow_counter_is_asked_about_but_the_axis_of_a_grid_is_not():
+    with pytest.raises(InputError, match="'Tag' numbers runs of rows"):
+        names("Tag", N // 7, label=N // 30 % 2)
+    assert names("x", N // 12, label=np.hypot(N // 12 - 5, N % 12 - 6) < 4) == ["z", "x"]
+
+
 def test_dates_are_seconds_on_request():
     table = {"when": ["1970-01-02", "1970-01-02T00:01:00+00:00"], "at": ["00:00:07", "01:00"], "label": [0, 1]}
     data = load_dataset(table, fields={"when": "number", "at": "u16"})
