@@ -26,7 +26,7 @@ _PATH = click.Path(path_type=Path)
     help="The simulator; cocotb needs Icarus, and c checks the C with cc.  [default: netlist, and amaranth if quick]",
 )
 @click.option("--prove", is_flag=True, help="Also prove the Verilog equal to the model for all inputs.")
-@click.option("--design", type=_PATH, metavar="DIR/NAME.json", help="Check this export as it is on disk.")
+@click.option("--design", type=_PATH, metavar="DIR/NAME.json", help="Check this manifest's Verilog as it is on disk.")
 @click.option(
     "--rows",
     type=click.IntRange(0),

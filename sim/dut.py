@@ -68,6 +68,8 @@ class DeviceUnderTest:
             return
         if options not in (None, HardwareOptions()):
             raise InputError("an exported design has its hardware options in its manifest; drop them, or drop --design")
+        if Path(manifest).suffix == ".v":
+            raise InputError(f"--design takes the manifest beside the Verilog: {Path(manifest).with_suffix('.json')}")
         self.manifest = load_manifest(manifest)
         self.design = Design(model, self.manifest.options)
         _require_same_model(self.manifest, self.design.manifest, manifest)

@@ -214,6 +214,8 @@ def test_a_design_is_read_from_disk_or_refused(tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             verify(MODEL, design=manifest, **settings)
+    with pytest.raises(InputError, match=r"takes the manifest .*popgate_core\.json"):
+        verify(MODEL, design=tmp_path / "popgate_core.v")
 
 
 def test_the_command_passes_then_names_the_row_and_exits_1(tmp_path, monkeypatch):
