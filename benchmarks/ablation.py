@@ -20,6 +20,7 @@ VARIANTS = {
     "label-cuts": {"label_cuts": False},
     "noise": {"noise_level": 0.0},
     "margin": {"margin": 0.0},
+    "robust-loss": {"robustness": 0.0},
     "temperature": {"temperature": 0.0},
     "z-score": {"z_score": 0.0},
     "growing-minibatches": {"first_rows": 1.2, "last_rows": 1.2},

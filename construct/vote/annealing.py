@@ -55,6 +55,7 @@ def _aim(settings: Settings, pool: Pool, luts: float, time: float, hottest: floa
         temperature=hottest * (1 - time),
         whole_biases=whole_biases,
         z_score=settings.z_score * (1 + time) / 2 * (pool.noise > 0),
+        robustness=settings.robustness * time,
     )
 
 

@@ -70,6 +70,8 @@ class Costs(NamedTuple):
     """(classes,): how many units vote in each class."""
     weight: float
     """Each point of a vote's weight, which widens the score."""
+    places: Floats
+    """(2, bits): the line and column of each bit's pixel, over the image's longer side; (2, 0) if it is no image."""
 
 
 class Criteria(NamedTuple):

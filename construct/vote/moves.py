@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import UNUSABLE, BitSets, Costs, Criteria, Integers, Minibatch, Reals, Units
+from .arrays import UNUSABLE, BitSets, Costs, Criteria, Floats, Integers, Minibatch, Reals, Units
 from .bitwise import firing
 from .loss import added_loss, apply_change, best_shift, logit_steps, row_gains, summarise
 from .search import Workspace, improve, workspace
@@ -167,6 +167,18 @@ def _draft_votes(
 
 
 @subroutine
+def _charge_for_distance(places: Floats, literals: Integers, size: int, rate: float, fees: Floats) -> None:
+    """Add to each bit's fee `rate` times its squared distance from the centre of a unit's pixels, if it has any."""
+    if size and places.size:
+        for axis in range(2):
+            centre = 0.0
+            for j in range(size):
+                centre += places[axis, literals[j] >> 1] / size
+            for bit in range(len(fees)):
+                fees[bit] += rate * (places[axis, bit] - centre) ** 2
+
+
+@subroutine
 def _draft_inputs(
     batch: Minibatch,
     work: Workspace,
@@ -201,6 +213,7 @@ def _draft_inputs(
         for j in range(1, size):
             other = np.random.randint(j + 1)
             literals[j], literals[other] = literals[other], literals[j]
+    _charge_for_distance(costs.places, literals, size, price * settings.distance_cost, fees)
     for c in range(len(votes)):
         shifts[c] -= centre * votes[c]
     moved, steps = logit_steps(old_votes, votes, shifts, criteria.scale)

@@ -83,6 +83,10 @@ class VoteNetwork:
         costs = self._costs_of_bits()
         self._bit_costs = np.full(padded(max(len(costs) - 1, 0)), UNUSABLE, np.float32)
         self._bit_costs[: len(costs)] = costs
+        self._places = np.zeros((2, len(self._bit_costs) if self.options.shape else 0), np.float32)
+        if shape := self.options.shape:
+            fields = np.array([bit.field for bit in self.encoder.bits], np.intp)
+            self._places[:, : len(fields)] = np.divide(np.unravel_index(fields, shape)[:2], max(shape[:2]))
 
     def _costs_of_bits(self) -> Reals:
         """What the first reader of each input bit pays."""
@@ -128,7 +132,7 @@ class VoteNetwork:
         points = np.abs(units.votes).sum()
         weight = self.settings.weight_cost * (2 if scores == 1 else 1) / (points / scores + 4)
         readers = np.bincount(units.literals[self._inputs()] >> 1, minlength=len(self._bit_costs))
-        costs = Costs(self._bit_costs, readers, counters, voters, float(weight))
+        costs = Costs(self._bit_costs, readers, counters, voters, float(weight), self._places)
         parts = costs.bits[readers > 0].sum(), (units.sizes > 1).sum(), counters[voters].sum(), weight * points
         return costs, float(sum(parts))
 

@@ -15,9 +15,10 @@ from .loss import newton_steps, probabilities, vote_totals
 from .network import VoteNetwork
 from .pool import Pool, Rows, Shard, padded
 from .search import MOST_DRAWS
-from .simd import aligned
+from .simd import VECTOR_BITS, aligned
 
 _BIAS_SLACK = 0.4  # how far a bias that will be rounded may pass its limit
+_LEAST_RIGHT = 0.01  # added to a probability, so that no row is given up altogether
 _THREAD_WORK = 100_000  # jobs in a group times rows, below which waking a thread costs more than it saves
 
 
@@ -34,6 +35,8 @@ class Round(NamedTuple):
     """Scales the number of changes that are tried."""
     z_score: float = 0
     """The standard errors by which a unit's new inputs must beat its old ones."""
+    robustness: float = 0
+    """How far rows that the network cannot get right are given up; see `importance_sample`."""
 
 
 def _taken(array: NDArray[Any], rows: NDArray[np.intp], axis: int) -> NDArray[Any]:
@@ -41,12 +44,18 @@ def _taken(array: NDArray[Any], rows: NDArray[np.intp], axis: int) -> NDArray[An
     return array.take(rows, axis, aligned(shape[0] * shape[1], array.dtype).reshape(shape), mode="clip")
 
 
-def importance_sample(network: VoteNetwork, rows: Rows, right: Floats, most: float) -> tuple[NDArray[np.intp], Floats]:
+def importance_sample(
+    network: VoteNetwork, rows: Rows, right: Floats, most: float, robustness: float = 0
+) -> tuple[NDArray[np.intp], Floats]:
     """About the `most` of some rows, and their weights. `right` is the probability p of each row's true class.
 
-    A row is kept with a chance in proportion to ``weight * sqrt(1 - p)``, and its weight is divided by that chance.
+    Weights are first multiplied by ``p^q``, with ``q = robustness * mean(1 - p)``. That gives the gradient of the
+    generalised cross-entropy ``(1 - p^q) / q``, which is bounded, and so nearer to the error rate than ``-log p``.
+    A row is then kept with a chance in proportion to ``weight * sqrt(1 - p)``, and its weight is divided by that.
     """
     weights = rows.weights * network.class_weights[rows.targets]
+    if robustness:
+        weights *= (right + _LEAST_RIGHT) ** np.float32(robustness * (1 - np.average(right, weights=weights)))
     if len(right) <= most:
         return np.arange(len(right)), weights
     chance = np.sqrt(np.maximum(1 - right, 1e-5)) * weights + np.float32(1e-20)
@@ -57,7 +66,7 @@ def importance_sample(network: VoteNetwork, rows: Rows, right: Floats, most: flo
 
 
 def _minibatch(
-    network: VoteNetwork, shard: Shard, most: float, margin: float
+    network: VoteNetwork, shard: Shard, most: float, margin: float, robustness: float
 ) -> tuple[Minibatch, Floats, NDArray[np.intp]]:
     """An importance sample of about the `most` rows of a shard, with their labels, and their votes (classes, rows).
 
@@ -68,7 +77,7 @@ def _minibatch(
     spread = math.sqrt(2 * np.count_nonzero(network.units.votes) / len(votes))
     votes.reshape(-1)[own] -= margin * max(spread - network.settings.least_spread, 0)
     right = probabilities(votes, network.offsets(), network.scale).reshape(-1).take(own)
-    rows, weights = importance_sample(network, shard, right, most)
+    rows, weights = importance_sample(network, shard, right, most, robustness)
     size, targets = padded(len(rows)), shard.targets[rows]
     rows = np.concatenate([rows, np.full(size - len(rows), count)])
     all_weights, norms = aligned(size, np.float32), aligned(size, np.float32)
@@ -122,7 +131,8 @@ def refit(network: VoteNetwork, pool: Pool, aim: Round) -> None:
     network.rounds += 1
     rows, shard = aim.rows * pool.sizes.batch_rows, pool.shard(network.rounds)
     network.explore(shard, aim.searches)
-    batch, votes, targets = _minibatch(network, network.inputs(shard), rows, settings.margin * pool.noise)
+    margin = settings.margin * pool.noise
+    batch, votes, targets = _minibatch(network, network.inputs(shard), rows, margin, aim.robustness)
     _fit_biases_and_scale(network, batch, votes, aim)
     headroom = network.clip_biases(0 if aim.whole_biases else _BIAS_SLACK)
     batch = batch._replace(odds=probabilities(votes, network.offsets(), network.scale))
@@ -133,7 +143,7 @@ def refit(network: VoteNetwork, pool: Pool, aim: Round) -> None:
     network.reserve(visits)
     costs, cost = network.costs()
     price = network.price = max(network.price_factor * (loss + 0.1) / (goal + 2), settings.least_price)
-    draws = min(int(settings.draws * (rows / settings.batch_rows) ** 0.5), MOST_DRAWS)
+    draws = min(int(settings.draws * (rows / settings.batch_rows * VECTOR_BITS / len(costs.bits)) ** 0.5), MOST_DRAWS)
     criteria = Criteria(network.scale, price, goal, aim.temperature, aim.z_score, draws, aim.whole_biases, headroom)
 
     # A group is drafted from one state of the network. Its size does not depend on the number of threads.

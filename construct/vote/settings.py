@@ -61,24 +61,29 @@ class Settings(NamedTuple):
 
     # Rounds
     rounds: int = 80
-    """The rounds of the anneal at an effort of 1. Many classes, and images, each get up to twice as many."""
+    """The rounds of the anneal at an effort of 1. Many classes get up to twice as many."""
     visits: float = 2.0
     """The searches in a round for each LUT of a small network. A large one gets fewer for each."""
     batch_rows: int = 12_000
     """The rows in a minibatch for a network of 600 LUTs. Others get from half to twice as many."""
+    trigger_rows: int = 2
+    """The factor on that for a trigger, whose weights leave fewer rows that count."""
     first_rows: float = 0.7
     last_rows: float = 2.5
-    """The factors on that at the start and at the end of the anneal, where sampling error matters most."""
+    """The factors on a minibatch at the start and at the end of the anneal, where sampling error matters most."""
     shard_factor: float = 7.0
     """The rows from which a minibatch is sampled, for each of its rows."""
     rounds_a_shard: float = 14.0
-    rounds_a_warp: float = 5.0
-    """How many rounds use the same noisy rows, and the same warped images, of which fresh ones tell more."""
+    """How many rounds use the same noisy rows."""
     temperature: float = 3.0
     """At the start of the anneal, the typical rise in the objective, in LUTs, that is accepted."""
     z_score: float = 1.5
     """The standard errors by which a unit's new inputs must beat its old ones on noisy rows, at the end of the anneal.
     It starts at half that. Without it, a large network spends each round on the chance patterns of its minibatch.
+    """
+    robustness: float = 0.8
+    """Scales how far the loss gives up on hopeless rows, by the end of the anneal. A network that is too small for
+    its classes gains by answering some of them well, where cross-entropy would have it answer all of them vaguely.
     """
     whole_biases_from: float = 0.8
     """The share of the anneal after which biases are whole numbers."""
@@ -115,6 +120,16 @@ class Settings(NamedTuple):
     swaps: int = 8
     """The most inputs that one search reconsiders."""
     draws: int = 1500
-    """The rows that are drawn to shortlist an input, in a minibatch of `batch_rows`."""
+    """The rows that are drawn to shortlist one of 512 bits, in a minibatch of `batch_rows`. More bits get fewer."""
+    distance_cost: float = 5.5
+    """The LUTs that a search charges for a pixel a whole side away from the centre of a unit's others. The charge goes
+    as the square of the distance. Among a thousand far pixels, one always fits a minibatch by chance.
+    """
     group: int = 32
     """The most changes that are drafted side by side, from one state of the network."""
+
+
+IMAGE_SETTINGS = Settings(rounds=160, batch_rows=24_000, rounds_a_shard=5, swaps=3, random_start_share=0.9)
+"""Fresh warps never run out, so images gain from more rounds and more rows, and are spared deep searches to pay for
+them. A random first input also gives a new unit its place in the image.
+"""

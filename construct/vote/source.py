@@ -22,7 +22,7 @@ from .settings import Settings
 
 _FEWEST_ROWS = 4000  # in a minibatch of noisy rows, unless the table is tiny
 _COPIES = 8, 24  # the most noisy copies of each row in a minibatch, and in a shard
-_SHARD_CELLS = 1 << 21  # rows times classes
+_SHARD_CELLS = 1 << 22  # rows times classes
 _MOST_SHARDS = 6  # that are kept at once, unless the table needs more
 _SETTLING = 15  # about the most rounds that follow an anneal
 
@@ -70,7 +70,7 @@ class Source:
             shards = math.ceil(table_rows / rows)
             return PoolSizes(int(batch), math.ceil(table_rows / shards), shards, math.inf)
         rows = int(min(rows, share * max(_COPIES[1] * table_rows, 1.5 * fewest)))
-        uses = settings.rounds_a_warp if self._options.shape else settings.rounds_a_shard
+        uses = settings.rounds_a_shard
         shards = max(math.ceil(table_rows / rows), min(round((rounds or 0) / uses), _MOST_SHARDS), 2)
         passes = max(round((rounds or 0) / shards / uses), 1)  # so that no shard is made again just before the end
         return PoolSizes(int(batch), rows, shards, (rounds + _SETTLING) / shards / passes if rounds else math.inf)

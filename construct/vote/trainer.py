@@ -14,7 +14,7 @@ from ..options import TrainOptions
 from ..runtime import in_background, progress
 from .annealing import Objective, anneal, settle, shrink
 from .network import VoteNetwork
-from .settings import Settings
+from .settings import IMAGE_SETTINGS, Settings
 from .source import SourceMaker, table_source
 from .trials import Trial, Trials
 from .working_point import RateObjective, split_for_rate, weighted_for_rate, with_working_point
@@ -39,8 +39,8 @@ def _final_noise(trials: Trials, trial: Trial) -> float:
 
 
 def _rounds(luts: float, classes: int, options: TrainOptions, settings: Settings) -> int:
-    """The length of the anneal. It gains most where units must find classes to share, or where rows never run out."""
-    difficulty = min(luts / _SMALL, 1) ** 0.5 * min(max(classes / 5, 1), 2) * (2 if options.shape else 1)
+    """The length of the anneal. It gains most where units must find classes to share."""
+    difficulty = min(luts / _SMALL, 1) ** 0.5 * min(max(classes / 5, 1), 2)
     return max(round(settings.rounds * options.effort * difficulty), 4)
 
 
@@ -82,10 +82,11 @@ def _grow(
 def grow_votes(
     data: Dataset, options: TrainOptions, settings: Settings | None = None, sources: SourceMaker = table_source
 ) -> Grown:
-    settings = settings or Settings()
+    settings = settings or (IMAGE_SETTINGS if options.shape else Settings())
     if options.positive is None or options.false_positive_rate is None:
         return _grow(data, options, settings, sources)
     positive = data.classes.index(options.positive)
+    settings = settings._replace(batch_rows=settings.batch_rows * settings.trigger_rows)
     kept, held = split_for_rate(data, positive, options)
     weighted = weighted_for_rate(sources(kept, options, settings), held, positive, options)
     model = _grow(weighted, options, settings, sources, positive).model

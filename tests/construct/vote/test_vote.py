@@ -14,7 +14,9 @@ from popgate.construct import Dataset, Field, InputError, TrainOptions, classify
 from popgate.construct.calibration import probabilities
 from popgate.construct.logic.plan import plan
 from popgate.construct.model.evaluator import accuracy, scores
+from popgate.construct.vote.rounds import importance_sample
 from popgate.construct.vote.settings import Settings
+from popgate.construct.vote.source import table_source
 from popgate.construct.vote.trainer import grow_votes
 from popgate.hdl import count_luts
 
@@ -23,7 +25,9 @@ QUICK = TrainOptions(effort=0.2)
 
 @pytest.fixture(scope="module")
 def digits():
-    return make_dataset(*load_digits(return_X_y=True)).split(0.25, seed=1)
+    """The rows come writer by writer, and would be cross-validated as a log, at five times the work."""
+    fit, held = make_dataset(*load_digits(return_X_y=True)).split(0.25, seed=1)
+    return replace(fit, blocks=None).with_blocks(ordered=False), held
 
 
 def table(ports, targets, width=8):
@@ -56,6 +60,29 @@ def test_a_margin_widens_the_leads_on_new_rows(digits):
         return np.mean(table[np.arange(len(table)), digits[1].targets] - rivals < 4)
 
     assert narrow_share(Settings()) < 0.75 * narrow_share(Settings(margin=0.0))
+
+
+def test_the_robust_loss_gives_up_hopeless_rows_only_where_many_are():
+    data = table(np.arange(100)[:, None], np.arange(100) % 2)
+    source = table_source(data, QUICK, Settings())
+
+    def hopeless_weight(others, robustness=1):
+        right = np.float32([0.01] + [others] * 99)
+        weights = importance_sample(source.network(6), source.whole, right, 100, robustness)[1]
+        return weights[0] / weights[1]
+
+    assert hopeless_weight(0.5) == pytest.approx((0.02 / 0.51) ** 0.505, rel=0.01)
+    assert hopeless_weight(0.99) > 0.9 and hopeless_weight(0.5, robustness=0) == 1
+
+
+def test_the_pixels_of_a_unit_lie_together(digits):
+    def spread(shape):
+        fit = replace(digits[0], fields=tuple(Field(f"x{k}", "integer", 5) for k in range(64)))
+        model = train(fit, replace(QUICK, luts=200, shape=shape)).model
+        pixels = [[model.encoder.bits[bit].field for bit in unit.inputs] for unit in model.units]
+        return np.mean([np.var(np.divmod(each, 8), axis=1).sum() for each in pixels if len(each) > 2])
+
+    assert spread((8, 8)) < 0.5 * spread(None)
 
 
 def test_a_budget_too_small_is_refused(digits):
@@ -114,7 +141,8 @@ def test_the_model_is_the_same_with_a_cold_or_a_warm_cache_and_any_number_of_thr
     code = (
         "from sklearn.datasets import load_digits; from popgate.construct import *;"
         "from popgate.construct.model.file import model_id;"
-        "print(model_id(train(make_dataset(*load_digits(return_X_y=True)), TrainOptions(luts=200, effort=0.2)).model))"
+        "data = make_dataset(*load_digits(return_X_y=True)).with_blocks(ordered=False);"
+        "print(model_id(train(data, TrainOptions(luts=200, effort=0.2)).model))"
     )
     ids = set()
     for threads in "3", "1":  # the first run fills the cache, and the second reads it
@@ -135,7 +163,7 @@ def test_a_simple_rule_gets_a_tiny_exact_circuit_under_any_budget(seed):
 
 
 def test_a_few_groups_are_enough_to_show_that_size_helps(digits):
-    model = train(replace(digits[0], groups=np.arange(len(digits[0])) % 3), replace(QUICK, luts=150)).model
+    model = train(replace(digits[0], groups=np.arange(len(digits[0])) % 3, blocks=None), replace(QUICK, luts=150)).model
     assert accuracy(model, digits[1]) > 0.85
 
 
