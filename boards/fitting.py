@@ -18,7 +18,7 @@ from .toolchain import Usage
 from .top import System
 
 # A register's own delays, and then each LUT with its routing: fitted to routed cores of 100 to 1,000 LUTs.
-_SECONDS = {"ice40": (3.3e-9, 3.3e-9), "ecp5": (1.7e-9, 1.0e-9), "gowin": (3.0e-9, 1.3e-9)}
+_SECONDS = {"ice40": (3.3e-9, 3.3e-9), "ecp5": (1.7e-9, 1.0e-9), "gowin": (3.0e-9, 1.5e-9)}
 _MARGIN = 1.3  # on those delays, for a full device and the link's multiplexers, since a miss costs a whole build
 _LINK = Usage(350, 170, 0)  # all but the core and the queue's memory, after synthesis
 _ALONE = 0.55  # the share of registers outside the plan that share no iCE40 cell with a LUT

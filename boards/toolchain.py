@@ -59,6 +59,17 @@ _FLOWS: dict[Family, _Flow] = {
     ),
 }
 _GOWIN_UNTIMED = re.compile(r"^ *(ALU|RAM16\w+|S?DP(?:X9)?B?) ", re.MULTILINE)
+# nextpnr has delays for Gowin's LUT4 alone, and ends a path at any smaller LUT. Each is a LUT4 on the device anyway.
+_GOWIN_AS_LUT4 = """
+(* techmap_celltype = "LUT1 LUT2 LUT3" *)
+module widened (output F, input I0, I1, I2);
+  parameter INIT = 0;
+  parameter _TECHMAP_CELLTYPE_ = "";
+  localparam BITS = _TECHMAP_CELLTYPE_ == "LUT1" ? 2 : _TECHMAP_CELLTYPE_ == "LUT2" ? 4 : 8;
+  LUT4 #(.INIT({16 / BITS {INIT[BITS - 1:0]}})) _TECHMAP_REPLACE_ (
+    .F(F), .I0(I0), .I1(BITS > 2 ? I1 : 1'b1), .I2(BITS > 4 ? I2 : 1'b1), .I3(1'b1));
+endmodule
+"""
 _CROWDED = re.compile(
     r"Unable to (place|find (a )?(legal )?placement)|Failed to (expand region|route)|no BELs remaining", re.I
 )
@@ -112,8 +123,11 @@ class Toolchain:
     def synthesise(self) -> None:
         self._plan.extract(self._folder)
         cells = self._routing[self._routing.index("--json") + 1]
-        script = f"tee -q -o yosys.log script {_NAME}.ys\nwrite_verilog -noattr netlist.v"
-        outputs = run_yosys(script, self._plan.files, ["yosys.log", "netlist.v", cells])
+        script, files = f"tee -q -o yosys.log script {_NAME}.ys\n", dict(self._plan.files)
+        if self._board.family == "gowin":
+            files["lut4.v"] = _GOWIN_AS_LUT4
+            script += f"techmap -map lut4.v\nopt_clean\nwrite_json {cells}\n"
+        outputs = run_yosys(script + "write_verilog -noattr netlist.v", files, ["yosys.log", "netlist.v", cells])
         self.logs["yosys"], self.netlist = outputs[:2]
         (self._folder / cells).write_text(outputs[2], encoding="utf-8", newline="\n")
 

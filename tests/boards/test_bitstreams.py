@@ -199,6 +199,17 @@ def test_gowin_timing_is_checked_at_the_board_s_clock_or_withheld(tmp_path):
     assert tools.untimed == ["ALU", "DPX9B"]
 
 
+def test_a_gowin_netlist_has_only_luts_that_nextpnr_times_and_answers_as_the_model(tmp_path):
+    tools = prepared("tangnano9k", tmp_path)
+    tools.synthesise()
+    cells = json.loads((tmp_path / "top.syn.json").read_text())["modules"]["top"]["cells"].values()
+    assert {cell["type"] for cell in cells if "LUT" in cell["type"]} == {"LUT4"}
+    pins = simulated.Pins(read_cells(tools.netlist, "top", "gowin"), "clk27_0__io", "uart_0__rx__io", "uart_0__tx__io")
+    ports = random_ports(MODEL, 40)
+    answers = boards.run(MODEL, ports, simulated.SimulatedLine(pins, 27e6, 1e6)).answers
+    assert answers.tolist() == [plain_answer(MODEL, row) for row in ports.tolist()] and len(set(answers)) > 1
+
+
 @pytest.mark.parametrize("name", ["ulx3s", "tangnano9k"])
 def test_a_bridge_takes_the_usual_rates_and_those_that_it_advises(name):
     board = boards.find_board(name)
