@@ -117,6 +117,8 @@ def reproduce_sonar(data: Dataset, draws: int = 5, seed: int = 0) -> Reproductio
             f"the sonar table has 208 rows, 60 columns and 2 classes, not {len(data):,}, {len(data.fields):,} and "
             f"{len(data.classes)}; give sonar.all-data from the UCI Machine Learning Repository"
         )
+    # Neighbours in the file are echoes from near angles. These folds mix the angles, so training's own splits do too.
+    data = replace(data, blocks=None).with_blocks(ordered=False)
     folds = [
         (data.take(np.setdiff1d(np.arange(len(data)), held)), data.take(held))
         for rng in generators(draws, seed)
