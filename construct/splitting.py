@@ -54,6 +54,11 @@ def row_hashes(ports: NDArray[np.integer]) -> NDArray[np.uint64]:
     return hashes
 
 
+def distinct_rows(ports: NDArray[np.integer]) -> Indices:
+    """A number for each row, from 0, that is the same for equal rows."""
+    return np.unique(row_hashes(ports), return_inverse=True)[1]
+
+
 def _copies(ports: NDArray[np.integer], targets: Indices, distinct: Indices) -> Flags:
     """The rows that have an equal, other than by chance. `distinct` is the same number for equal rows.
 
@@ -77,7 +82,7 @@ def _copies(ports: NDArray[np.integer], targets: Indices, distinct: Indices) -> 
 
 def count_copies(ports: NDArray[np.integer], targets: Indices, known: int) -> int:
     """How many of the rows after the first `known` are equal to one of those, other than by chance."""
-    distinct = np.unique(row_hashes(ports), return_inverse=True)[1]
+    distinct = distinct_rows(ports)
     return int(np.sum(_copies(ports, targets, distinct)[known:] & np.isin(distinct[known:], distinct[:known])))
 
 
@@ -148,7 +153,7 @@ def find_blocks(
     ordered: bool = True,
 ) -> Blocks:
     """The blocks of a table's rows. Runs are looked for if it is `ordered`; no other blocks depend on the order."""
-    distinct = np.unique(row_hashes(ports), return_inverse=True)[1]
+    distinct = distinct_rows(ports)
     everywhere = np.ones(len(targets), np.bool_)
     if groups is not None:
         blocks = Blocks(groups, everywhere, "groups", _tests_most_classes(groups, everywhere, targets))

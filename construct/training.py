@@ -17,7 +17,7 @@ from .model import Arch, Encoder, Model, Output
 from .model.evaluator import accuracy, confusion
 from .notices import warn_of_failures
 from .options import TrainOptions
-from .splitting import row_hashes
+from .splitting import distinct_rows
 from .wording import listed
 
 HELD_OUT_SHARE = 0.15
@@ -76,7 +76,7 @@ def _prepared(data: Dataset, balance: bool) -> Dataset:
 
 def _contradictions(data: Dataset) -> int:
     """The number of rows that are outvoted by equal rows with another label."""
-    twins = np.unique(row_hashes(data.ports), return_inverse=True)[1]
+    twins = distinct_rows(data.ports)
     cells, counts = np.unique(twins * len(data.classes) + data.targets, return_counts=True)
     most = np.zeros(len(data), np.intp)
     np.maximum.at(most, cells // len(data.classes), counts)

@@ -66,22 +66,18 @@ def _new_recordings(
     return new
 
 
-def _find(table: RawTable, name: str | None) -> Column | None:
-    return table.find(name) if name else None
-
-
 def recordings(
     window: Window | Signal, table: RawTable, channels: Sequence[Column], group: Column | None, strict: bool = False
 ) -> tuple[Flags, NDArray[np.intp] | None]:
     """Check new samples for a model. Returns where each recording starts, and each sample's group if there are any."""
-    group = group or _find(table, window.recording)
+    group = group or table.find(window.recording)
     if window.recording and not group:
         log.info("The table has no column %r, so it is taken as one recording.", window.recording)
     groups = None if group is None else read_groups(group)
     new = _new_recordings(group, groups, len(table), window.length, strict)
     for channel in channels:
         require_complete(channel, numbers(channel))
-    require_no_gap(_find(table, window.clock), new, strict, group.name if group else window.recording)
+    require_no_gap(table.find(window.clock), new, strict, group.name if group else window.recording)
     return new, groups
 
 
@@ -130,9 +126,9 @@ def labelled_windows(
 
     In training, as in `fit_signal`, groups that have no gap are themselves the recordings.
     """
-    group = group or (_find(table, window.group) if isinstance(window, Signal) else None)
-    recording = _find(table, window.recording) or group
-    if training and group and not find_gap(_find(table, window.clock), changes(read_groups(group))):
+    group = group or (table.find(window.group) if isinstance(window, Signal) else None)
+    recording = table.find(window.recording) or group
+    if training and group and not find_gap(table.find(window.clock), changes(read_groups(group))):
         recording = group
     new, groups = recordings(window, table, columns, recording, strict=training)
     if group is None or group is recording:
@@ -183,13 +179,14 @@ def fit_signal(
     if not group and (named := [column.name for column in columns if names_groups(column)]):
         log.warning("If %s names the recordings, give it as --group; the file is now taken as one.", listed(named, 1))
     _review_channels(columns, channels, declared, targets)
-    finer = group and _finer_recordings(channels, new)
-    if group and finer:
+    recordings_column, coarser_group = group, None
+    if group and (finer := _finer_recordings(channels, new)):
         log.info("%r names the recordings, as the clock has gaps within the groups of %r.", finer.name, group.name)
         _new_recordings(finer, read_groups(finer), rows, length, strict=True)
+        recordings_column, coarser_group = finer, group.name
     else:
         require_no_gap(channels.clock, new, training=True)
-    recording, clock = (column.name if column else None for column in (finer or group, channels.clock))
+    recording, clock = (column.name if column else None for column in (recordings_column, channels.clock))
     window = Window(length, channels.fields, (), (), (), (), recording=recording, clock=clock)
     samples = replace(data, fields=channels.fields, ports=channels.samples)
-    return in_windows(samples, window, channels.breaks, aligned=True, group=group.name if group and finer else None)
+    return in_windows(samples, window, channels.breaks, aligned=True, group=coarser_group)

@@ -104,7 +104,7 @@ def load_dataset(
     if like and (clash := [column.name for column in used if column in aside or column is chosen]):
         raise InputError(f"the old model's port carries {listed(clash)}, which must so stay; or train without --like")
     named = (like.window.recording, like.window.clock) if like and like.window else ()
-    read = {*used, chosen, *(table.find(name) for name in named if name)}
+    read = {*used, chosen, *map(table.find, named)}
     if extra := [column.name for column in columns if like and column not in read]:
         log.warning("Left out, since the old model's port has no field for them: %s.", listed(extra))
     used, declared = [column for column in used if column is not chosen], _declared(table, fields)

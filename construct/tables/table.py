@@ -64,8 +64,8 @@ class RawTable:
     def _index(self) -> Spellings:
         return Spellings(self.names)
 
-    def find(self, name: str) -> Column | None:
-        place = self._index.find(name)
+    def find(self, name: str | None) -> Column | None:
+        place = None if name is None else self._index.find(name)
         return None if place is None else self.columns[place]
 
     def column(self, name: str | int) -> Column:
