@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
-from .model import Field
+from .model import Field, Reading
 from .signals.recordings import Signal
 from .splitting import Blocks, count_copies, find_blocks, find_window_blocks, in_fold, row_hashes
 from .wording import listed, log
@@ -37,6 +37,8 @@ class Dataset:
     """What stays on one side of a split. `with_blocks` finds it while the rows are still in their file's order."""
     signal: Signal | None = None
     """Says that each row is a window, sample by sample, and that `fields` are the channels."""
+    reading: Reading | None = None
+    """How the table was read, which a model that is trained on it remembers."""
 
     def __len__(self) -> int:
         return len(self.targets)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from .calibration import calibrate
@@ -178,6 +179,7 @@ def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCou
     _require_suitable(data, options)
     data = _prepared(data, options.balance)
     run = _grow(data, options)
+    run = replace(run, model=structs.replace(run.model, lut_size=options.lut_size, reading=data.reading))
     if count_luts:
         run = replace(run, synthesised_luts=count_luts(run.model, options.lut_size))
     run = _honestly_scored(run, data, options)

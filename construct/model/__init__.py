@@ -17,6 +17,7 @@ from .parts import (
     Unit,
     Vote,
 )
+from .reading import Reading
 from .scoring import Calibration, RocPoint, ScoreFormat, WorkingPoint
 from .window import MAX_CHANNELS, MAX_WINDOW, Step, Tap, Window
 
@@ -37,6 +38,7 @@ __all__ = [
     "Model",
     "Output",
     "Pair",
+    "Reading",
     "RocPoint",
     "ScoreFormat",
     "Step",

@@ -11,8 +11,8 @@ from ..records import RecordFormat, read_file
 from . import Frozen, Model
 
 FORMAT = "popgate-model"
-VERSION = 2
-"""Version 2 only adds keys, each left out at its default. So version 1 reads as it is, and keeps its identity."""
+VERSION = 3
+"""Each version only adds keys, left out at their defaults. So an older file reads as it is, and keeps its identity."""
 _RECORD = RecordFormat(FORMAT, VERSION, "popgate model")
 
 

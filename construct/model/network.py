@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ..errors import InputError
 from .parts import MAX_WHOLE_FIELD_WIDTH, Arch, Encoder, Field, Frozen, Output, Pair, Unit, Vote
+from .reading import Reading
 from .scoring import Calibration, ScoreFormat, WorkingPoint
 from .values import choice, require, store, whole
 from .window import Window
@@ -21,6 +22,7 @@ class Model(Frozen, frozen=True):
     Training also sets `compact`, which lets the plan add a level wherever that saves a fair share of the LUTs.
     `score_format` is that of an earlier model whose place this one takes; without it, a core uses the fewest bits.
     With a `window`, the input is a signal, and the encoder's fields are the window's counts.
+    `lut_size` is the number of inputs of the LUTs that it was trained for.
     """
 
     encoder: Encoder
@@ -34,6 +36,8 @@ class Model(Frozen, frozen=True):
     working_point: WorkingPoint | None = None
     score_format: ScoreFormat | None = None
     window: Window | None = None
+    lut_size: int = 6
+    reading: Reading | None = None
 
     def __post_init__(self) -> None:
         store(
@@ -42,12 +46,14 @@ class Model(Frozen, frozen=True):
             arch=choice(self.arch, get_args(Arch), "the wiring"),
             outputs=tuple(self.outputs),
             label=str(self.label),
+            lut_size=whole(self.lut_size, "the LUT size"),
             max_depth=None if self.max_depth is None else whole(self.max_depth, "the limit on depth"),
         )
         offsets = self.calibration.offsets if self.calibration else self.outputs
         require(len(offsets) == len(self.outputs), "a calibration needs one offset for each class")
         require(self.working_point is None or len(self.outputs) == 2, "a working point needs exactly two classes")
         require(self.max_depth is None or self.max_depth >= 1, "the limit on depth must be at least 1")
+        require(self.lut_size in (4, 6), "the LUT size must be 4 or 6")
         require(len(self.outputs) >= 2, "a model needs at least two classes")
         require(len(set(self.classes)) == len(self.outputs), "two classes have the same label")
         for index, unit in enumerate(self.units):

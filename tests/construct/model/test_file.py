@@ -41,8 +41,8 @@ def test_every_truncation_is_refused():
 
 
 def test_a_newer_file_says_to_upgrade():
-    with pytest.raises(InputError, match=r"version 3.*upgrade"):
-        parse_model(model_bytes(MODELS[0]).replace(b'"version":2', b'"version":3,"new":0'), "model.json")
+    with pytest.raises(InputError, match=r"version 4.*upgrade"):
+        parse_model(model_bytes(MODELS[0]).replace(b'"version":3', b'"version":4,"new":0'), "model.json")
 
 
 @seeded
