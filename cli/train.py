@@ -126,7 +126,8 @@ def train(
     if validation is not None:
         rows = replace(rows, validation=construct.load_labelled(rows, validation, table))
     test_rows = None if test is None else construct.load_labelled(rows, test, table, new_classes=True)
-    rows.review_split(test_rows)
+    if test_rows:
+        rows.warn_of_copies(test_rows, "test")
     run = construct.retrain(old, rows, options, free_scores=free_scores) if old else construct.train(rows, options)
     construct.save_model(run.model, output)
 

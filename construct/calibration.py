@@ -11,6 +11,7 @@ from .model.evaluator import scores
 
 _SCALES = 1 / 256, 32.0  # the range of logits for each point of score
 _BISECTIONS = 14
+_PLATT_STEPS = 20
 _MOST_CELLS = 300_000  # rows times classes that a scale is fitted to
 
 
@@ -52,10 +53,28 @@ def with_scale(model: Model, scale: float, shifts: NDArray[np.float64] | float =
     return replace(model, calibration=Calibration(rounded(scale), tuple(map(rounded, offsets))))
 
 
+def _scale_and_shift(table: NDArray[np.floating], data: Dataset) -> tuple[float, NDArray[np.float64]]:
+    """Platt's two parameters for two classes, fitted in turn: the scale, and the logits to add to each class."""
+    shift = np.zeros(2)  # in points of score
+    for _ in range(_PLATT_STEPS):
+        scale = best_scale(table + shift, data)
+        p = softmax(scale * (table + shift))[:, 1]
+        slope = np.average(data.targets - p, weights=data.weights)
+        curvature = np.average(p * (1 - p), weights=data.weights) + 1 / len(data)
+        shift[1] += np.clip(slope / curvature, -2, 2) / scale
+    return scale, scale * shift
+
+
 def calibrate(model: Model, data: Dataset) -> Model:
-    """The model with a calibration fitted to labelled rows, which should be rows that it was not trained on."""
+    """The model with a calibration fitted to labelled rows, which should be rows that it was not trained on.
+
+    A trigger's threshold does not lie at even odds, so its calibration has a shift as well as a scale.
+    """
     data = data.sample(_MOST_CELLS // len(model.outputs), 0)
-    return with_scale(model, best_scale(scores(model, data.ports) - tie_breaks(len(model.outputs)), data))
+    table = scores(model, data.ports) - tie_breaks(len(model.outputs))
+    if model.working_point:
+        return with_scale(model, *_scale_and_shift(table, data))
+    return with_scale(model, best_scale(table, data))
 
 
 def probabilities(model: Model, table: NDArray[np.integer]) -> NDArray[np.float64]:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from .copies import count_copies, row_hashes
 from .errors import InputError
 from .model import Field, Reading
 from .signals.recordings import Signal
-from .splitting import Blocks, count_copies, find_blocks, find_window_blocks, in_fold, row_hashes
+from .splitting import Blocks, find_blocks, in_fold
 from .wording import listed, log
 
 _FEW_COPIES = 0.1  # the share of test or validation rows that may repeat training rows without a notice
@@ -66,18 +67,20 @@ class Dataset:
 
     def find_blocks(self, ordered: bool = True) -> Blocks:
         """`ordered` False says that the order of the rows means nothing, even if neighbours are alike."""
-        if self.signal and not self.blocks:
-            return find_window_blocks(self.signal, self.targets, self.weights, self.groups)
-        return self.blocks or find_blocks(self.ports, self.targets, self.weights, self.groups, ordered)
+        return self.blocks or find_blocks(self.ports, self.targets, self.weights, self.groups, ordered, self.signal)
 
     def with_blocks(self, ordered: bool = True) -> Dataset:
         """The same rows, which can now be reordered or thinned without losing track of their runs and copies."""
         return replace(self, blocks=self.find_blocks(ordered))
 
+    def for_tuning(self) -> Dataset:
+        """The same rows, whose splits now hold out the blocks that choose a model's size."""
+        return replace(self, blocks=self.find_blocks().for_tuning())
+
     def in_standard_order(self) -> Dataset:
         """The same rows and blocks, in an order that depends only on what they hold."""
         blocks = self.find_blocks()
-        keys = (blocks.ids, self.weights, self.targets, row_hashes(self.ports))
+        keys = (blocks.tuning_ids, self.weights, self.targets, row_hashes(self.ports))
         return replace(self, blocks=blocks).take(np.lexsort([key for key in keys if key is not None]))
 
     def split_rows(self, share: float, seed: int, fold: int = 0) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -89,6 +92,7 @@ class Dataset:
         if self.validation is not None:
             return np.arange(len(self)), np.arange(0)
         blocks = self.find_blocks()
+        blocks = blocks if blocks.honest else blocks.for_tuning()
         held = in_fold(blocks.ids, self.targets, share, seed, fold)
         return np.flatnonzero(~held), np.flatnonzero(held & blocks.scored)
 
@@ -100,15 +104,19 @@ class Dataset:
         kept, held = data.split_rows(share, seed, fold)
         return data.take(kept), data.take(held)
 
-    def review_split(self, test: Dataset | None) -> None:
-        """Give notice if the user's own `validation` or `test` rows would mislead."""
-        for noun, rows in ("validation", self.validation), ("test", test):
-            if rows and not self.signal:
-                ports, targets = np.concatenate([self.ports, rows.ports]), np.concatenate([self.targets, rows.targets])
-                if (copies := count_copies(ports, targets, len(self))) > _FEW_COPIES * len(rows):
-                    share = f"{copies:,} of the {len(rows):,} {noun} rows"
-                    log.warning("%s are copies of training rows, so their accuracy may be too high.", share)
-        if self.validation and len(absent := np.setdiff1d(self.targets, self.validation.targets)):
+    def warn_of_copies(self, others: Dataset, noun: str) -> None:
+        """Give notice if many of the user's own validation or test rows repeat these."""
+        ports, targets = np.concatenate([self.ports, others.ports]), np.concatenate([self.targets, others.targets])
+        if (copies := count_copies(ports, targets, len(self))) > _FEW_COPIES * len(others):
+            share = f"{copies:,} of the {len(others):,} {noun} rows"
+            log.warning("%s are copies of training rows, so their accuracy may be too high.", share)
+
+    def review_validation(self) -> None:
+        """Give notice if the user's own `validation` rows would mislead."""
+        if not self.validation:
+            return
+        self.warn_of_copies(self.validation, "validation")
+        if len(absent := np.setdiff1d(self.targets, self.validation.targets)):
             names = listed(self.classes[index] for index in absent)
             log.warning("The validation rows have no class %s, so they may choose a model that misses it.", names)
 

@@ -16,7 +16,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .calibration import probabilities
+from .calibration import probabilities, tie_breaks
 from .dataset import Dataset, Ports
 from .errors import InputError
 from .files import StrPath
@@ -164,7 +164,11 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _options(self) -> TrainOptions:
-        given = {field.name: getattr(self, field.name) for field in dataclasses.fields(TrainOptions)}
+        given = {
+            field.name: getattr(self, field.name)
+            for field in dataclasses.fields(TrainOptions)
+            if hasattr(self, field.name)
+        }
         if isinstance(self.random_state, Integral):
             given["seed"] = self.random_state
         elif self.random_state is not None:
@@ -254,7 +258,13 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
         return probabilities(self.model_, scores(self.model_, ports))[:, np.argsort(self._places)]
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """Each class's whole-number score; for two classes, the second's less the first's."""
-        ports = self._ports(X)
-        totals = scores(self.model_, ports).astype(np.float64)[:, np.argsort(self._places)]
+        """Each class's whole-number score; for two classes, the second's less the first's.
+
+        If `like` numbers the classes in another order than `classes_`, fractions are taken off to break ties its way.
+        """
+        ports, order = self._ports(X), np.argsort(self._places)
+        totals = scores(self.model_, ports).astype(np.float64)
+        if (np.diff(order) < 0).any():
+            totals -= tie_breaks(len(order))
+        totals = totals[:, order]
         return totals[:, 1] - totals[:, 0] if len(self.classes_) == 2 else totals

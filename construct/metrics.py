@@ -22,6 +22,13 @@ from .tables.options import TableOptions
 _Z_95 = 1.959964  # the standard normal's 97.5% point
 
 
+def wilson_interval(p: float, rows: float) -> tuple[float, float]:
+    """Wilson's 95% interval for a share p of n rows: `(p + k/2 ± sqrt(k p (1 - p) + k²/4)) / (1 + k)`, `k = z²/n`."""
+    k = _Z_95**2 / rows
+    reach = math.sqrt(k * p * (1 - p) + k * k / 4)
+    return (p + k / 2 - reach) / (1 + k) if p > 0 else 0.0, (p + k / 2 + reach) / (1 + k) if p < 1 else 1.0
+
+
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     """A model's score on a table, in which every row counts the same."""
@@ -55,10 +62,7 @@ class Evaluation:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval for the accuracy p: `(p + k/2 ± sqrt(k p (1 - p) + k²/4)) / (1 + k)`, `k = z²/n`."""
-        p, k = self.accuracy, _Z_95**2 / self.effective_rows
-        reach = math.sqrt(k * p * (1 - p) + k * k / 4)
-        return (p + k / 2 - reach) / (1 + k) if p > 0 else 0.0, (p + k / 2 + reach) / (1 + k) if p < 1 else 1.0
+        return wilson_interval(self.accuracy, self.effective_rows)
 
     @property
     def roc_area(self) -> float | None:
@@ -74,13 +78,19 @@ class Evaluation:
 
 
 def _effective_rows(right: NDArray[np.bool_], block_ids: NDArray[np.intp]) -> float:
-    """`p (1 - p)` over the variance of the accuracy p when whole blocks are drawn: Kish's effective sample size."""
+    """The rows, over the design effect of drawing whole blocks: Kish's effective sample size.
+
+    The effect is ``sum((hits - p * size)^2) / (p (1 - p) sum(size))`` over the blocks. A few errors cannot show how
+    errors cluster, so as in Agresti and Coull's interval, two blocks that are all right and two that are all wrong are
+    added first.
+    """
     _, ids, sizes = np.unique(block_ids, return_inverse=True, return_counts=True)
-    p, blocks = right.mean(), len(sizes)
-    if blocks == 1 or p in (0, 1):
-        return float(blocks)
-    variance = ((np.bincount(ids, right) - p * sizes) ** 2).sum() / len(right) ** 2 * blocks / (blocks - 1)
-    return float(np.clip(p * (1 - p) / max(variance, 1e-300), blocks, len(right)))
+    typical = np.average(sizes, weights=sizes)
+    hits = np.append(np.bincount(ids, right), [0, 0, typical, typical])
+    all_sizes = np.append(sizes, [typical] * 4)
+    p = hits.sum() / all_sizes.sum()
+    effect = ((hits - p * all_sizes) ** 2).sum() / (p * (1 - p) * all_sizes.sum())
+    return float(np.clip(round(len(right) / effect, 6), len(right) / typical, len(right)))
 
 
 def evaluate(

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Literal, get_args
 
 from .errors import InputError
-from .model import Arch, Method
+from .model import Arch, Method, ScoreFormat
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class TrainOptions:
     positive: str | None = None
     false_positive_rate: float | None = None
     """With two classes: find the most rows of the class `positive`, while at most this share of the others pass."""
+    score_format: ScoreFormat | None = None
+    """A format that the scores must fit. `retrain` sets it to the old model's."""
 
     def __post_init__(self) -> None:
         choices = {

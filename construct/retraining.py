@@ -9,17 +9,12 @@ from msgspec.structs import replace
 
 from .dataset import Dataset
 from .errors import InputError
-from .logic.area import estimate_luts
 from .logic.plan import plan
 from .model import Model, ScoreFormat
 from .model.fitted import as_model
 from .options import TrainOptions
-from .signals.recordings import FEWEST_LUTS
 from .training import LutCounter, Training, train
 from .wording import listed
-
-_SHRINK = 0.8  # of the LUTs, each time that the scores are too wide: their range grows more slowly than area
-_MOST_TRAININGS = 8
 
 log = logging.getLogger("popgate")
 
@@ -30,11 +25,6 @@ def score_format(model: Model) -> ScoreFormat:
         return model.score_format
     scored = plan(model, scores=True)
     return ScoreFormat(len(scored.scores[0]), scored.decision.offset, model.threshold_width)
-
-
-def _fits(model: Model, kept: ScoreFormat) -> bool:
-    low, high = model.score_range
-    return high - low < 1 << kept.width and model.threshold_width <= kept.threshold_width
 
 
 def _in_format(model: Model, kept: ScoreFormat) -> Model:
@@ -90,7 +80,7 @@ def retrain(
 ) -> Training:
     """As `train`, on rows from `load_like`, for a model whose cores have the ports and the scores' format of `old`.
 
-    Nothing that `old` learned is used. A model whose scores would need more bits is trained again with fewer LUTs.
+    Nothing that `old` learned is used. The scores are kept within its format as the network grows.
     `free_scores` gives up the score format instead, for cores that have neither scores nor a threshold port.
     """
     old = as_model(old)
@@ -104,21 +94,5 @@ def retrain(
     low, high = old.score_range
     if not old.score_format and (kept.width, kept.offset) != (max((high - low).bit_length(), 1), low):
         log.warning("The old model's scores have another format folded than unrolled; the unrolled one is kept.")
-    for _ in range(_MOST_TRAININGS):
-        run = train(data, options, count_luts)
-        if _fits(run.model, kept):
-            return dataclasses.replace(run, model=_in_format(run.model, kept))
-        luts = estimate_luts(run.model, options.lut_size).total
-        fewer = max(int(_SHRINK * luts), FEWEST_LUTS if data.signal else 0)
-        if fewer < len(data.classes) or fewer == options.luts:
-            break
-        log.warning(
-            "At %d LUTs the scores outgrow the old format; trying %d. If no core puts them out, give --free-scores.",
-            luts,
-            fewer,
-        )
-        options = dataclasses.replace(options, luts=fewer)
-    raise InputError(
-        f"no model was found whose scores fit the old one's {kept.width} bit(s); "
-        "train with the old model's --method and --arch, or give --free-scores"
-    )
+    run = train(data, dataclasses.replace(options, score_format=kept), count_luts)
+    return dataclasses.replace(run, model=_in_format(run.model, kept))

@@ -12,21 +12,22 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from .calibration import calibrate
+from .copies import distinct_rows
 from .dataset import Dataset
 from .errors import InputError
+from .grown import Answers, Grown, SizeCurve
 from .model import Arch, Encoder, Model, Output
-from .model.evaluator import accuracy, confusion
+from .model.evaluator import accuracy
 from .notices import warn_of_failures
 from .options import TrainOptions
-from .splitting import distinct_rows
+from .runtime import in_parallel
 from .wording import listed
 
 HELD_OUT_SHARE = 0.15
 FEW_BLOCKS = 100
 """With fewer runs or groups than this, a held-out figure is rough, and choosing by it inflates it."""
-_OUTER_FOLDS = 4
-_OUTER_EFFORT = 0.25  # so that the four anneals together take as long as the final one
-_MOST_ROWS_TO_RETRAIN = 20_000  # above this, four more trainings would take too long for a better figure
+_FOLDS = 4
+_MOST_SCORED = 30_000  # rows, after which further folds would add more time than precision
 
 LutCounter = Callable[[Model, int], int]
 """Synthesises a model for a LUT size and counts its LUTs, as `popgate.hdl.count_luts` does."""
@@ -62,6 +63,8 @@ class Training:
     """How many rows, runs or groups the training table has that can be held out apart."""
     fitted_rows: int = 0
     """How many rows the model was fitted to."""
+    curve: SizeCurve | None = None
+    """If there was no budget, the trials among whose sizes vote growth chose."""
 
 
 def _prepared(data: Dataset, balance: bool) -> Dataset:
@@ -91,44 +94,27 @@ def _constant(data: Dataset, arch: Arch) -> Model:
     return Model(Encoder(data.fields, ()), (), arch, outputs, data.label)
 
 
-def _switch(data: Dataset, options: TrainOptions) -> tuple[Model, Dataset, Dataset | None]:
-    """A model by target switching, the rows it was fitted to, and the rows that guided its pruning."""
+def _switch(data: Dataset, options: TrainOptions) -> Grown:
+    """A model by target switching, which is pruned by the held-out rows and never fitted to them."""
     from .switch.trainer import grow
 
-    fit, held = data.split(HELD_OUT_SHARE, options.seed) if options.holds_out else (data, None)
-    return grow(fit, held or None, options), fit, held or None
+    fit, held = data.for_tuning().split(HELD_OUT_SHARE, options.seed) if options.holds_out else (data, None)
+    model = calibrate(grow(fit, held or None, options), held or fit)
+    if not held:
+        return Grown(model, fit)
+    return Grown(model, fit, Answers.of(model, held), repeat=lambda rows: _switch(rows, options).model)
 
 
-def _cross_validated(run: Training, data: Dataset, options: TrainOptions) -> Training:
-    """The run with a figure from nested cross-validation, in which every run or group is scored and guides nothing.
-
-    Either trainer picks among many networks by its held-out rows. Where those are a handful of runs, the pick scores
-    far higher on them than on new ones.
-    """
-    folds = [data.split(1 / _OUTER_FOLDS, options.seed, fold) for fold in range(_OUTER_FOLDS)]
-    brief = replace(options, effort=min(options.effort, _OUTER_EFFORT))
-    matrices = [confusion(_grow(kept, brief).model, held) for kept, held in folds if held]
-    return replace(run, held_out=np.sum(matrices, axis=0), guided=False, folds=len(matrices))
-
-
-def _grow(data: Dataset, options: TrainOptions) -> Training:
-    """Run the trainer that the options name, which holds rows out through `Dataset.split`."""
-    fit, held_out, folds, refitted = data, None, 1, False
+def _grow(data: Dataset, options: TrainOptions) -> Grown:
+    """Run the trainer that the options name."""
     if not data.signal and (data.ports.min(axis=0) == data.ports.max(axis=0)).all():
-        model = calibrate(_constant(data, options.arch), data)
-    elif options.trainer == "vote" or data.signal:
-        from .signals.trainer import grow_signal
-        from .vote.trainer import grow_votes
+        return Grown(calibrate(_constant(data, options.arch), data), data)
+    if options.trainer == "switch" and not data.signal:
+        return _switch(data, options)
+    from .signals.trainer import grow_signal
+    from .vote.trainer import grow_votes
 
-        model, fit, held_out, folds = grow_signal(data, options) if data.signal else grow_votes(data, options)
-        refitted = held_out is not None and len(fit) == len(data)
-    else:
-        model, fit, held = _switch(data, options)
-        model, held_out = calibrate(model, held or fit), confusion(model, held) if held else None
-    guided, contradictions = held_out is not None, _contradictions(data)
-    return Training(
-        model, accuracy(model, fit), held_out, guided, refitted, contradictions, None, folds, fitted_rows=len(fit)
-    )
+    return grow_signal(data, options) if data.signal else grow_votes(data, options)
 
 
 def _require_suitable(data: Dataset, options: TrainOptions) -> None:
@@ -147,23 +133,29 @@ def _require_suitable(data: Dataset, options: TrainOptions) -> None:
         raise InputError(f"the positive class must be one of {listed(data.classes)}, not {options.positive!r}")
 
 
-def _honestly_scored(run: Training, data: Dataset, options: TrainOptions) -> Training:
-    """The run with the best held-out figure that these rows allow, or with none if any would mislead."""
+def _cross_validated(repeat: Callable[[Dataset], Model], data: Dataset, seed: int) -> list[Answers]:
+    """For each fold, the answers for its blocks of a model that was trained on the others."""
+    folds = min(_FOLDS, math.ceil(_FOLDS * _MOST_SCORED / len(data)))
+    splits = [(kept, held) for kept, held in (data.split(1 / _FOLDS, seed, fold) for fold in range(folds)) if held]
+    return in_parallel(lambda split: Answers.of(repeat(split[0]), split[1]), splits)
+
+
+def _best_figure(grown: Grown, data: Dataset, seed: int) -> tuple[Answers | None, int, bool]:
+    """The held-out answers to report, if any would not mislead; their folds; and whether they also tuned the model.
+
+    The trainer's own serve only if it held out the right blocks, and many of them: the best of several trials scores
+    far higher on a handful of runs or groups than on new ones.
+    """
     if data.validation:
-        held_out = confusion(run.model, data.validation)
-        return replace(run, held_out=held_out, refitted=False, held_out_by="validation")
+        return Answers.of(grown.model, data.validation), 1, grown.held_out is not None
     blocks = data.find_blocks()
-    few = blocks.kind != "rows" and blocks.honest and data.independent_rows < FEW_BLOCKS
-    if few and run.guided and options.positive is None and len(data) <= _MOST_ROWS_TO_RETRAIN and not data.signal:
-        run = _cross_validated(run, data, options)
-    leaky = options.holds_out and not blocks.honest
-    return replace(
-        run,
-        held_out=None if leaky else run.held_out,
-        held_out_by=blocks.kind,
-        blocks=data.independent_rows,
-        leaky=leaky,
-    )
+    if not blocks.honest:
+        return None, 1, False
+    few = blocks.kind != "rows" and data.independent_rows < FEW_BLOCKS
+    if grown.repeat and (few or not blocks.tune_alike):
+        folds = _cross_validated(grown.repeat, data, seed)
+        return Answers.joined(folds), len(folds), False
+    return grown.held_out, grown.folds, grown.held_out is not None
 
 
 def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCounter | None = None) -> Training:
@@ -178,10 +170,24 @@ def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCou
         )
     _require_suitable(data, options)
     data = _prepared(data, options.balance)
-    run = _grow(data, options)
-    run = replace(run, model=structs.replace(run.model, lut_size=options.lut_size, reading=data.reading))
-    if count_luts:
-        run = replace(run, synthesised_luts=count_luts(run.model, options.lut_size))
-    run = _honestly_scored(run, data, options)
-    warn_of_failures(confusion(run.model, data) if run.held_out is None else run.held_out, run.model, data, options)
-    return run
+    data.review_validation()
+    grown = _grow(data, options)
+    model = structs.replace(grown.model, lut_size=options.lut_size, reading=data.reading)
+    held_out, folds, guided = _best_figure(grown, data, options.seed)
+    warn_of_failures(held_out or grown.held_out or Answers.of(model, data), model, data, options)
+    blocks = data.find_blocks()
+    return Training(
+        model=model,
+        training_accuracy=accuracy(model, grown.fitted),
+        held_out=held_out.confusion(len(data.classes)) if held_out else None,
+        guided=guided,
+        refitted=bool(held_out and not data.validation and len(grown.fitted) == len(data)),
+        contradictions=_contradictions(data),
+        synthesised_luts=count_luts(model, options.lut_size) if count_luts else None,
+        folds=folds,
+        held_out_by="validation" if data.validation else blocks.kind,
+        leaky=options.holds_out and not (blocks.honest or data.validation),
+        blocks=data.independent_rows,
+        fitted_rows=len(grown.fitted),
+        curve=grown.curve,
+    )

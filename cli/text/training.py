@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...construct.dataset import Dataset
+from ...construct.grown import SizeCurve
 from ...construct.metrics import evaluate
 from ...construct.options import TrainOptions
 from ...construct.sizing import ADVISED_ROWS_PER_WEIGHT, aic, rows_per_weight, shrinkage
@@ -63,13 +64,27 @@ def _held_out_lines(run: Training, kind: str, tested: bool) -> Iterator[str]:
             yield line("", f"the table has only {run.blocks} {run.held_out_by}, so this figure is rough")
         if run.guided:
             yield line("", "they also helped to choose the size, so this figure may be a little high")
-        else:
-            yield line("", "they did not help to choose the size")
         if run.refitted:
             yield line("", "once measured, they joined the other rows for a last refit")
         yield from () if tested else error_lines(run.model.classes, run.held_out)
     elif not tested:
         yield line("Held out", "no rows, so accuracy on new rows is unknown; --test DATA measures it")
+
+
+def _commonest_share(confusion: NDArray[np.intp], data: Dataset) -> float:
+    """The share of some rows that have the commonest class of the training rows."""
+    return float(confusion[np.bincount(data.targets).argmax()].sum() / confusion.sum())
+
+
+def _knee_lines(curve: SizeCurve) -> Iterator[str]:
+    """What the trials with about a third and three times the chosen area gave."""
+    others = {max(curve.chosen - 2, 0), min(curve.chosen + 2, len(curve.luts) - 1)} - {curve.chosen}
+    changes = [
+        f"{curve.luts[k]:,} LUTs gave {100 * (curve.accuracies[k] - curve.accuracies[curve.chosen]):+z.1f} points"
+        for k in sorted(others)
+    ]
+    if changes:
+        yield line("Size", f"the knee of the curve; in short trials, {' and '.join(changes)}. --luts N sets the area")
 
 
 def outcome_lines(run: Training, data: Dataset, options: TrainOptions, test: Dataset | None = None) -> Iterator[str]:
@@ -86,11 +101,16 @@ def outcome_lines(run: Training, data: Dataset, options: TrainOptions, test: Dat
     if test:
         result = evaluate(model, test)
         unseen = "test", result.accuracy
-        yield line("Test", _score(result.confusion, plain, "rows of the test table, which training never saw"))
+        yield line("Test", _score(result.confusion, plain, "rows of the test table"))
+        commonest = _commonest_share(result.confusion, data)
+        if result.accuracy < commonest and not (weighted or model.working_point):
+            yield line("", f"always answering the commonest class would be better, at {percent(commonest)}")
         if model.working_point:
             yield rate_line(model, result.confusion)
         yield from error_lines(result.classes, result.confusion)
     yield from size_lines(model, options.lut_size)
+    if run.curve:
+        yield from _knee_lines(run.curve)
     facts = [f"{rows_per_weight(model, fitted):,.1f} rows a weight (aim for {ADVISED_ROWS_PER_WEIGHT})"]
     if unseen and not weighted:
         facts.insert(
@@ -104,7 +124,7 @@ def comparison_lines(data: Dataset, options: TrainOptions, test: Dataset | None 
     from ...explore.baselines import compare
 
     fit, unseen = (data, test) if test else data.split(HELD_OUT_SHARE, options.seed)
-    if not unseen or not (test or data.validation or fit.find_blocks().honest):
+    if not unseen or not (test or data.validation or data.find_blocks().honest):
         yield line("Compare", "too few independent rows to hold any out; --test DATA gives rows to compare on")
         return
     if options.balance:

@@ -138,6 +138,11 @@ class Model(Frozen, frozen=True):
         needed = max(1 + max(end, ~end).bit_length() for end in (low, high + 1, 1))
         return max(needed, self.score_format.threshold_width if self.score_format else 0)
 
+    def fits(self, kept: ScoreFormat) -> bool:
+        """Whether the scores, moved by one offset, and a threshold on them can take a format."""
+        low, high = self.score_range
+        return high - low < 1 << kept.width and self.threshold_width <= kept.threshold_width
+
     @property
     def weight_count(self) -> int:
         return sum(len(unit.inputs) for unit in self.units)

@@ -6,12 +6,13 @@ import numpy as np
 
 from ..dataset import Dataset
 from ..errors import InputError
+from ..grown import Grown
 from ..options import TrainOptions
 from ..runtime import in_parallel
 from ..vote.annealing import grow
 from ..vote.settings import Settings
 from ..vote.source import SourceMaker
-from ..vote.trainer import Grown, grow_votes
+from ..vote.trainer import grow_votes
 from ..vote.trials import Fold
 from .candidates import Candidates
 from .settings import VOTE_SETTINGS, SignalSettings
@@ -37,7 +38,7 @@ def _best_stride(data: Dataset, options: TrainOptions, settings: Settings, own: 
 
     A longer stride sees further back with the same delay lines and has shorter counters, but misses what is brief.
     """
-    kept, held = data.split(_HELD_SHARE, options.seed) if options.holds_out else (data, data)
+    kept, held = data.for_tuning().split(_HELD_SHARE, options.seed) if options.holds_out else (data, data)
     held = (held or kept).sample(own.shard_rows, options.seed)
     strides = [1 << power for power in range(max((data.require_signal().length // _FEWEST_READ).bit_length(), 1))]
 

@@ -112,7 +112,9 @@ class _Trainer:
         ).model
 
     def _fits(self, model: Model, luts: int | None) -> bool:
-        depth = self.options.depth
+        depth, kept = self.options.depth, self.options.score_format
+        if kept and not model.fits(kept):
+            return False
         return (luts is None or self.size(model)[0] <= luts) and (depth is None or self.size(model)[1] <= depth)
 
     def best(self) -> Model:
@@ -135,6 +137,11 @@ class _Trainer:
                 return candidate.model
         if shallow := [self.size(other.model)[0] for other in candidates if self._fits(other.model, None)]:
             raise InputError(f"no network fits in {luts} LUTs; the smallest budget that works is --luts {min(shallow)}")
+        if (kept := self.options.score_format) and not any(other.model.fits(kept) for other in candidates):
+            raise InputError(
+                f"no network was found whose scores fit the old model's {kept.width} bit(s); "
+                "train with the old model's --method and --arch, or give --free-scores"
+            )
         least = min(self.size(candidate.model)[1] for candidate in candidates)
         raise InputError(f"no network fits in a depth of {self.options.depth}; the least found is --depth {least}")
 

@@ -73,10 +73,11 @@ def anneal(network: VoteNetwork, pool: Pool, luts: float, rounds: int, after: Ca
         after(network)
 
 
-def settle(network: VoteNetwork, pool: Pool, luts: int, objective: Objective) -> VoteNetwork:
-    """The best network within `luts` and the limit on depth that some cold rounds near that size pass through."""
+def settle(network: VoteNetwork, pool: Pool, luts: int, objective: Objective, rounds: int | None = None) -> VoteNetwork:
+    """The best network within `luts` and the limit on depth that some cold `rounds` near that size pass through."""
     settings, goal, found = network.settings, float(luts), []
-    rounds = int(np.clip(_SETTLING_LUTS / luts * min(network.options.effort, 1), 2, 12))
+    if rounds is None:
+        rounds = int(np.clip(_SETTLING_LUTS / luts * min(network.options.effort, 1), 2, 12))
     while True:
         candidate = objective.candidate(network)
         area, depth = candidate.measure()

@@ -13,7 +13,7 @@ from ..calibration import tie_breaks
 from ..dataset import Dataset
 from ..logic.comparators import comparator_luts
 from ..logic.plan import plan
-from ..model import Bit, Encoder, Model, Output, Unit, Vote
+from ..model import Bit, Encoder, Model, Output, ScoreFormat, Unit, Vote
 from ..options import TrainOptions
 from .arrays import UNUSABLE, Costs, Floats, Reals, Units
 from .loss import vote_totals
@@ -148,21 +148,48 @@ class VoteNetwork:
         dropped = slots[int(0.9 * len(slots)) :]
         self.units.sizes[dropped] = self.units.votes[dropped] = 0
 
+    def _lead_limits(self, kept: ScoreFormat) -> tuple[int, int]:
+        """How far the second of two classes may trail and lead the first, for a threshold in a kept format."""
+        trail, lead = 2 ** (kept.threshold_width - 1), 2 ** (kept.threshold_width - 1) - 2
+        return (lead, trail) if self.options.positive == self.classes[0] else (trail, lead)
+
     def make_room(self, luts: float) -> None:
-        """Give the scores the range that suits a network of this size. Two classes have no argmax, and no limit."""
-        classes, share = len(self.classes), luts / len(self.classes)
+        """Give the scores the range that suits a network of this size. Two classes have no argmax, and no limit.
+
+        The range never passes that of a score format which is to be kept.
+        """
+        classes, share, kept = len(self.classes), luts / len(self.classes), self.options.score_format
+        ceiling = np.inf
         if classes > 2:
             votes = share * np.count_nonzero(self.units.votes) / (self.costs()[1] + self.overhead + 1)
             points = votes * np.interp(votes, [5, 20], [self.settings.fewest_points, self.settings.most_points])
-            width = max(int(points).bit_length(), min(int(share), 3), 1)
-            before = self.ceiling if self.ceiling < np.inf else 0
-            self.ceiling = max(2.0**width - 1, before)
-            self.biases += (self.ceiling - before) / 2
+            width = min(max(int(points).bit_length(), min(int(share), 3), 1), kept.width if kept else 64)
             self.overhead = min(_ARGMAX[self.options.lut_size] * width * (classes - 1.5), luts / 4)
+            ceiling = 2.0**width - 1
+        elif kept:
+            ceiling = min(2.0**kept.width - 1, sum(self._lead_limits(kept)))
+        if ceiling < np.inf:
+            before = self.ceiling if self.ceiling < np.inf else 0
+            self.ceiling = max(ceiling, before)
+            self.biases += (self.ceiling - before) / 2
 
     def _bias_limits(self, slack: float) -> tuple[Reals, Reals]:
-        lowest = -np.minimum(self.units.votes, 0).sum(axis=0) - (slack if self.ceiling < np.inf else np.inf)
-        return lowest, self.ceiling + slack - np.maximum(self.units.votes, 0).sum(axis=0)
+        if self.ceiling == np.inf:
+            return np.full(len(self.classes), -np.inf), np.full(len(self.classes), np.inf)
+        lowest = -np.minimum(self.units.votes, 0).sum(axis=0).astype(np.float64)
+        highest = self.ceiling - np.maximum(self.units.votes, 0).sum(axis=0)
+        if len(self.classes) == 2 and (kept := self.options.score_format):  # the first class has no votes
+            trail, lead = self._lead_limits(kept)
+            lowest[0], highest[0] = max(self.ceiling - lead, 0), min(self.ceiling, trail)
+        return lowest - slack, highest + slack
+
+    def handicap(self, which: int, points: int) -> None:
+        """Make the biases whole, and take so many points from the lead of one of two classes, as its range allows."""
+        (lowest, highest), biases = self._bias_limits(0), self.whole_biases()
+        lowered = np.clip(biases[which] - points, lowest[which], highest[which])
+        biases[1 - which] += points - (biases[which] - lowered)
+        biases[which] = lowered
+        self.biases = np.clip(biases, lowest, highest)
 
     def clip_biases(self, slack: float) -> Reals:
         """Keep the scores within `slack` of their range. Returns how far each bias may then fall and rise."""

@@ -56,6 +56,12 @@ class Settings(NamedTuple):
     """The rounds in which a trial grows from one size to the next."""
     trial_rows: float = 0.5
     """The size of a trial's minibatches, beside those of the anneal."""
+    area_price: float = 0.0015
+    """Without a budget, the Brier score that a network must save for each unit of the square root of its LUTs. So
+    twice the area must buy about 0.4 points of accuracy at 100 LUTs, and 1.3 at 1,000.
+    """
+    knee_slack: float = 0.5
+    """The standard errors by which a smaller size may trail the knee and still be chosen."""
     short_table: int = 2000
     """With fewer rows than this, units of two inputs are tried too and of three, as wide ones overfit."""
 

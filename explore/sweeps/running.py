@@ -278,7 +278,9 @@ def run_sweep(
     whole = data if isinstance(data, Dataset) else load_dataset(data, options=table, **columns)
     whole = replace(whole, validation=_matched(whole, validation, table, new_classes=False) or whole.validation)
     test = _matched(whole, test, table, new_classes=True)
-    whole.review_split(test)
+    whole.review_validation()
+    if test:
+        whole.warn_of_copies(test, "test")
     rows, grid = _split(whole, test, options.balance), _grid(options, len(whole.classes), bool(whole.signal))
 
     work = _Work(store, rows, jobs or thread_count(), scheduler, timeout, retry, tool_versions())

@@ -72,7 +72,7 @@ def rows_digest(rows: Rows) -> str:
     digest = hashlib.sha256()
     for part in rows:
         arrays: list[Any] = [part.ports.T, part.targets, *([] if part.weights is None else [part.weights])]
-        arrays += [] if part.blocks is None else [part.blocks.ids, part.blocks.scored]
+        arrays += [] if part.blocks is None else [part.blocks.ids, part.blocks.tuning_ids, part.blocks.scored]
         if signal := part.signal:  # training also cuts windows at other starts, so every sample counts
             arrays += [signal.samples, signal.starts, signal.ends]
             digest.update(msgspec.json.encode([signal.recording, signal.clock, signal.in_order]))

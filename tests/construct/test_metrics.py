@@ -31,6 +31,18 @@ def test_errors_that_come_in_groups_widen_the_interval():
     assert evaluate(SIGN, table, group="device").interval == pytest.approx((0.397, 0.892), abs=1e-3)
 
 
+@pytest.mark.parametrize("together", [False, True])
+def test_an_error_never_narrows_the_interval_of_a_few_groups(together):
+    table = pd.DataFrame({"v": np.arange(162), "take": np.arange(162) // 18, "label": "high"})
+    wrong, intervals = np.arange(40) if together else np.random.default_rng(0).permutation(162)[:40], []
+    for row in wrong:
+        intervals.append(evaluate(SIGN, table, group="take").interval)
+        table.loc[row, "label"] = "low"
+    lows, highs = np.array(intervals).T
+    assert lows[0] == pytest.approx(0.701, abs=1e-3) and (np.diff(lows) < 0).all()
+    assert (highs - lows >= highs[0] - lows[0]).all()
+
+
 def test_only_all_is_100_percent_and_only_none_is_0():
     assert [percent(share) for share in (1, 0.999999, 0.5, 1e-9, 0)] == [
         "100.00%",

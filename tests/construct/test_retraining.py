@@ -14,6 +14,7 @@ from popgate.construct import (
     InputError,
     PopgateClassifier,
     TrainOptions,
+    estimate_luts,
     load_dataset,
     load_like,
     load_model,
@@ -100,10 +101,14 @@ def test_new_classes_go_last_and_absent_ones_keep_their_numbers(old, tmp_path):
     assert "'alarm' are numbered from 2" in result.stderr and "No row has the class(es) 'high'" in result.stderr
 
 
-def test_scores_that_are_too_wide_cost_luts_unless_they_are_freed(tmp_path):
-    small = train(load_dataset(table()), TrainOptions(luts=5, effort=0.05)).model
-    assert "outgrow" in command(tmp_path, small, table(), "--luts", "30").stderr
-    assert layout(load_model(tmp_path / "new.json"), threshold_port=True) == layout(small, threshold_port=True)
+@pytest.mark.parametrize("trigger", [(), ("--positive", "high", "--false-positive-rate", "0.2")])
+def test_a_network_grows_within_the_old_scores_unless_they_are_freed(tmp_path, trigger):
+    asked = {"positive": "high", "false_positive_rate": 0.2} if trigger else {}
+    small = train(load_dataset(table()), TrainOptions(luts=5, effort=0.05, **asked)).model
+    assert command(tmp_path, small, table(), "--luts", "30", *trigger).exit_code == 0
+    new = load_model(tmp_path / "new.json")
+    assert layout(new, threshold_port=True) == layout(small, threshold_port=True)
+    assert estimate_luts(new).total > estimate_luts(small).total
     assert command(tmp_path, small, table(), "--luts", "30", "--free-scores").exit_code == 0
     assert "score_format" not in json.loads((tmp_path / "new.json").read_text())["model"]
 
@@ -163,7 +168,9 @@ def test_the_estimator_keeps_class_numbers_and_sorts_its_own(tmp_path):
     assert second.model_.encoder.fields == first.model_.encoder.fields and second.score(X, after.label) > 0.6
     assert second.predict(X).astype(str).tolist() == predict(second.model_, X).tolist()
     in_sorted_order = [3, 0, 1, 2]
-    assert (second.decision_function(X) == scores(second.model_, to_ports(second.model_, X))[:, in_sorted_order]).all()
+    assert (
+        np.ceil(second.decision_function(X)) == scores(second.model_, to_ports(second.model_, X))[:, in_sorted_order]
+    ).all()
     assert (second.predict_proba(X) == np.asarray(predict_proba(second.model_, X))[:, in_sorted_order]).all()
 
 

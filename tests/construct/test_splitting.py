@@ -43,9 +43,7 @@ UNLEARNABLE = {
     "copies of bits": lambda rng: [(part > 0).repeat(2, axis=0) for part in noise(rng, 150, 10)],
     "drift, classes in turn": lambda rng: (drift(rng, 600, 0.99), np.arange(600) // 50 % 2),
     "drift, short runs": lambda rng: (drift(rng, 1000, 0.9), rng.integers(2, size=200).repeat(5)),
-    "short memory, two runs": lambda rng: (drift(rng, 1000, 0.8), np.arange(1000) // 500),
     "recordings": lambda rng: recordings(rng, rng.permutation(40) % 2, 20),
-    "recordings by class": lambda rng: recordings(rng, np.arange(60) // 30, 20),
     "a log saved twice": lambda rng: [np.concatenate([part] * 2) for part in recordings(rng, np.arange(40) % 2, 20)],
 }
 
@@ -57,6 +55,14 @@ def test_what_cannot_be_learnt_scores_as_chance_does(kind):
     assert 0.4 < np.mean([neighbours_accuracy(data) for data in tables]) < 0.58
     row_by_row = [replace(data, blocks=replace(data.blocks, ids=np.arange(len(data)))) for data in tables]
     assert np.mean([neighbours_accuracy(data) for data in row_by_row]) > 0.75
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_log_with_one_run_a_class_is_never_cut_into_pieces_to_be_scored(seed):
+    rng = np.random.default_rng(seed)
+    short_memory = drift(rng, 1000, 0.8), np.arange(1000) // 500
+    for table in short_memory, recordings(rng, np.arange(60) // 30, 20):
+        assert not rows(*table).find_blocks().honest
 
 
 def test_folds_share_out_the_rows_and_never_take_a_whole_class():

@@ -1,0 +1,95 @@
+"""From the trial that was chosen to finished networks: the final one, and brief ones that measure it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..calibration import with_scale
+from ..dataset import Dataset
+from ..errors import InputError
+from ..grown import Answers
+from ..model import Model
+from ..runtime import progress
+from .annealing import Objective, anneal, grow, settle, shrink
+from .network import VoteNetwork
+from .source import Source
+from .trials import Trial, Trials
+
+_SMALL = 60  # LUTs below which a network needs fewer rounds
+_RULE_ERRORS = 0.03  # with fewer held-out errors than this and no noise, the labels may follow a rule
+_BRIEF = 4  # a network that only measures gets this many times fewer rounds
+
+
+class Assessment(NamedTuple):
+    """How the folds' networks did on their held-out rows."""
+
+    answers: Answers
+    """Over all folds."""
+    models: list[Model]
+    scale_ratio: float
+    """The scale that suits held-out rows, over the scale that was fitted in training."""
+
+
+class Fitting:
+    """The size, the noise and the length of the anneal that follow from a trial."""
+
+    def __init__(self, trials: Trials, trial: Trial) -> None:
+        self._trials, self._trial = trials, trial
+        options, settings, classes = trials.options, trials.settings, len(trials.data.classes)
+        # A trial's size is only an aim. Held to less than it took, the network would lose what the trial found.
+        self.luts = min(max(trial.luts, trial.networks[0].copy().measure()[0]), options.luts or np.inf)
+        # A network that has few LUTs beside its mistakes cannot overfit much, and needs less noise.
+        mistakes = trials.error_rate(trial) * len(trials.data) + 1
+        self.noise = trial.noise * min(1.0, (settings.capacity * self.luts / mistakes) ** 0.5)
+        # The anneal gains most where units must find classes to share.
+        difficulty = min(self.luts / _SMALL, 1) ** 0.5 * min(max(classes / 5, 1), 2)
+        self.rounds = max(round(settings.rounds * options.effort * difficulty), 4)
+
+    def final(self, objective_of: Callable[[Source], Objective] = Objective) -> VoteNetwork:
+        """The first fold's network, annealed on all the rows and brought within the limits."""
+        data, depth = self._trials.data, self._trials.options.depth
+        network, source = self._trial.networks[0].copy(), self._trials.folds[0].source
+        if len(source.data) < len(data):
+            source = source.widened(data, network)
+        pool, objective = source.pool(self.noise, self.luts, self.rounds), objective_of(source)
+        with progress("annealing", self.rounds, " rounds") as bar:
+
+            def after_round(network: VoteNetwork) -> None:
+                objective.steer(network)
+                bar.update()
+
+            anneal(network, pool, self.luts, self.rounds, after_round)
+        network = settle(network, pool, round(self.luts), objective)
+        if not self.noise and self._trials.error_rate(self._trial) < _RULE_ERRORS:
+            network = shrink(network, pool, objective)
+        if depth and not network.units.sizes.any() and any(other.units.sizes.any() for other in self._trial.networks):
+            raise InputError(f"no network of {len(data.classes)} classes was found within --depth {depth}; raise it")
+        return network
+
+    def _brief(self, network: VoteNetwork, source: Source, folds: int) -> VoteNetwork:
+        """A network after a short anneal. It keeps to the user's limits, as the final one must."""
+        pool, options = source.pool(self.noise, self.luts), self._trials.options
+        anneal(network, pool, self.luts, max(self.rounds // _BRIEF // folds, 4), lambda network: None)
+        return settle(network, pool, options.luts or round(2 * self.luts), Objective(source), rounds=0)
+
+    def assess(self) -> Assessment:
+        """Finish each fold's network, to learn how the final one will do on new rows."""
+        folds, answers, models, ratios = self._trials.folds, [], [], []
+        for fold, start in zip(folds, self._trial.networks, strict=True):
+            network = self._brief(start.copy(), fold.source, len(folds))
+            scale = fold.brier_scores(network)[2]
+            models.append(with_scale(network.model(), scale))
+            answers.append(Answers.of(models[-1], fold.held))
+            ratios.append(scale / network.scale)
+        return Assessment(Answers.joined(answers), models, float(np.median(ratios)))
+
+    def repeat(self, data: Dataset) -> Model:
+        """A model of the same size and noise, grown from nothing on other rows."""
+        source = self._trials.source_of(data)
+        network, pool = source.network(self._trial.networks[0].fan_in), source.pool(self._trial.noise, self.luts)
+        for luts in self._trials.sizes(self.luts):
+            grow(network, pool, luts, self._trials.settings.trial_rounds, lambda: None)
+        return self._brief(network, source, folds=2).model()

@@ -1,0 +1,149 @@
+"""Training a model of two classes for the most true positives at a given rate of false positives.
+
+By the Neyman-Pearson lemma, the best such test is the one of least error under some weighting of the two classes.
+So the negative class is weighted, and its weight is steered during the anneal until held-out rows show the rate.
+A heavy weight leaves few rows that count, so on a short table a plain model that is cut at the rate may do better.
+Both are trained, and the one that finds more is kept.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import msgspec
+import numpy as np
+
+from ..calibration import calibrate, rounded
+from ..dataset import Dataset
+from ..errors import InputError
+from ..grown import Answers, Grown
+from ..model import Model, RocPoint, WorkingPoint
+from ..model.evaluator import scores
+from ..options import TrainOptions
+from ..roc import RocCurve, roc_curve
+from .annealing import Objective
+from .arrays import Reals
+from .fitting import Fitting
+from .network import VoteNetwork
+from .settings import Settings
+from .source import Source, SourceMaker
+from .trials import Trials
+
+_HELD_SHARES = 0.2, 0.3  # more than usual, and more again where the rate would be judged by few rows
+_FEW_FALSE_POSITIVES = 50
+_FINE_SCORES = 60  # LUTs; a smaller network has so few scores that even its highest may pass too many rows
+_GAIN = 0.3  # the power of the ratio of rates by which the weight is corrected after each round
+_MOST_STEERING = 30.0  # the furthest that steering may move the weight, either way
+_MOST_LOG_WEIGHT = 7.0  # bounds the first guess, which a rule without errors would make infinite
+
+
+def _weights(data: Dataset) -> Reals:
+    return np.ones(len(data)) if data.weights is None else data.weights
+
+
+def _split(data: Dataset, positive: int, rate: float, seed: int) -> tuple[Dataset, Dataset]:
+    """The rows to fit, and the rows that judge the rate, which are never fitted to."""
+    expected = rate * _HELD_SHARES[0] * np.count_nonzero(data.targets != positive)
+    kept, held = data.split(_HELD_SHARES[int(expected < _FEW_FALSE_POSITIVES)], seed)
+    negatives = np.count_nonzero(held.targets != positive)
+    if negatives * rate < 1 or negatives == len(held):
+        raise InputError(
+            f"a false-positive rate of {rate:g} can only be judged on {int(np.ceil(1 / rate)):,} or more held-out "
+            f"rows of {data.classes[1 - positive]!r} and some of {data.classes[positive]!r}, but there are "
+            f"{negatives:,} and {len(held) - negatives:,}; give more rows or a higher rate"
+        )
+    return replace(kept, validation=data.validation), held
+
+
+def _weighted(data: Dataset, positive: int, weight: float) -> Dataset:
+    """The rows, with the negative class counting `weight` times as much."""
+    weights = _weights(data) * np.where(data.targets == positive, 1, weight)
+    return replace(data, weights=weights, validation=data.validation and _weighted(data.validation, positive, weight))
+
+
+def _threshold(curve: RocCurve, rate: float, own: int) -> int:
+    """Of the thresholds that find the most positives within the rate, the nearest to the network's `own`."""
+    within = curve.false_positive_rates <= rate
+    best = within & (curve.true_positive_rates == curve.true_positive_rates[within].max())
+    return int(np.clip(own, curve.leads[~within].max() + 1, curve.leads[best].max()))
+
+
+class CutAtRate(Objective):
+    """The most true positives in the training rows, with no more than a `rate` of false positives in held-out rows."""
+
+    def __init__(self, held: Dataset, positive: int, rate: float, source: Source) -> None:
+        super().__init__(source)
+        self._held, self._held_bits, self._positive, self._rate = held, source.rows(held), positive, rate
+        self._negative = held.targets != positive
+
+    def _false_positive_rate(self, network: VoteNetwork, whole: bool) -> tuple[float, bool]:
+        """The rate on held-out rows, and whether every positive one is found."""
+        said = network.scores(self._held_bits, whole).argmax(axis=1) == self._positive
+        return float(np.average(said, weights=_weights(self._held) * self._negative)), said[~self._negative].all()
+
+    def candidate(self, network: VoteNetwork) -> VoteNetwork:
+        """A copy of the network, with its threshold moved to the rate."""
+        table = network.scores(self._held_bits)
+        leads = np.floor(table[:, self._positive] - table[:, 1 - self._positive]).astype(np.int64)  # it fires from 0
+        threshold = _threshold(roc_curve(leads, ~self._negative, self._held.weights), self._rate, own=0)
+        network = network.copy()
+        network.handicap(self._positive, threshold)
+        return network
+
+    def merit(self, network: VoteNetwork) -> tuple[float, ...]:
+        if self._false_positive_rate(network, whole=True)[0] > self._rate:  # a kept score format had no room for it
+            return (-np.inf,)
+        signal = self.rows.targets == self._positive
+        found = (network.scores(self.rows).argmax(axis=1) == self._positive) * self.rows.weights
+        return float(found[signal].sum()), -float(found[~signal].sum())
+
+
+class SteerToRate(CutAtRate):
+    """Also corrects the weight of the negative class after each round."""
+
+    def steer(self, network: VoteNetwork) -> None:
+        rate, complete = self._false_positive_rate(network, whole=False)
+        half_row = 0.5 / np.count_nonzero(self._negative)
+        ratio = np.clip((rate + half_row) / self._rate, 1 if complete else 0.5, 2)
+        weights, negative = network.class_weights.copy(), 1 - self._positive
+        weights[negative] = np.clip(weights[negative] * ratio**_GAIN, 1 / _MOST_STEERING, _MOST_STEERING)
+        network.class_weights = weights
+
+
+def _with_working_point(model: Model, held: Dataset, positive: int, rate: float) -> Model:
+    """The model with its ROC curve on held-out rows, and calibrated for those rows."""
+    table = scores(model, held.ports)
+    curve = roc_curve(table[:, positive] - table[:, 1 - positive], held.targets == positive, held.weights)
+    points = tuple(RocPoint(lead, rounded(false), rounded(true)) for lead, false, true in curve.points)
+    return calibrate(msgspec.structs.replace(model, working_point=WorkingPoint(positive, rate, points)), held)
+
+
+def _share_found(model: Model, held: Dataset, positive: int, rate: float) -> float:
+    """The share of the held-out positives that a model finds, or 0 if it passes the rate."""
+    said = scores(model, held.ports).argmax(axis=1) == positive
+    false, true = (np.average(said, weights=_weights(held) * (held.targets == c)) for c in (1 - positive, positive))
+    return float(true) if false <= rate else 0.0
+
+
+def grow_trigger(data: Dataset, options: TrainOptions, settings: Settings, sources: SourceMaker) -> Grown:
+    positive, rate = data.classes.index(str(options.positive)), float(options.false_positive_rate or 1)
+    kept, held = _split(data, positive, rate, options.seed)
+
+    def fitted(rows: Dataset, settings: Settings, objective: type[CutAtRate], fewest_luts: int) -> Model:
+        trials = Trials(rows, options, settings, sources)
+        network = Fitting(trials, trials.best(fewest_luts)[0]).final(partial(objective, held, positive, rate))
+        return _with_working_point(network.model(), held, positive, rate)
+
+    plain = fitted(kept, settings, CutAtRate, _FINE_SCORES)
+    # The first guess at the weight is the odds that the plain model gives at its threshold, where both scores tie.
+    offsets = plain.calibration.offsets if plain.calibration else (0, 0)
+    weight = np.exp(np.clip(offsets[positive] - offsets[1 - positive], -_MOST_LOG_WEIGHT, _MOST_LOG_WEIGHT))
+    larger_batches = settings._replace(batch_rows=settings.batch_rows * settings.trigger_rows)
+    steered = fitted(_weighted(kept, positive, weight), larger_batches, SteerToRate, 0)
+    model = max(steered, plain, key=lambda model: _share_found(model, held, positive, rate))
+    if not _share_found(model, held, positive, rate):
+        limits = ", or raise --luts or --depth" if options.luts or options.depth else ""
+        raise InputError(
+            f"no network was found that detects any held-out row of {data.classes[positive]!r} at a false-positive "
+            f"rate of {rate:g}; give more rows or a higher rate{limits}"
+        )
+    return Grown(model, kept, Answers.of(model, held))
