@@ -113,7 +113,7 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
         method: Method | None = None,
         arch: Arch = "single",
         luts: int | None = None,
-        lut_size: int = 6,
+        lut_size: int | None = None,
         fan_in: int | Literal["all"] | None = None,
         cuts: int | None = None,
         prune: bool = True,
@@ -169,6 +169,8 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
             given["seed"] = self.random_state
         elif self.random_state is not None:
             given["seed"] = check_random_state(self.random_state).randint(2**31 - 1)
+        if self.lut_size is None:
+            del given["lut_size"]
         return TrainOptions(**given)
 
     def _weighed(self, data: Dataset) -> Dataset:

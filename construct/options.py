@@ -10,6 +10,10 @@ from .errors import InputError
 from .model import Arch, Method
 
 
+class Unset(int):
+    """A default that serves as its number, and that `retrain` can tell from a user's choice of the same number."""
+
+
 @dataclass(frozen=True)
 class TrainOptions:
     """Everything left at None is chosen from the training rows."""
@@ -19,7 +23,8 @@ class TrainOptions:
     arch: Arch = "single"
     luts: int | None = None
     """The most LUTs that the combinational core may take."""
-    lut_size: int = 6
+    lut_size: int = Unset(6)
+    """In `retrain`, the default is the old model's."""
     fan_in: int | Literal["all"] | None = None
     """The most inputs that a unit may have."""
     cuts: int | None = None

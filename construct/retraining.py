@@ -13,7 +13,7 @@ from .logic.area import estimate_luts
 from .logic.plan import plan
 from .model import Model, ScoreFormat
 from .model.fitted import as_model
-from .options import TrainOptions
+from .options import TrainOptions, Unset
 from .signals.recordings import FEWEST_LUTS
 from .training import LutCounter, Training, train
 from .wording import listed
@@ -97,6 +97,8 @@ def retrain(
     if (data.fields, data.classes[: len(old.classes)]) != (old.columns, old.classes):
         raise InputError("the rows have other fields or classes than the old model; read them with load_like")
     options = _working_point(old, data, options or TrainOptions())
+    if isinstance(options.lut_size, Unset):
+        options = dataclasses.replace(options, lut_size=old.lut_size)
     _say_what_changes(old, data)
     if free_scores or not old.buildable or options.real_weights or options.analogue:
         return train(data, options, count_luts)
