@@ -32,7 +32,10 @@ _OPTIONS = {
         help="The FPGA family.  [default: generic]",
     ),
     "generic_lut_size": click.option(
-        "--lut-size", "generic_lut_size", type=click.Choice([4, 6]), help="For the generic target.  [default: 6]"
+        "--lut-size",
+        "generic_lut_size",
+        type=click.Choice([4, 6]),
+        help="For the generic target.  [default: the model's]",
     ),
     "bus_width": click.option("--bus-width", type=int, metavar="BITS", help="TDATA's width on axis.  [default: 32]"),
     "reset": click.option(

@@ -5,14 +5,12 @@ from pathlib import Path
 
 import click
 
-from .train import lut_size_option
-
 
 @click.command()
 @click.argument("model", type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@lut_size_option
-def info(model: Path, as_json: bool, lut_size: int) -> None:
+@click.option("--lut-size", type=click.Choice([6, 4]), help="The inputs of one LUT.  [default: the model's]")
+def info(model: Path, as_json: bool, lut_size: int | None) -> None:
     """Show a model's size, LUTs, depth and port."""
     from ..construct.model.file import load_model
     from ..construct.summary import describe

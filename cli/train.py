@@ -17,10 +17,6 @@ from .table_options import TableOptions, column_options, table_options
 
 _PATH = click.Path(path_type=Path)
 
-lut_size_option = click.option(
-    "--lut-size", type=click.Choice([6, 4]), default=6, show_default=True, help="The inputs of one LUT."
-)
-
 
 def _fan_in(ctx: click.Context, param: click.Parameter, value: str | None) -> int | str | None:
     return int(value) if value and value.isdecimal() else value
@@ -63,7 +59,7 @@ def _require_model_or_nothing(path: Path) -> None:
     "--luts", type=int, metavar="N", help="The most LUTs that the core may take; for a signal, registers too."
 )
 @click.option("--depth", type=int, metavar="N", help="The most levels of LUTs that it may have.")
-@lut_size_option
+@click.option("--lut-size", type=click.Choice([6, 4]), help="The inputs of one LUT.  [default: 6, or as in --like]")
 @click.option("--method", type=click.Choice(["vote", "switch"]), help="Vote growth (the default) or target switching.")
 @click.option(
     "--arch",
@@ -116,7 +112,7 @@ def train(
     from .text.training import table_lines
 
     columns = {name: choices.pop(name) for name in COLUMN_KEYWORDS}
-    options = construct.TrainOptions(**choices)
+    options = construct.TrainOptions(**{name: value for name, value in choices.items() if value is not None})
     refuse_overwrite([output], [data, test, validation, like])
     require_file(output)
     _require_model_or_nothing(output)

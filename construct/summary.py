@@ -10,8 +10,9 @@ from .model import Encoder, Model
 from .model.file import VERSION, model_id
 
 
-def describe(model: Model, lut_size: int = 6) -> dict[str, Any]:
+def describe(model: Model, lut_size: int | None = None) -> dict[str, Any]:
     """A model's size and ports, as `popgate info --json` prints them. LUTs are None if it cannot be built."""
+    lut_size = lut_size or model.lut_size
     planned, window = plan(model, lut_size) if model.buildable else None, model.window
     count, port = planned and planned_luts(planned), Encoder(model.columns, ())
     return {

@@ -77,7 +77,8 @@ class Design:
     def __init__(self, model: Model, options: HardwareOptions | None = None) -> None:
         model.require_buildable()
         self.model = model
-        self.options = options or HardwareOptions()
+        options = options or HardwareOptions()
+        self.options = replace(options, generic_lut_size=options.generic_lut_size or model.lut_size)
         self.port = Encoder(model.columns, ()) if model.window else model.encoder
         if model.window and self.options.lanes:
             raise InputError("a signal's core takes a sample a clock, and cannot be folded; leave out --lanes")

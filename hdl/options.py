@@ -76,7 +76,7 @@ class HardwareOptions(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
         pipeline: Register stages, and so clocks of latency.
         levels_per_stage: In place of `pipeline`, as many stages as keep each within this many LUT levels.
         target: The FPGA family, which sets the LUT size.
-        generic_lut_size: The LUT size when the target is generic.
+        generic_lut_size: The LUT size when the target is generic. A `Design` fills in the model's own.
         bus_width: Bits in one AXI4-Stream beat. The registers' buses have 32.
         reset: The level at which an exported core with a handshake is reset. Reset is synchronous.
         lanes: Fold the network onto this many XNOR-popcount lanes; 0 unrolls it.
@@ -89,7 +89,7 @@ class HardwareOptions(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     pipeline: int = 0
     levels_per_stage: int | None = None
     target: Target = "generic"
-    generic_lut_size: int = 6
+    generic_lut_size: int | None = None
     bus_width: int = 32
     reset: Reset = "high"
     lanes: int = 0
@@ -102,7 +102,7 @@ class HardwareOptions(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
             ("the interface", self.interface, get_args(Interface)),
             ("the target", self.target, get_args(Target)),
             ("the reset level", self.reset, get_args(Reset)),
-            ("the LUT size", self.generic_lut_size, (4, 6)),
+            ("the LUT size", 6 if self.generic_lut_size is None else self.generic_lut_size, (4, 6)),
         ):
             if value not in allowed:
                 raise InputError(f"{what} must be one of {', '.join(map(str, allowed))}, not {value!r}")
@@ -140,4 +140,4 @@ class HardwareOptions(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     @property
     def lut_size(self) -> int:
         """The most inputs that a planned gate has."""
-        return {"generic": self.generic_lut_size, "xc7": 6}.get(self.target, 4)
+        return {"generic": self.generic_lut_size or 6, "xc7": 6}.get(self.target, 4)

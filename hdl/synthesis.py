@@ -59,6 +59,6 @@ def synthesise(model: Model, options: HardwareOptions | None = None) -> Area:
     return area._replace(block_rams=design_area(design).block_rams) if design.options.target == "generic" else area
 
 
-def count_luts(model: Model, lut_size: int = 6) -> int:
+def count_luts(model: Model, lut_size: int | None = None) -> int:
     """LUTs in the exported combinational core after generic synthesis: Yosys's check on what the plan says."""
     return synthesise(model, HardwareOptions(generic_lut_size=lut_size)).luts

@@ -17,7 +17,7 @@ def label_line(label: str, classes: Sequence[str]) -> str:
     return line("Label", f"{listed([label])}, with {len(classes)} classes: {listed(classes, 10)}")
 
 
-def size_lines(model: Model, lut_size: int) -> Iterator[str]:
+def size_lines(model: Model, lut_size: int | None = None) -> Iterator[str]:
     facts = describe(model, lut_size)
     wiring = _WIRINGS[model.arch]
     if facts["layers"] > 1:
@@ -39,7 +39,8 @@ def size_lines(model: Model, lut_size: int) -> Iterator[str]:
     if parts := facts["estimated_luts_by_part"]:
         split = ", ".join(f"{part} {luts:,}" for part, luts in parts.items())
         registers = f" and {plural(facts['registers'], 'register')}" * bool(model.window)
-        yield line("Area", f"{facts['luts']:,} LUT{lut_size}{registers} in {plural(facts['depth'], 'level')} ({split})")
+        luts = f"{facts['luts']:,} LUT{facts['lut_size']}"
+        yield line("Area", f"{luts}{registers} in {plural(facts['depth'], 'level')} ({split})")
     else:
         yield line("Area", "none: real weights exist in software only")
 
@@ -50,7 +51,7 @@ def _field_type(field: Field) -> str:
     return f"{'s' if field.signed else 'u'}{field.width}" + (f".{field.fraction_bits}" if field.fraction_bits else "")
 
 
-def model_lines(model: Model, lut_size: int = 6) -> Iterator[str]:
+def model_lines(model: Model, lut_size: int | None = None) -> Iterator[str]:
     yield line("Model", model_id(model)[:16])
     yield label_line(model.label, model.classes)
     yield from size_lines(model, lut_size)

@@ -63,11 +63,11 @@ def planned_registers(planned: Plan) -> int:
     return len(planned.window.states) + _HANDSHAKE_REGISTERS + len(planned.outputs) if planned.window else 0
 
 
-def estimate_luts(model: Model, lut_size: int = 6) -> LutCount | SignalLutCount:
-    """The LUTs of the default export, which are exactly those that synthesis keeps."""
-    return planned_luts(plan(model, lut_size))
+def estimate_luts(model: Model, lut_size: int | None = None) -> LutCount | SignalLutCount:
+    """The LUTs of the default export, which are exactly those that synthesis keeps. The size defaults to the model's."""
+    return planned_luts(plan(model, lut_size or model.lut_size))
 
 
-def estimate_registers(model: Model, lut_size: int = 6) -> int:
+def estimate_registers(model: Model, lut_size: int | None = None) -> int:
     """The registers of the default export: those of a signal's window and its handshake, and none for a table."""
-    return planned_registers(plan(model, lut_size))
+    return planned_registers(plan(model, lut_size or model.lut_size))
