@@ -90,7 +90,7 @@ def outcome_lines(run: Training, data: Dataset, options: TrainOptions, test: Dat
         if model.working_point:
             yield rate_line(model, result.confusion)
         yield from error_lines(result.classes, result.confusion)
-    yield from size_lines(model, options.lut_size)
+    yield from size_lines(model)
     facts = [f"{rows_per_weight(model, fitted):,.1f} rows a weight (aim for {ADVISED_ROWS_PER_WEIGHT})"]
     if unseen and not weighted:
         facts.insert(

@@ -71,7 +71,7 @@ class PendingPoint:
     def _export(self) -> str:
         """The command that exports this point."""
         hardware, usual = self.hardware, HardwareOptions()
-        flags = {"target": "target", "generic_lut_size": "lut-size", "pipeline": "pipeline", "lanes": "lanes"}
+        flags = {"target": "target", "pipeline": "pipeline", "lanes": "lanes"}
         given = [
             f"--{flag} {v}" for name, flag in flags.items() if (v := getattr(hardware, name)) != getattr(usual, name)
         ]
