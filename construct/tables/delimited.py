@@ -85,6 +85,7 @@ def read_delimited(content: bytes, options: TableOptions, expected: Expected) ->
     top = [([cell.strip() for cell in row], reader.line_num) for row in reader]
     rows = [row for row, _ in top]
     width, start, header = find_layout(rows, options, expected)
+    expected = expected.of_width(width)
     body = [row for row in rows[start:] if any(row) or (row and expected.every_row)]
     if not body:
         raise InputError("the file holds a header but no rows")

@@ -95,7 +95,7 @@ def _workbook(content: bytes, options: TableOptions, expected: Expected) -> RawT
     rows = [[_sheet_cell(cell, decimal) for cell in row] for row in values]
     width, start, header = find_layout(rows[:TOP_ROWS], options, expected)
     columns = [pa.array([row[index] for row in rows[start:]], pa.string()) for index in range(width)]
-    return lay_out(header, columns, decimal, expected)
+    return lay_out(header, columns, decimal, expected.of_width(width))
 
 
 def _arff(text: str) -> RawTable:

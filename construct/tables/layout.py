@@ -34,6 +34,12 @@ class Expected(NamedTuple):
     values: Collection[str] = ()
     every_row: bool = False
     """Each row is to get an answer, so none is passed over as empty, as units or as totals."""
+    channels: int = 0
+    """Those of a signal's model."""
+
+    def of_width(self, width: int) -> "Expected":
+        """In a table of nothing but a signal's channels, an empty row is a missing sample."""
+        return self._replace(every_row=True) if width == self.channels else self
 
 
 def _is_numeric(cells: Sequence[str]) -> bool:
