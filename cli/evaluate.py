@@ -11,7 +11,9 @@ from .table_options import TableOptions, table_options
 @click.command()
 @click.argument("model", type=click.Path(path_type=Path))
 @click.argument("data", type=click.Path(path_type=Path))
-@click.option("--group", metavar="COLUMN", help="The recording, subject or device of each row, for the interval.")
+@click.option(
+    "--group", metavar="COLUMN", help="Each row's subject or device, for the interval. [default: as in training]"
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON, with accuracies from 0 to 1.")
 @table_options
 def evaluate(model: Path, data: Path, group: str | None, as_json: bool, table: TableOptions) -> None:

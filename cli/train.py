@@ -117,7 +117,9 @@ def train(
     require_file(output)
     _require_model_or_nothing(output)
     old = None if like is None else construct.load_model(like)
-    rows = (partial(construct.load_like, old) if old else construct.load_dataset)(data, options=table, **columns)
+    rows = (partial(construct.load_like, old) if old else construct.load_dataset)(
+        data, options=table, shape=options.shape, **columns
+    )
     click.echo("\n".join(table_lines(rows)))
     if validation is not None:
         rows = replace(rows, validation=construct.load_labelled(rows, validation, table))

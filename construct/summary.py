@@ -6,13 +6,14 @@ import msgspec
 
 from .logic.area import planned_luts, planned_registers
 from .logic.plan import plan
-from .model import Encoder, Model
+from .model import Encoder, Model, Reading
 from .model.file import VERSION, model_id
 
 
 def describe(model: Model, lut_size: int | None = None) -> dict[str, Any]:
     """A model's size and ports, as `popgate info --json` prints them. LUTs are None if it cannot be built."""
     lut_size = lut_size or model.lut_size
+    reading = model.reading or Reading()
     planned, window = plan(model, lut_size) if model.buildable else None, model.window
     count, port = planned and planned_luts(planned), Encoder(model.columns, ())
     return {
@@ -21,6 +22,8 @@ def describe(model: Model, lut_size: int | None = None) -> dict[str, Any]:
         "arch": model.arch,
         "buildable": model.buildable,
         "label": model.label,
+        "group": reading.group,
+        "missing": list(reading.missing),
         "classes": list(model.classes),
         "units": len(model.units),
         "layers": max(model.unit_layers, default=-1) + 1,
@@ -43,6 +46,8 @@ def describe(model: Model, lut_size: int | None = None) -> dict[str, Any]:
             "lead_in": window.lead_in,
             "sliding_units": len(window.units),
             "tests": len(window.bits),
+            "clock": window.clock,
+            "period": window.period,
         },
         "inputs": [{**msgspec.structs.asdict(field), "lsb": lsb} for field, lsb in port.layout()],
     }

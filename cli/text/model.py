@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...construct.model import Encoder, Field, Model
+from ...construct.model import Encoder, Field, Model, Reading
 from ...construct.model.file import model_id
 from ...construct.summary import describe
 from ...construct.wording import listed, plural
@@ -51,9 +51,20 @@ def _field_type(field: Field) -> str:
     return f"{'s' if field.signed else 'u'}{field.width}" + (f".{field.fraction_bits}" if field.fraction_bits else "")
 
 
+def _reading_lines(model: Model) -> Iterator[str]:
+    reading, window = model.reading or Reading(), model.window
+    if reading.group:
+        yield line("Groups", f"those of {listed([reading.group])}")
+    if reading.missing:
+        yield line("Missing", f"also written {listed(reading.missing)}")
+    if window and window.clock and window.period:
+        yield line("Rate", f"a sample every {window.period:g} of {listed([window.clock])}")
+
+
 def model_lines(model: Model, lut_size: int | None = None) -> Iterator[str]:
     yield line("Model", model_id(model)[:16])
     yield label_line(model.label, model.classes)
+    yield from _reading_lines(model)
     yield from size_lines(model, lut_size)
     port, tests = Encoder(model.columns, ()), model.column_tests()
     yield line("Port", f"{plural(port.width, 'bit')}, in {plural(len(port.fields), 'field')}")

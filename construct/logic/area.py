@@ -64,7 +64,7 @@ def planned_registers(planned: Plan) -> int:
 
 
 def estimate_luts(model: Model, lut_size: int | None = None) -> LutCount | SignalLutCount:
-    """The LUTs of the default export, which are exactly those that synthesis keeps. The size defaults to the model's."""
+    """The LUTs of the default export, which are exactly those that synthesis keeps, by default in its own size."""
     return planned_luts(plan(model, lut_size or model.lut_size))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from .parts import MAX_WHOLE_FIELD_WIDTH, Bit, Encoder, Field, Frozen, Unit
-from .values import require, store, whole, wholes
+from .values import number, require, store, whole, wholes
 
 MAX_WINDOW = 65_536
 MAX_CHANNELS = 256
@@ -37,6 +37,7 @@ class Window(Frozen, frozen=True):
         units: Their inputs index `taps`.
         recording: The column that names each sample's recording, if the training table had one.
         clock: The column in which a gap shows that samples are missing, likewise.
+        period: The time from one sample to the next in training, in that clock's units.
     """
 
     length: int
@@ -49,6 +50,7 @@ class Window(Frozen, frozen=True):
     stride: int = 1
     recording: str | None = None
     clock: str | None = None
+    period: float | None = None
 
     def __post_init__(self) -> None:
         store(
@@ -57,7 +59,9 @@ class Window(Frozen, frozen=True):
             **{name: tuple(getattr(self, name)) for name in ("channels", "bits", "units")},
             steps=tuple(Step(*wholes(step, "a step's channel or shift")) for step in self.steps),
             taps=tuple(Tap(*wholes(tap, "a tap's bit or delay")) for tap in self.taps),
+            period=None if self.period is None else float(number(self.period, "a window's period")),
         )
+        require(self.period is None or self.period > 0, "a window's period must be above 0")
         require(2 <= self.length <= MAX_WINDOW, f"a window has 2 to {MAX_WINDOW:,} samples, not {self.length:,}")
         require(len(self.channels) <= MAX_CHANNELS, f"a signal has at most {MAX_CHANNELS} channels")
         for field in self.channels:

@@ -15,11 +15,10 @@ from ..tables.fields import CATEGORY, NUMERIC, fit_numbers
 from ..tables.ports import narrowest_type, report
 from ..tables.table import Column
 from ..wording import listed, log
+from .recordings import Flags, changes
 
-Flags = NDArray[np.bool_]
-
-_JITTERS = 8  # a step of the clock is a gap if it is longer than usual by half, and by so many times its usual spread
-_EMPTY_STEP = 1.1  # usual steps allowed for an empty cell of the clock; over 1, as the usual step may be rounded
+_STEADY = 0.7  # the share of a counter's steps that are its usual one; the rest wrap round, or skip lost samples
+_FEWEST_IN_SERIES = 16  # columns, from which a row may be a series of its own
 _TOP = 20_000  # rows by which a column's role is first judged
 
 
@@ -34,11 +33,6 @@ class Channels(NamedTuple):
     """Each such column, and where it does so."""
 
 
-def changes(values: NDArray[Any]) -> Flags:
-    """Whether each value differs from the one before it. The first does."""
-    return np.concatenate([[True], values[1:] != values[:-1]])
-
-
 def require_complete(column: Column, found: Numbers) -> None:
     if found.values.dtype.kind == "f" and (missing := np.isnan(found.values)).any():
         raise InputError(
@@ -47,46 +41,38 @@ def require_complete(column: Column, found: Numbers) -> None:
         )
 
 
-def find_gap(clock: Column | None, new_recording: Flags) -> str | None:
-    """Where the clock jumps or runs backwards within a recording, in words. It may repeat a value, if it is coarse."""
-    if clock is None:
-        return None
-    try:
-        times = numbers(clock).values
-    except InputError:
-        log.info("The times in %r are neither numbers nor ISO dates, so gaps in them are not looked for.", clock.name)
-        return None
-    rows = np.flatnonzero(~np.isnan(times))
-    steps, empty = np.diff(times[rows].astype(np.float64 if times.dtype.kind == "f" else np.int64)), np.diff(rows) - 1
-    steps[np.diff(np.cumsum(new_recording)[rows]) > 0] = 0
-    if not len(forward := steps[(steps > 0) & (empty == 0)]):
-        return None
-    low, usual, high = np.quantile(forward[:: 1 + len(forward) // _TOP], [0.1, 0.5, 0.9])
-    longest = usual * (1 + _EMPTY_STEP * empty) + max(usual / 2, _JITTERS * (high - low))
-    if not (wrong := (steps < 0) | (steps > longest)).any():
-        return None
-    row = int(wrong.argmax())
-    fault = f"has a gap of {steps[row]:g}, where it usually steps by {usual:g}," if steps[row] > 0 else "runs backwards"
-    return f"the clock {clock.name!r} {fault} at data row {rows[row + 1] + 1:,}"
-
-
-def require_no_gap(clock: Column | None, new_recording: Flags, training: bool, recording: str | None = None) -> None:
-    """Not every command that reads samples has --group, so outside training the advice is to change the file."""
-    if gap := find_gap(clock, new_recording):
-        column = "a --group column" if training else recording and f"a column {recording!r}"
-        parts = f"recordings in {column}" if column else "files"
-        raise InputError(
-            f"{gap}; a window must not span that, so put the rows on either side in different {parts}, "
-            "or leave the clock out"
-        )
-
-
 def _counts_samples(found: Numbers | Words, new_stretch: Flags) -> bool:
-    """Whether values rise by one fixed step within each stretch, as a row number that starts again with each does."""
+    """Whether values rise by one fixed step within each stretch, as a row number or a packet counter does.
+
+    A counter may wrap round, and skip now and then. A sawtooth whose slope changes has its longer steps together.
+    """
     if isinstance(found, Words):
         return False
-    steps = np.diff(found.values[:_TOP].astype(np.float64))[~new_stretch[1:_TOP]]
-    return bool(len(steps) >= roles.MANY and steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-3, atol=0))
+    for rows in _TOP, len(new_stretch):  # nearly every channel fails at the top
+        values = found.values[:rows].astype(np.float64)
+        steps = np.diff(values)[~new_stretch[1:rows]]
+        if len(steps) < roles.MANY or not (usual := np.median(steps)) > 0:
+            return False
+        steady = np.isclose(steps, usual, rtol=1e-3, atol=0)
+        wraps, skips = steps < -np.ptp(values) / 2, ~steady & (steps > usual)
+        scattered = 2 * np.sum(skips[1:] & skips[:-1]) <= skips.sum()
+        if steady.mean() < _STEADY or not (steady | wraps | skips).all() or not scattered:
+            return False
+    return True
+
+
+def require_samples_in_rows(channels: Channels, length: int) -> None:
+    """Ask if each row may be a whole series: it is as long as the window, or is smoother than the columns are."""
+    count = len(channels.fields)
+    if count < _FEWEST_IN_SERIES or (channels.clock and roles.names_time(channels.clock)):
+        return
+    top = channels.samples[: _TOP // count] * np.array([2.0**-field.fraction_bits for field in channels.fields])
+    along, down = (np.abs(np.diff(top, axis=axis)).mean() for axis in (1, 0))
+    if count == length or along < down:
+        raise InputError(
+            f"each row may be a series of {count} samples, but --window reads it as one sample of {count} channels; "
+            "leave out --window to classify each row, or if the columns are channels, give --field '*=number'"
+        )
 
 
 def _role(column: Column, found: Numbers | Words, new_stretch: Flags) -> tuple[str, Flags | None]:

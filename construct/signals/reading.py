@@ -13,12 +13,14 @@ from ..errors import InputError
 from ..model import MAX_WINDOW, Window
 from ..tables.cells import numbers, words
 from ..tables.fields import NUMERIC
+from ..tables.groups import with_sources
 from ..tables.labels import read_groups
-from ..tables.roles import names_groups, review
+from ..tables.roles import ask, doubt_about_source, names_groups, review
 from ..tables.table import Column, RawTable
 from ..wording import listed, log, plural
-from .columns import Channels, Flags, changes, find_gap, fit_channels, require_complete, require_no_gap
-from .recordings import Signal
+from .clock import UNEVEN_ADVICE, Clock, checked_period, read_clock, timing
+from .columns import Channels, fit_channels, require_complete, require_samples_in_rows
+from .recordings import Flags, Signal, changes
 
 
 def check_length(length: Any) -> int:
@@ -66,19 +68,29 @@ def _new_recordings(
     return new
 
 
+def _parts(training: bool, recording: str | None = None) -> str:
+    """What a gap's sides can be put in. Not every command has --group, so outside training the file must change."""
+    if training:
+        return "recordings in a --group column"
+    return f"recordings in a column {recording!r}" if recording else "files"
+
+
 def recordings(
     window: Window | Signal, table: RawTable, channels: Sequence[Column], group: Column | None, strict: bool = False
-) -> tuple[Flags, NDArray[np.intp] | None]:
-    """Check new samples for a model. Returns where each recording starts, and each sample's group if there are any."""
-    group = group or table.find(window.recording)
+) -> tuple[Flags, NDArray[np.intp] | None, float | None]:
+    """Check new samples for a model. Returns where each recording starts, each sample's recording, and the period."""
+    recording, clock = (None if c in channels else c for c in map(table.find, (window.recording, window.clock)))
+    group = group or recording
     if window.recording and not group:
         log.info("The table has no column %r, so it is taken as one recording.", window.recording)
+    if window.period and not clock and table.named:
+        log.info("The table has no clock %r, so its rate is taken to be that of training.", window.clock)
     groups = None if group is None else read_groups(group)
     new = _new_recordings(group, groups, len(table), window.length, strict)
     for channel in channels:
         require_complete(channel, numbers(channel))
-    require_no_gap(table.find(window.clock), new, strict, group.name if group else window.recording)
-    return new, groups
+    parts = _parts(strict, group.name if group else window.recording)
+    return new, groups, checked_period(read_clock(clock), new, window.period, parts)
 
 
 def whole_windows(window: Window | Signal, samples: Ports, new_recording: Flags) -> Ports:
@@ -86,7 +98,9 @@ def whole_windows(window: Window | Signal, samples: Ports, new_recording: Flags)
     return Signal.cut(samples, window.length, np.flatnonzero(new_recording)).windows()
 
 
-def in_windows(samples: Dataset, window: Window | Signal, breaks: Flags, aligned: bool, group: str | None) -> Dataset:
+def in_windows(
+    samples: Dataset, window: Window | Signal, breaks: Flags, aligned: bool, period: float | None
+) -> Dataset:
     """Labelled samples as labelled windows, none of which spans one of the `breaks` or a change of label.
 
     If `aligned`, as for training, a window starts with each new label. Otherwise the windows are those that `predict`
@@ -97,7 +111,7 @@ def in_windows(samples: Dataset, window: Window | Signal, breaks: Flags, aligned
     ends = np.append(np.flatnonzero(stretches), len(samples))
     signal = replace(signal, ends=ends[np.searchsorted(ends, signal.starts, "right")])
     pure = (signal.ends - signal.starts >= length) & (samples.targets[signal.starts] >= 0)
-    signal = replace(signal.take(np.flatnonzero(pure)), recording=window.recording, clock=window.clock, group=group)
+    signal = replace(signal.take(np.flatnonzero(pure)), recording=window.recording, clock=window.clock, period=period)
     labelled = samples.targets[ends[:-1]] >= 0
     sizes, targets = np.diff(ends)[labelled], samples.targets[signal.starts]
     lost = np.setdiff1d(samples.targets[ends[:-1]][labelled], targets)
@@ -122,42 +136,54 @@ def in_windows(samples: Dataset, window: Window | Signal, breaks: Flags, aligned
 def labelled_windows(
     window: Window | Signal, table: RawTable, columns: list[Column], data: Dataset, group: Column | None, training: bool
 ) -> Dataset:
-    """New labelled samples as a model's windows. They are cut by its column of recordings, or else by `group`.
-
-    In training, as in `fit_signal`, groups that have no gap are themselves the recordings.
-    """
-    group = group or (table.find(window.group) if isinstance(window, Signal) else None)
-    recording = table.find(window.recording) or group
-    if training and group and not find_gap(table.find(window.clock), changes(read_groups(group))):
-        recording = group
-    new, groups = recordings(window, table, columns, recording, strict=training)
-    if group is None or group is recording:
-        return in_windows(replace(data, groups=groups), window, new, training, None)
-    return in_windows(replace(data, groups=read_groups(group)), window, new, training, group.name)
+    """New labelled samples as a model's windows. They are cut by its column of recordings, or else by `group`."""
+    recording = None if table.find(window.recording) else group
+    new, numbered, period = recordings(window, table, columns, recording, strict=training)
+    if data.groups is None:
+        data = replace(data, groups=numbered)
+    elif training:
+        new = new | changes(data.groups)
+    return in_windows(data, window, new, training, period)
 
 
-def _finer_recordings(channels: Channels, new_group: Flags) -> Column | None:
+def _finer_recordings(channels: Channels, clock: Clock | None, new_group: Flags) -> Column | None:
     """If the clock has gaps within groups, the naming column that changes at all of them.
 
     Of several, it is one that is named as recordings are, and then the one with the most values.
     """
     finer = {column: changed for column, changed in channels.names.items() if (changed & ~new_group).any()}
-    if not (finer and find_gap(channels.clock, new_group)):
+    if not (finer and timing(clock, new_group).gap):
         return None
-    require_no_gap(channels.clock, channels.breaks, training=True)  # first name a gap that no column explains
-    fitting = [column for column, changed in finer.items() if not find_gap(channels.clock, new_group | changed)]
+    fitting = [column for column, changed in finer.items() if not timing(clock, new_group | changed).gap]
+    if not fitting:
+        checked_period(clock, channels.breaks, None, _parts(training=True))  # first name a gap that no column explains
     return max(fitting, key=lambda column: (names_groups(column), len(words(column).words)), default=None)
 
 
-def _review_channels(
-    columns: Sequence[Column], channels: Channels, declared: Mapping[str, str], targets: NDArray[np.intp]
-) -> None:
-    """Ask about each channel as about a table's column, but not for its name: `Id` is a current, `index` a finger."""
-    by_name, labelled = {column.name: column for column in columns}, targets >= 0
-    targets = targets[labelled]
+def _review(columns: Sequence[Column], channels: Channels, declared: Mapping[str, str], data: Dataset) -> None:
+    """Ask about each channel as about a table's column, but not for its name: `Id` is a current, `index` a finger.
+
+    Ask too about a column that describes recordings, if it may name where they came from.
+    """
+    by_name, rows = {column.name: column for column in columns}, np.flatnonzero(data.targets >= 0)
+    stretches = replace(data, groups=np.cumsum(channels.breaks) if data.groups is None else data.groups).take(rows)
+    for column in channels.names:
+        if not names_groups(column) and (doubt := doubt_about_source(column, words(column).codes[rows], stretches)):
+            ask(column, doubt, NUMERIC)
+    labelled = data.take(rows)
     for field, port in zip(channels.fields, channels.samples.T, strict=True):
         if len(channels.fields) > 1 and field.name not in declared:
-            review(by_name[field.name], port[labelled], targets, NUMERIC, from_file=True)
+            review(by_name[field.name], port[rows], labelled, NUMERIC, from_file=True)
+
+
+def _require_no_edges(channels: Channels, clock: Clock | None) -> None:
+    """A logic analyser may save only the edges. Short and long steps in turn would otherwise pass for bursts."""
+    if clock is None or any(field.width > 1 for field in channels.fields):
+        return
+    moves = (channels.samples[1:] != channels.samples[:-1]).any(axis=1) | channels.breaks[1:]
+    steps = clock.steps[~channels.breaks[clock.rows]]
+    if moves.all() and not np.allclose(steps, steps[:1], rtol=0.1, atol=0):
+        raise InputError(f"the clock {clock.column.name!r} has uneven steps, as each row is an edge; {UNEVEN_ADVICE}")
 
 
 def fit_signal(
@@ -176,17 +202,21 @@ def fit_signal(
         return data.take(np.flatnonzero(targets >= 0))
     new = _new_recordings(group, data.groups, rows, length, strict=True)
     channels = fit_channels(columns, declared, new | changes(targets))
-    if not group and (named := [column.name for column in columns if names_groups(column)]):
+    if not any(name in declared for name in ("*", channels.fields[0].name)):
+        require_samples_in_rows(channels, length)
+    clock = read_clock(channels.clock)
+    _require_no_edges(channels, clock)
+    data = with_sources(data, channels.names)
+    _review(columns, channels, declared, data)
+    if not group and data.groups is not None and data.reading:
+        group, new = next(column for column in columns if column.name == data.reading.group), changes(data.groups)
+    elif not group and (named := [column.name for column in columns if names_groups(column)]):
         log.warning("If %s names the recordings, give it as --group; the file is now taken as one.", listed(named, 1))
-    _review_channels(columns, channels, declared, targets)
-    recordings_column, coarser_group = group, None
-    if group and (finer := _finer_recordings(channels, new)):
+    if group and (finer := _finer_recordings(channels, clock, new)):
         log.info("%r names the recordings, as the clock has gaps within the groups of %r.", finer.name, group.name)
-        _new_recordings(finer, read_groups(finer), rows, length, strict=True)
-        recordings_column, coarser_group = finer, group.name
-    else:
-        require_no_gap(channels.clock, new, training=True)
-    recording, clock = (column.name if column else None for column in (recordings_column, channels.clock))
-    window = Window(length, channels.fields, (), (), (), (), recording=recording, clock=clock)
+        group, new = finer, new | _new_recordings(finer, read_groups(finer), rows, length, strict=True)
+    period = checked_period(clock, new, None, _parts(training=True))
+    recording, clock_name = (column.name if column else None for column in (group, channels.clock))
+    window = Window(length, channels.fields, (), (), (), (), recording=recording, clock=clock_name)
     samples = replace(data, fields=channels.fields, ports=channels.samples)
-    return in_windows(samples, window, channels.breaks, aligned=True, group=coarser_group)
+    return in_windows(samples, window, channels.breaks, aligned=True, period=period)

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 Indices = NDArray[np.intp]
+Flags = NDArray[np.bool_]
 
 FEWEST_LUTS = 40  # in a signal's budget: the control takes about 20
 _CHUNK_CELLS = 1 << 20  # bounds the working memory of `moments`
+
+
+def changes(values: NDArray[Any]) -> Flags:
+    """Whether each value differs from the one before it. The first does."""
+    return np.concatenate([[True], values[1:] != values[:-1]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +34,10 @@ class Signal:
     """(rows,): the end of the stretch that each window lies in, which has one recording and one label."""
     recording: str | None = None
     clock: str | None = None
-    """The names of those columns, as in a `Window`."""
+    period: float | None = None
+    """The names of those columns and the time between samples, as in a `Window`."""
     in_order: bool = True
     """False for windows that came ready cut, which need not follow one another in time."""
-    group: str | None = None
-    """The name of the column of groups, if that is not the column of recordings."""
 
     @classmethod
     def cut(cls, samples: NDArray[np.integer], length: int, firsts: Indices) -> Signal:

@@ -22,6 +22,7 @@ _ADDRESS = r"([12]?\d?\d\.){3}[12]?\d?\d$"  # such as 192.168.100.200
 _NUMBER_LIKE = re.compile(rf"(?i)(?!{_ADDRESS})[-+−]?(({_DIGITS})(e[-+]?\d+)?|inf|infinity)|true|false|0x[\da-f]+")
 _DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3,9})[-/., ]+\d\d(\d\d)?|[a-z]{3,9} \d\d?,? \d{4}"
 TIME = re.compile(rf"(?i)([a-z]{{3}},? )?({_DATE}|\d{{4}}-\d\d|\d\d?:\d\d)([ t,:.+-][\d:.,+\- ]*)?(z|[ap]m|utc|gmt)?")
+_ELAPSED = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d*)?)")
 _EXACT_IN_FLOAT = 2**53
 
 
@@ -101,11 +102,14 @@ def _respelled(text: Any, marks: str) -> Any:
     return pc.replace_substring_regex(pc.replace_substring_regex(text, "^true$", "1"), "^false$", "0")
 
 
-def _spelled_out(cell: str, times: bool) -> str:
+def _spelled_out(cell: str, times: bool, minutes_first: bool) -> str:
     """A hexadecimal number in decimal; an ISO date in seconds since 1970 UTC, and a time of day since midnight."""
     with suppress(ValueError):
         if cell.startswith("0x"):
             return str(int(cell, 16))
+        if times and (match := _ELAPSED.fullmatch(cell)):
+            seconds = 60 * int(match[2]) + float(match[3]) + 3600 * int(match[1] or 0)
+            return repr(seconds if match[1] or minutes_first else 60 * seconds)
         if times and re.search(r"\d[-:]\d\d", cell):
             moment = datetime.fromisoformat(("1970-01-01T" if cell[2] == ":" else "") + cell.upper())
             return repr(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
@@ -124,7 +128,10 @@ def _from_text(column: Column, times: bool) -> Numbers:
     encoded = text.dictionary_encode()
     respelled = _respelled(encoded.dictionary, "[,' ]" if column.decimal == "." else "[' ]")
     if pc.any(pc.match_substring_regex(respelled, r"^0x|\d[-:]\d" if times else "^0x")).as_py():
-        respelled = pa.array([_spelled_out(cell, times) for cell in respelled.to_pylist()], text.type)
+        minutes_first = pc.any(
+            pc.match_substring_regex(respelled, r"^\d+:\d\d\.\d")
+        ).as_py()  # 12:30.5 is no time of day
+        respelled = pa.array([_spelled_out(cell, times, minutes_first) for cell in respelled.to_pylist()], text.type)
     if found := _plain(respelled.take(encoded.indices)):
         return found
     row = pc.index(pc.match_substring_regex(respelled, f"^({NUMBER})$").take(encoded.indices), False).as_py()
@@ -142,11 +149,13 @@ def numbers(column: Column, times: bool = True) -> Numbers:
     cells = column.cells
     if not (isinstance(cells, np.ndarray) or pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
         quick = pa.types.is_string(cells.type) and not column.missing and column.decimal != ","
-        return (_plain(cells) if quick else None) or _from_text(column, times)
-    values = np.asarray(cells)
+        values, exact = (_plain(cells) if quick else None) or _from_text(column, times)
+    elif np.asarray(cells[:0]).dtype.kind in "iu":  # integers, which a gap makes floats
+        values, exact = _with_exact(np.asarray(cells), cells)
+    else:
+        values, exact = np.asarray(cells), {}
     marks = [float(word) for word in column.missing if re.fullmatch(NUMBER, word)]
-    if marks and (marked := np.isin(values, marks)).any():
-        values = np.where(marked, np.nan, values)
-    if np.asarray(cells[:0]).dtype.kind in "iu":  # integers, which a gap makes floats
-        return _with_exact(values, cells)
-    return Numbers(values.view(np.uint8) if values.dtype == np.bool_ else values, {})
+    if marks and (marked := np.isin(values, marks)).any():  # by value, so that -999 is also -999.0
+        source, values = values, np.where(marked, np.nan, values)
+        exact = {row: value for row, value in (exact or _with_exact(values, source).exact).items() if not marked[row]}
+    return Numbers(values.view(np.uint8) if values.dtype == np.bool_ else values, exact)

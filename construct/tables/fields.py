@@ -63,7 +63,7 @@ def finite(found: Numbers) -> NDArray[Any]:
     return values if values.dtype.kind != "f" else values[np.isfinite(values)].astype(np.float64, copy=False)
 
 
-def _natural_field(name: str, found: Numbers) -> Field:
+def natural_field(name: str, found: Numbers) -> Field:
     """The narrowest field that holds the values: a sign, a whole number, or fixed point."""
     values = finite(found)
     if not is_whole(values):
@@ -101,9 +101,12 @@ def _with_missing_code(field: Field, port: NDArray[np.integer], declared: bool) 
     return replace(field, missing=field.high, reserves_missing=True) if port.max() < field.high else field
 
 
-def fit_numbers(name: str, found: Numbers, declaration: str | None = None, reserve: bool = False) -> Fitted:
+def fit_numbers(name: str, found: Numbers, declaration: str | Field | None = None, reserve: bool = False) -> Fitted:
     """A numeric column and its field. A missing value is the median, or with `reserve` a code of its own if any is."""
-    field = declared_field(name, declaration) if declaration else _natural_field(name, found)
+    if isinstance(declaration, Field):
+        field = replace(declaration, name=name)
+    else:
+        field = declared_field(name, declaration) if declaration else natural_field(name, found)
     port = np.empty(len(found.values), np.int64)
     changes = encode_numbers(field, found, port)
     present = np.sort((port[~np.isnan(found.values)] if changes.missing else port).astype(narrowest_type([field])))

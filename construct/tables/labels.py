@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..dataset import Dataset
 from ..errors import InputError
+from ..model import Reading
 from ..wording import listed, log
 from .cells import NUMBER, is_missing, words
 from .fields import is_whole
@@ -117,13 +118,21 @@ def read_groups(column: Column) -> NDArray[np.intp]:
     found = words(column)
     if "" in found.words:
         row = np.argmax(found.codes == found.words.index("")) + 1
-        raise InputError(f"the group column {column.name!r} is empty in data row {row}; give every row a group")
+        raise InputError(
+            f"the group column {column.name or 'groups'!r} is empty in data row {row}; fill it in, or remove it"
+        )
     return np.unique(np.array(found.words, object), return_inverse=True)[1][found.codes]
+
+
+def _name(values: Any) -> str:
+    """That of a pandas series, or else none."""
+    name = getattr(values, "name", None)
+    return name if isinstance(name, str) else ""
 
 
 def labelled(rows: int, label: Column, group: Any, weights: Any = None) -> Dataset:
     """A dataset that has no fields yet. A row with no label has a target of -1. `group` is a column or an array."""
-    group = group if group is None or isinstance(group, Column) else Column("groups", as_cells(group))
+    group = group if group is None or isinstance(group, Column) else Column(_name(group), as_cells(group))
     (classes, targets), groups = read_labels(label), None if group is None else read_groups(group)
     weights = None if weights is None else np.asarray(weights, np.float64)
     for noun, given in ("labels", targets), ("groups", groups), ("weights", weights):
@@ -135,7 +144,9 @@ def labelled(rows: int, label: Column, group: Any, weights: Any = None) -> Datas
         raise InputError(f"weights must be finite and not negative, but data row {bad[0] + 1} has {weights[bad[0]]}")
     if weights is not None and not weights[targets >= 0].any():
         raise InputError("every weight is zero; at least one must be above zero")
-    return Dataset((), np.empty((rows, 0), np.uint8), tuple(classes), targets, label.name, weights, groups)
+    ports, reading = np.empty((rows, 0), np.uint8), Reading((group and group.name) or None, label.missing)
+    data = Dataset((), ports, tuple(classes), targets, label.name, weights, groups)
+    return data if reading == Reading() else replace(data, reading=reading)
 
 
 def kept_rows(columns: list[Column], data: Dataset) -> tuple[list[Column], Dataset]:

@@ -31,13 +31,28 @@ def _port(model: Model | Dataset) -> tuple[tuple[Field, ...], Window | Signal | 
 def open_table(
     source: Any, options: TableOptions | None, model: Model | Dataset | None = None, every_row: bool = False
 ) -> RawTable:
-    """The table in a file, or in anything that `as_table` takes. A model's words help to find a file's header."""
+    """The table in a file, or in anything that `as_table` takes.
+
+    A model's words help to find a file's header, and its markers of missing values join those in the options.
+    """
     fields, window = ((), None) if model is None else _port(model)
+    if model is not None and model.reading and model.reading.missing:
+        options = options or TableOptions()
+        options = replace(options, missing=tuple(dict.fromkeys([*model.reading.missing, *options.missing])))
     if not isinstance(source, str | os.PathLike):
         return as_table(as_samples(source, (window.length, len(fields))) if window else source).reading(options)
     names = [] if model is None else [model.label, *(field.name for field in fields)]
     values = [] if model is None else [*model.classes, *(word for field in fields for word in field.categories)]
-    return read_table(source, options, Expected({*map(normalised, names)}, {*map(normalised, values)}, every_row))
+    expected = Expected({*map(normalised, names)}, {*map(normalised, values)}, every_row, len(fields) if window else 0)
+    return read_table(source, options, expected)
+
+
+def remembered_group(table: RawTable, model: Model | Dataset) -> Column | None:
+    """The column that held the groups in training, if the table has it."""
+    found = table.find(model.reading.group) if model.reading else None
+    if not table.named and len(table.columns) <= len(_port(model)[0]) + 1:  # then `column1` is another column now
+        return None
+    return found
 
 
 def _holds_classes(column: Column, classes: Sequence[str]) -> bool:
@@ -148,10 +163,12 @@ def load_labelled(
 ) -> Dataset:
     """Labelled rows in the fields and classes of a model, or of its training rows.
 
-    A class that the model lacks is refused, or with `new_classes` follows the model's own.
+    `group` is by default the column that it was in training. A class that the model lacks is refused, or
+    with `new_classes` follows the model's own.
     """
     table = open_table(source, options, model)
-    (columns, label), grouping = match_columns(table, model), None if group is None else table.column(group)
+    columns, label = match_columns(table, model)
+    grouping = remembered_group(table, model) if group is None else table.column(group)
     if label is None:
         raise InputError(f"the table has no label column {model.label!r}")
     data = in_terms_of(model, table, columns, labelled(len(table), label, grouping), grouping, training=False)

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ..dataset import Dataset
 from ..errors import InputError
 from ..wording import log
 from .cells import TIME, Numbers, Words, is_missing, is_word, looks_numeric, numbers, words
@@ -16,13 +18,19 @@ from .table import Column, normalised
 MANY = 20  # rows or distinct values, from which "nearly all" means something
 _SAMPLE = 20_000  # rows at the top, by which a column is seen to count
 _MOSTLY = 0.9  # a log may restart or skip now and then
+_FEWEST_SOURCES = 5  # values of a column, below which it is taken for a condition such as a gain or a load
 _FIGURE = re.compile(r"(?<![\d.])[-+]?\d+([.,]\d+)?(?![\d.]*\d)")
 _SUFFIX = r"( (ms|us|ns|s|sec|seconds|utc|code|count|no|nr|num|number))*"
 _CLOCK_NAME = re.compile(rf"(.* )?(time ?stamp|date ?time|date|unix ?time){_SUFFIX}")
 _TIME_WORDS = "t|ts|time|ms|millis|us|micros|secs?|seconds|ticks?|clock|epoch|elapsed|uptime"
 _COUNTER_WORDS = f"{_TIME_WORDS}|seq|sequence|counter|frame|sample|row|record|index|idx|id"
 _COUNTER_NAME = re.compile(rf"(.* )?({_COUNTER_WORDS}){_SUFFIX}|year|month|week|day|hour|minute")
-_GROUP_NAME = re.compile(rf"(recording|session|subject|participant|patient|trial|run)( id)?{_SUFFIX}")
+_PEOPLE = "subject|subj|participant|patient|person|volunteer|speaker|user"
+_THINGS = "device|machine|unit|rig|sensor|board|site|animal|specimen|vehicle|driver|operator|writer|wearer"
+_NUMBERED = "( (id|name|code|no|nr|num|number|serial))"
+_PERSON_NAME = re.compile(rf"({_PEOPLE}){_NUMBERED}*")
+_THING_NAME = re.compile(rf"({_THINGS}){_NUMBERED}*")  # `device` may also be a kind of device, and so a feature
+_GROUP_NAME = re.compile(rf"{_PERSON_NAME.pattern}|({_THINGS}){_NUMBERED}+|(recording|session|trial|run){_NUMBERED}*")
 _IDENTIFIER_NAME = re.compile(
     r".+ u?id|u?uid|guid|#|unnamed: 0|(row|record|sample|case|serial|patient|customer) ?(code )?(no|nr|num|number|id)"
 )
@@ -67,9 +75,10 @@ def are_amounts(cells: Sequence[str]) -> bool:
     return len(figures) > _MOSTLY * len(cells) and repeated and not ranges
 
 
-def _name(column: Column) -> str:
+def _name(column: Column | str) -> str:
     """The name in lower case, as words with single spaces: `PatientID` is `patient id`, and `t(ms)` is `t ms`."""
-    return normalised(re.sub(r"(?<=[a-z])(?=[A-Z])|[-.()\[\]/]", " ", column.name))
+    name = column if isinstance(column, str) else column.name
+    return normalised(re.sub(r"(?<=[a-z])(?=[A-Z])|[-.()\[\]/]", " ", name))
 
 
 def _counts(values: NDArray[np.float64], name: str) -> bool:
@@ -92,14 +101,38 @@ def names_groups(column: Column) -> bool:
     return _GROUP_NAME.fullmatch(_name(column)) is not None
 
 
+def names_people(column: Column | str) -> bool:
+    return _PERSON_NAME.fullmatch(_name(column)) is not None
+
+
+def names_things(column: Column | str) -> bool:
+    return _THING_NAME.fullmatch(_name(column)) is not None
+
+
+def _names_source(column: Column | str) -> bool:
+    return names_people(column) or names_things(column)
+
+
+def is_constant_in(groups: NDArray[np.integer], values: NDArray[Any]) -> bool:
+    """Whether the rows of each group, numbered from 0, all have one value."""
+    own = np.empty(int(groups.max()) + 1, values.dtype)
+    own[groups] = values
+    return bool((own[groups] == values).all())
+
+
+def _lies_in_runs(values: NDArray[Any]) -> bool:
+    """Whether equal values lie in neighbouring rows, five or more at a time."""
+    top = values[:_SAMPLE]
+    return len(top) >= MANY and bool(np.mean(top[1:] != top[:-1]) < 0.2)
+
+
 def names_rows(column: Column, found: Numbers | Words, from_file: bool = True) -> bool:
     """Whether a column is plainly a clock, a counter, a date or an identifier. Distinct numbers alone prove nothing.
 
     Only `from_file` can an unnamed first column be a saved row index.
     """
     name, rows = _name(column), len(column.cells)
-    top = (found.codes if isinstance(found, Words) else found.values)[:_SAMPLE]
-    if names_groups(column) and rows >= MANY and np.mean(top[1:] != top[:-1]) < 0.2:
+    if names_groups(column) and _lies_in_runs(found.codes if isinstance(found, Words) else found.values):
         return True
     if isinstance(found, Words):
         once = np.count_nonzero(found.counts == 1)
@@ -157,13 +190,44 @@ def gives_label_away(port: NDArray[np.integer], targets: NDArray[np.intp]) -> bo
     return len(port) >= MANY
 
 
-def review(column: Column, port: NDArray[np.integer], targets: NDArray[np.intp], kind: str, from_file: bool) -> None:
+def doubt_about_source(column: Column, port: NDArray[np.integer], data: Dataset) -> str | None:
+    """Why a column could say who or what the rows came from, which a model would learn in place of the class."""
+    groups, named = data.groups, names_things(column) and _lies_in_runs(port)
+    gathers = groups is not None and 2 * groups.max() < len(port) and is_constant_in(groups, port)
+    one_class = gives_label_away(port, data.targets)
+    if not (gathers or one_class or named):
+        return None
+    values, firsts, places = np.unique(port, return_index=True, return_inverse=True)
+    count, classes = len(values), len(data.classes)
+    one_class = one_class and is_constant_in(places, data.targets)
+    if count == 1 or (one_class and count <= classes):  # which is the label in other words
+        return None
+    if groups is None:
+        if named:
+            return "is named like a source of related rows"
+        scattered = np.count_nonzero(np.diff(data.targets[firsts])) >= classes  # a measurement has a range a class
+        many = 2 * max(_FEWEST_SOURCES - 1, classes) <= count <= len(port) / 2
+        return "has one class for each value, as a subject would" if one_class and scattered and many else None
+    if not gathers or count > len(np.unique(groups)) / 2:
+        return None
+    group = (data.reading and data.reading.group) or ""
+    unexplained = count >= _FEWEST_SOURCES and not _names_source(group)
+    likely = one_class or unexplained or _names_source(column)
+    return "gathers several groups, as a subject would" if likely else None
+
+
+def ask(column: Column, doubt: str, kind: str, from_file: bool = True) -> None:
     """Ask about a column that may not be a measurement. Whoever builds an array has chosen, and is only told."""
-    if doubt := doubt_about(column, port, targets, kind == "integer"):
-        keep = f"{column.name}={CATEGORY if kind == CATEGORY else NUMERIC}"
-        ways = f"if it is a measurement give --field {keep!r}, and otherwise --ignore or --group {column.name!r}"
-        if from_file:
-            raise InputError(f"column {column.name!r} {doubt}; {ways}")
-        log.warning("The column %r %s; %s.", column.name, doubt, ways)
-    elif gives_label_away(port, targets):
+    keep = f"{column.name}={CATEGORY if kind == CATEGORY else NUMERIC}"
+    ways = f"if it is a measurement give --field {keep!r}, and otherwise --ignore or --group {column.name!r}"
+    if from_file:
+        raise InputError(f"column {column.name!r} {doubt}; {ways}")
+    log.warning("The column %r %s; %s.", column.name, doubt, ways)
+
+
+def review(column: Column, port: NDArray[np.integer], data: Dataset, kind: str, from_file: bool) -> None:
+    """Ask or warn about a feature, given as its port integers for the labelled rows of `data`."""
+    if doubt := doubt_about(column, port, data.targets, kind == "integer") or doubt_about_source(column, port, data):
+        ask(column, doubt, kind, from_file)
+    elif gives_label_away(port, data.targets):
         log.warning("Column %r alone gives the label away; if new rows lack it, --group or --ignore it.", column.name)

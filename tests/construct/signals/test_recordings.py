@@ -54,8 +54,10 @@ def test_whole_recordings_are_held_out(group):
 
 
 def test_a_column_of_recordings_ends_training_windows_even_if_it_is_not_the_group(caplog):
+    data = load_dataset(numbered(["a"] * 44 + ["b"] * 22).assign(recording=np.arange(66) // 22), "label", window=8)
+    assert data.signal.starts.tolist() == [0, 8, 22, 30, 44, 52] and "give it as --group" in caplog.text
     data = load_dataset(numbered(["a"] * 44 + ["b"] * 44).assign(recording=np.arange(88) // 22), "label", window=8)
-    assert data.signal.starts.tolist() == [0, 8, 22, 30, 44, 52, 66, 74] and "give it as --group" in caplog.text
+    assert data.signal.starts.tolist() == [0, 8, 22, 30, 44, 52, 66, 74] and data.signal.recording == "recording"
 
 
 def test_one_recording_a_class_guides_growth_but_gives_no_figure():
@@ -206,7 +208,8 @@ def test_without_a_gap_the_group_names_the_recordings(model):
     table = of_subjects().assign(time=lambda t: t.index / 50, label=lambda t: np.where(t.subject % 2, "low", "high"))
     table = table.assign(recording=table.index // 170)
     assert load_dataset(table.drop(columns="take"), "label", group="subject", window=32).signal.recording == "subject"
-    assert len(load_dataset(table, "label", group="subject", like=model)) == 4 * (680 // 32)
+    assert len(load_dataset(table.drop(columns="take"), "label", group="subject", like=model)) == 4 * (680 // 32)
+    assert len(load_dataset(table, "label", group="subject", like=model)) == 16 * (170 // 32)
 
 
 def test_the_advice_on_a_gap_needs_no_option_outside_training(model):
@@ -222,13 +225,16 @@ def test_the_advice_on_a_gap_needs_no_option_outside_training(model):
 
 
 @pytest.mark.parametrize("dates", [False, True])
-def test_an_empty_clock_cell_is_no_gap_and_hides_none(model, dates):
+def test_an_empty_clock_cell_is_no_gap_and_hides_none(model, dates, caplog):
     table = tones()
     if dates:
         table["time"] = (pd.Timestamp("2026-03-01") + pd.to_timedelta(table.time, "s")).dt.strftime("%F %T.%f")
     table["time"] = table.time.mask(table.index.isin([0, 169, 170, 199, *range(400, 480)]))
     assert len(to_ports(model, table)) == len(load_dataset(table, "label", group="take", window=32)) == 80
+    assert "gap" not in caplog.text
+    to_ports(model, table.drop(200))
+    assert "lack 1 sample" in caplog.text and "data row 201" in caplog.text
     with pytest.raises(InputError, match=r"gap .* at data row 201"):
-        to_ports(model, table.drop(200))
+        to_ports(model, table.drop([200, 201]))
     with pytest.raises(InputError, match="backwards at data row 172"):
         to_ports(model, table.assign(take="one"))
