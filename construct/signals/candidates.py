@@ -55,6 +55,7 @@ class Candidates:
         lead_in = min(max(read // 6, 2), settings.longest_delay, read - 1)
         steps = tuple(map(Step, range(channels)))
         window = Window(signal.length, data.fields, steps, (), (), (), lead_in, stride, signal.recording, signal.clock)
+        window = replace(window, period=signal.period)
         count = min(len(signal.samples) // signal.length, max(_SAMPLE_CELLS // signal.length // channels, 32))
         starts = np.linspace(0, len(signal.samples) // signal.length - 1, count).astype(np.intp) * signal.length
         sample = signal.windows(starts)

@@ -75,9 +75,10 @@ def rows_digest(rows: Rows) -> str:
         arrays += [] if part.blocks is None else [part.blocks.ids, part.blocks.scored]
         if signal := part.signal:  # training also cuts windows at other starts, so every sample counts
             arrays += [signal.samples, signal.starts, signal.ends]
-            digest.update(msgspec.json.encode([signal.recording, signal.clock, signal.in_order]))
+            digest.update(msgspec.json.encode([signal.recording, signal.clock, signal.period, signal.in_order]))
         shapes = [(array.dtype.str, array.shape) for array in arrays]
         digest.update(msgspec.json.encode([part.fields, part.classes, part.label, shapes, part.validation is None]))
+        digest.update(msgspec.json.encode(part.reading))
         for array in arrays:
             digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
