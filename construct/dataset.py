@@ -39,6 +39,8 @@ class Dataset:
     """Says that each row is a window, sample by sample, and that `fields` are the channels."""
     reading: Reading | None = None
     """How the table was read, which a model that is trained on it remembers."""
+    keeps_fields: bool = False
+    """Whether the fields are those of an old model, which training must not change."""
 
     def __len__(self) -> int:
         return len(self.targets)

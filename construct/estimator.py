@@ -215,7 +215,13 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
             self.classes_, self._places = np.unique(_labels(data, weighty), return_inverse=True)
         else:
             data = make_dataset(
-                X if windows else table, targets, weights=sample_weight, groups=groups, fields=self.fields, label=label
+                X if windows else table,
+                targets,
+                weights=sample_weight,
+                groups=groups,
+                fields=self.fields,
+                label=label,
+                shape=options.shape,
             )
             data, self._places = dataclasses.replace(data, classes=classes), np.arange(len(classes))
         if options.positive is not None:  # 1 names the class 1.0

@@ -99,6 +99,7 @@ def retrain(
     options = _working_point(old, data, options or TrainOptions())
     if isinstance(options.lut_size, Unset):
         options = dataclasses.replace(options, lut_size=old.lut_size)
+    data = dataclasses.replace(data, keeps_fields=True)
     _say_what_changes(old, data)
     if free_scores or not old.buildable or options.real_weights or options.analogue:
         return train(data, options, count_luts)

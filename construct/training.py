@@ -19,6 +19,7 @@ from .model.evaluator import accuracy, confusion
 from .notices import warn_of_failures
 from .options import TrainOptions
 from .splitting import distinct_rows
+from .tables.images import in_one_format
 from .wording import listed
 
 HELD_OUT_SHARE = 0.15
@@ -178,6 +179,8 @@ def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCou
         )
     _require_suitable(data, options)
     data = _prepared(data, options.balance)
+    if options.shape and not (data.signal or data.keeps_fields):
+        data = in_one_format(data)
     run = _grow(data, options)
     run = replace(run, model=structs.replace(run.model, lut_size=options.lut_size, reading=data.reading))
     if count_luts:
