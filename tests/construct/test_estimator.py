@@ -30,7 +30,8 @@ def test_scikit_learns_checks(method):
 
 
 def test_every_training_option_is_a_parameter():
-    assert dataclasses.asdict(TrainOptions()).items() <= PopgateClassifier().get_params().items()
+    defaults = dataclasses.asdict(TrainOptions()) | {"lut_size": None}  # unset, which scikit-learn must see as None
+    assert defaults.items() <= PopgateClassifier().get_params().items()
     with pytest.raises(InputError, match="arch must be one of"):
         PopgateClassifier(arch="ring").fit([[0], [1]], [0, 1])
 
