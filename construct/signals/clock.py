@@ -7,6 +7,7 @@ bursty. Samples are lost where a tick lasts longer than its samples need, and th
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,26 +61,33 @@ class Timing(NamedTuple):
     notice: str | None = None
 
 
-def _unwrapped(column: Column, times: NDArray[Any]) -> Reals:
-    """The steps between the times. One that goes back goes on instead, if it is a counter's or a clock's overflow."""
-    steps = np.diff(times if times.dtype.kind == "f" else times.astype(np.int64)).astype(np.float64, copy=False)
-    back, span = np.flatnonzero(steps < 0), float(times.max()) - float(times.min())
-    if not len(back):
-        return steps
-    rounds = [2.0 ** int(span).bit_length()] if (times % 1 == 0).all() else []
+def _wrap_sizes(column: Column, times: NDArray[Any]) -> list[float]:
+    """The values at which this clock could overflow. A time that runs in whole rounds has rather started again."""
     if ":" in str(column.cells[len(column.cells) // 2]):
-        rounds = [_HOUR, _DAY]
-    elif not names_time(column):  # a time that stops at 999 is more likely to have started again
-        rounds.append(10.0 ** len(str(int(span))))
+        return [_HOUR, _DAY]
+    low, high = times.min(), times.max()
+    if (times % 1).any() or (names_time(column) and (times[0], times[-1]) == (low, high)):
+        return []
+    span = int(high) - int(low)
+    binary, decimal = 2.0 ** span.bit_length(), 10.0 ** len(str(span))
+    return [binary] if names_time(column) else [binary, decimal]
+
+
+def _unwrapped(column: Column, times: NDArray[Any], restarts: Flags) -> Reals:
+    """The steps between the times. One that goes back goes on instead, if an overflow explains it."""
+    steps = np.diff(times if times.dtype.kind == "f" else times.astype(np.int64)).astype(np.float64, copy=False)
+    if not len(back := np.flatnonzero((steps < 0) & ~restarts)):
+        return steps
     longest = 2 * np.quantile(steps, 1 - 1 / _BLOCK, method="higher") or steps.max()
-    for size in rounds:
+    for size in _wrap_sizes(column, times):
         onward = steps[back] + size
         wraps = (onward > 0) & (onward <= longest)
         steps[back[wraps]] = onward[wraps]
     return steps
 
 
-def read_clock(column: Column | None) -> Clock | None:
+def read_clock(column: Column | None, restarts: Iterable[Flags] = ()) -> Clock | None:
+    """`restarts` mark the rows at which a recording may start, so that a step back there is no overflow."""
     if column is None:
         return None
     try:
@@ -88,7 +96,10 @@ def read_clock(column: Column | None) -> Clock | None:
         log.info("The times in %r are neither numbers nor ISO dates, so gaps in them are not looked for.", column.name)
         return None
     rows = np.flatnonzero(np.isfinite(times))
-    return Clock(column, rows[1:], _unwrapped(column, times[rows]), np.diff(rows)) if len(rows) > 1 else None
+    if len(rows) < 2:
+        return None
+    restarted = np.any([np.zeros(len(times), np.bool_), *restarts], axis=0)
+    return Clock(column, rows[1:], _unwrapped(column, times[rows], restarted[rows[1:]]), np.diff(rows))
 
 
 def _ticks(clock: Clock, recordings: Indices) -> Clock:

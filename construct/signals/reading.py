@@ -15,7 +15,7 @@ from ..tables.cells import numbers, words
 from ..tables.fields import NUMERIC
 from ..tables.groups import with_sources
 from ..tables.labels import read_groups
-from ..tables.roles import ask, doubt_about_source, names_groups, review
+from ..tables.roles import ask, doubt_about_source, lies_in_runs, names_groups, review
 from ..tables.table import Column, RawTable
 from ..wording import listed, log, plural
 from .clock import UNEVEN_ADVICE, Clock, checked_period, read_clock, timing
@@ -141,8 +141,9 @@ def labelled_windows(
     new, numbered, period = recordings(window, table, columns, recording, strict=training)
     if data.groups is None:
         data = replace(data, groups=numbered)
-    elif training:
-        new = new | changes(data.groups)
+    elif training:  # as in `fit_signal`, a window spans no two groups, nor two of anything named as recordings are
+        named = [words(column).codes for column in table.columns if names_groups(column) and column not in columns]
+        new = np.any([new, changes(data.groups), *map(changes, filter(lies_in_runs, named))], axis=0)
     return in_windows(data, window, new, training, period)
 
 
@@ -204,7 +205,7 @@ def fit_signal(
     channels = fit_channels(columns, declared, new | changes(targets))
     if not any(name in declared for name in ("*", channels.fields[0].name)):
         require_samples_in_rows(channels, length)
-    clock = read_clock(channels.clock)
+    clock = read_clock(channels.clock, channels.names.values())
     _require_no_edges(channels, clock)
     data = with_sources(data, channels.names)
     _review(columns, channels, declared, data)

@@ -120,7 +120,7 @@ def is_constant_in(groups: NDArray[np.integer], values: NDArray[Any]) -> bool:
     return bool((own[groups] == values).all())
 
 
-def _lies_in_runs(values: NDArray[Any]) -> bool:
+def lies_in_runs(values: NDArray[Any]) -> bool:
     """Whether equal values lie in neighbouring rows, five or more at a time."""
     top = values[:_SAMPLE]
     return len(top) >= MANY and bool(np.mean(top[1:] != top[:-1]) < 0.2)
@@ -132,7 +132,7 @@ def names_rows(column: Column, found: Numbers | Words, from_file: bool = True) -
     Only `from_file` can an unnamed first column be a saved row index.
     """
     name, rows = _name(column), len(column.cells)
-    if names_groups(column) and _lies_in_runs(found.codes if isinstance(found, Words) else found.values):
+    if names_groups(column) and lies_in_runs(found.codes if isinstance(found, Words) else found.values):
         return True
     if isinstance(found, Words):
         once = np.count_nonzero(found.counts == 1)
@@ -192,7 +192,7 @@ def gives_label_away(port: NDArray[np.integer], targets: NDArray[np.intp]) -> bo
 
 def doubt_about_source(column: Column, port: NDArray[np.integer], data: Dataset) -> str | None:
     """Why a column could say who or what the rows came from, which a model would learn in place of the class."""
-    groups, named = data.groups, names_things(column) and _lies_in_runs(port)
+    groups, named = data.groups, names_things(column) and lies_in_runs(port)
     gathers = groups is not None and 2 * groups.max() < len(port) and is_constant_in(groups, port)
     one_class = gives_label_away(port, data.targets)
     if not (gathers or one_class or named):

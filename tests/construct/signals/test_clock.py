@@ -67,6 +67,14 @@ def test_losses_show_without_a_known_period(kind, share):
         load(clocked(kind)[LOSSES[share]])
 
 
+def test_a_clock_that_starts_again_at_a_power_of_two_has_not_wrapped():
+    table = tones(samples=256).assign(time=K[:4096] % 256, subject=K[:4096] // 1024)
+    with pytest.raises(InputError, match="backwards at data row 257"):
+        to_ports(load(table), table.drop(columns="take"))
+    counted = table.rename(columns={"time": "sample"})
+    assert load_dataset(counted, "label", group="subject", window=32).signal.recording == "take"
+
+
 def test_a_rate_may_drift_but_not_differ():
     data = load(TABLE)
     assert len(to_ports(data, TABLE.assign(time=1.03 * TABLE.time))) == len(data)

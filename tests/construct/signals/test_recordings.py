@@ -208,7 +208,9 @@ def test_without_a_gap_the_group_names_the_recordings(model):
     table = of_subjects().assign(time=lambda t: t.index / 50, label=lambda t: np.where(t.subject % 2, "low", "high"))
     table = table.assign(recording=table.index // 170)
     assert load_dataset(table.drop(columns="take"), "label", group="subject", window=32).signal.recording == "subject"
-    assert len(load_dataset(table.drop(columns="take"), "label", group="subject", like=model)) == 4 * (680 // 32)
+    joined = table.drop(columns=["take", "recording"])
+    assert len(load_dataset(joined, "label", group="subject", like=model)) == 4 * (680 // 32)
+    assert len(load_dataset(table.drop(columns="take"), "label", group="subject", like=model)) == 16 * (170 // 32)
     assert len(load_dataset(table, "label", group="subject", like=model)) == 16 * (170 // 32)
 
 
