@@ -91,10 +91,9 @@ def test_one_lost_sample_gets_a_notice_and_a_late_stamp_none(caplog):
     assert "lack 1 sample" in caplog.text and "data row 51" in caplog.text
 
 
-@pytest.mark.parametrize(("short", "long", "level"), [(1, 3, 90), (1, 9, 1)])
-def test_a_row_for_each_edge_is_refused_as_uneven(short, long, level):
-    steps = np.where((K % 2 == 0) == (TABLE.label == "low"), short, long)
-    table = TABLE[["take", "label"]].assign(time=steps.cumsum() / 1e4, D0=level * (K % 2))
+@pytest.mark.parametrize(("steps", "level"), [([1, 3], 90), ([1, 3, 1, 3, 2, 2], 90), ([1, 9], 1)])
+def test_a_row_for_each_edge_is_refused_as_uneven(steps, level):
+    table = TABLE[["take", "label"]].assign(time=np.resize(steps, len(K)).cumsum() / 1e4, D0=level * (K % 2))
     with pytest.raises(InputError, match="'time' has uneven steps"):
         load(table)
 
