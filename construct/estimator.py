@@ -113,7 +113,7 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
         method: Method | None = None,
         arch: Arch = "single",
         luts: int | None = None,
-        lut_size: int = 6,
+        lut_size: int | None = None,
         fan_in: int | Literal["all"] | None = None,
         cuts: int | None = None,
         prune: bool = True,
@@ -173,6 +173,8 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
             given["seed"] = self.random_state
         elif self.random_state is not None:
             given["seed"] = check_random_state(self.random_state).randint(2**31 - 1)
+        if self.lut_size is None:
+            del given["lut_size"]
         return TrainOptions(**given)
 
     def _weighed(self, data: Dataset) -> Dataset:
@@ -217,7 +219,13 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
             self.classes_, self._places = np.unique(_labels(data, weighty), return_inverse=True)
         else:
             data = make_dataset(
-                X if windows else table, targets, weights=sample_weight, groups=groups, fields=self.fields, label=label
+                X if windows else table,
+                targets,
+                weights=sample_weight,
+                groups=groups,
+                fields=self.fields,
+                label=label,
+                shape=options.shape,
             )
             data, self._places = dataclasses.replace(data, classes=classes), np.arange(len(classes))
         if options.positive is not None:  # 1 names the class 1.0

@@ -21,6 +21,7 @@ from .model.evaluator import accuracy
 from .notices import warn_of_failures
 from .options import TrainOptions
 from .runtime import in_parallel
+from .tables.images import in_one_format
 from .wording import listed
 
 HELD_OUT_SHARE = 0.15
@@ -170,6 +171,8 @@ def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCou
         )
     _require_suitable(data, options)
     data = _prepared(data, options.balance)
+    if options.shape and not (data.signal or data.keeps_fields):
+        data = in_one_format(data)
     data.review_validation()
     grown = _grow(data, options)
     model = structs.replace(grown.model, lut_size=options.lut_size, reading=data.reading)

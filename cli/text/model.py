@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...construct.model import Encoder, Field, Model
+from ...construct.model import Encoder, Field, Model, Reading
 from ...construct.model.file import model_id
 from ...construct.summary import describe
 from ...construct.wording import listed, plural
@@ -17,7 +17,7 @@ def label_line(label: str, classes: Sequence[str]) -> str:
     return line("Label", f"{listed([label])}, with {len(classes)} classes: {listed(classes, 10)}")
 
 
-def size_lines(model: Model, lut_size: int) -> Iterator[str]:
+def size_lines(model: Model, lut_size: int | None = None) -> Iterator[str]:
     facts = describe(model, lut_size)
     wiring = _WIRINGS[model.arch]
     if facts["layers"] > 1:
@@ -39,7 +39,8 @@ def size_lines(model: Model, lut_size: int) -> Iterator[str]:
     if parts := facts["estimated_luts_by_part"]:
         split = ", ".join(f"{part} {luts:,}" for part, luts in parts.items())
         registers = f" and {plural(facts['registers'], 'register')}" * bool(model.window)
-        yield line("Area", f"{facts['luts']:,} LUT{lut_size}{registers} in {plural(facts['depth'], 'level')} ({split})")
+        luts = f"{facts['luts']:,} LUT{facts['lut_size']}"
+        yield line("Area", f"{luts}{registers} in {plural(facts['depth'], 'level')} ({split})")
     else:
         yield line("Area", "none: real weights exist in software only")
 
@@ -50,9 +51,20 @@ def _field_type(field: Field) -> str:
     return f"{'s' if field.signed else 'u'}{field.width}" + (f".{field.fraction_bits}" if field.fraction_bits else "")
 
 
-def model_lines(model: Model, lut_size: int = 6) -> Iterator[str]:
+def _reading_lines(model: Model) -> Iterator[str]:
+    reading, window = model.reading or Reading(), model.window
+    if reading.group:
+        yield line("Groups", f"those of {listed([reading.group])}")
+    if reading.missing:
+        yield line("Missing", f"also written {listed(reading.missing)}")
+    if window and window.clock and window.period:
+        yield line("Rate", f"a sample every {window.period:g} of {listed([window.clock])}")
+
+
+def model_lines(model: Model, lut_size: int | None = None) -> Iterator[str]:
     yield line("Model", model_id(model)[:16])
     yield label_line(model.label, model.classes)
+    yield from _reading_lines(model)
     yield from size_lines(model, lut_size)
     port, tests = Encoder(model.columns, ()), model.column_tests()
     yield line("Port", f"{plural(port.width, 'bit')}, in {plural(len(port.fields), 'field')}")
