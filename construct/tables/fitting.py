@@ -49,8 +49,7 @@ def _fit(columns: list[Column], data: Dataset, declared: dict[str, str], from_fi
     several = len(columns) > 1
     results = in_parallel(lambda column: _fit_column(column, declared, several, from_file), columns)
     fitted = {column: result for column, result in zip(columns, results, strict=True) if result}
-    if left_out := listed(column.name for column in columns if column not in fitted):
-        log.warning("Left out as clock, counter, date or identifier: %s. --field COLUMN=number keeps one.", left_out)
+    roles.report_left_out([column for column in columns if column not in fitted])
     if not fitted:
         raise InputError(f"every column but the label {data.label!r} only names its row; keep one by its --field")
     for column, result in fitted.items():
@@ -62,7 +61,7 @@ def _fit(columns: list[Column], data: Dataset, declared: dict[str, str], from_fi
     return fill_random_gaps(replace(data, fields=encoded, ports=stacked))
 
 
-def _declared(table: RawTable, fields: Declarations | None) -> dict[str, str]:
+def declared_by_name(table: RawTable, fields: Declarations | None) -> dict[str, str]:
     return {name if name == "*" else table.column(name).name: kind for name, kind in (fields or {}).items()}
 
 
@@ -107,7 +106,7 @@ def load_dataset(
     read = {*used, chosen, *map(table.find, named)}
     if extra := [column.name for column in columns if like and column not in read]:
         log.warning("Left out, since the old model's port has no field for them: %s.", listed(extra))
-    used, declared = [column for column in used if column is not chosen], _declared(table, fields)
+    used, declared = [column for column in used if column is not chosen], declared_by_name(table, fields)
     data = labelled(len(table), chosen, grouping, weighing and numbers(weighing).values)
     if like:
         data = in_terms_of(like, table, used, data, grouping, training=True)
@@ -141,7 +140,7 @@ def make_dataset(
         name += "'"
     data = labelled(len(X) if window else len(table), Column(name, as_cells(y)), groups, weights)
     check_classes(data, declared=True)
-    columns, declared = list(table.columns), _declared(table, fields)
+    columns, declared = list(table.columns), declared_by_name(table, fields)
     return _fit(columns, data, declared, False) if window is None else fit_signal(window, columns, declared, data)
 
 

@@ -98,11 +98,16 @@ def _likely_by_place(table: RawTable, given: list[Column]) -> list[Column]:
     return [last, *(column for column in rivals if column is not last)]
 
 
-def choose_label(table: RawTable, columns: list[Column]) -> Column:
-    """The column named like a label, or else the last. Where another is as likely, an error asks which."""
+def named_like_labels(table: RawTable, columns: list[Column]) -> list[Column]:
     named = [column for column in map(table.find, LABEL_NAMES[:-1]) if column and column in columns]
     if not named and (y := table.find("y")) and y in columns and not table.find("x") and _classes(y):
         named = [y]
+    return named
+
+
+def choose_label(table: RawTable, columns: list[Column]) -> Column:
+    """The column named like a label, or else the last. Where another is as likely, an error asks which."""
+    named = named_like_labels(table, columns)
     if columns[-1] in named[:1]:
         return columns[-1]
     guess, *rivals = named or _likely_by_place(table, columns)

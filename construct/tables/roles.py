@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..wording import log
+from ..wording import listed, log
 from .cells import TIME, Numbers, Words, is_missing, is_word, looks_numeric, numbers, words
 from .fields import CATEGORY, NUMERIC, finite, is_whole
 from .table import Column, normalised
@@ -120,6 +120,11 @@ def names_rows(column: Column, found: Numbers | Words, from_file: bool = True) -
         filed = values.min() >= 1000 and any(np.mean(k[1:] > k[:-1]) > 0.8 for k in (values, values[:999].astype(str)))
         return distinct == 1 and rows >= MANY and bool(filed or int(values.max()) - int(values.min()) == rows - 1)
     return distinct > 0.5 and bool(name != "id" or distinct == 1 or values.min() >= 10_000)
+
+
+def report_left_out(columns: Sequence[Column]) -> None:
+    if names := listed(column.name for column in columns):
+        log.warning("Left out as clock, counter, date or identifier: %s. --field COLUMN=number keeps one.", names)
 
 
 def doubt_about(column: Column, port: NDArray[np.integer], targets: NDArray[np.intp], whole: bool) -> str | None:
