@@ -36,7 +36,7 @@ class Signal:
     @classmethod
     def cut(cls, samples: NDArray[np.integer], length: int, firsts: Indices) -> Signal:
         """The whole windows of the stretches that start at the samples `firsts`, each from its first sample on."""
-        ends = np.append(firsts[1:], len(samples))
+        ends = np.append(firsts, len(samples))[1:]
         counts = (ends - firsts) // length
         within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
         return cls(length, np.ascontiguousarray(samples), firsts.repeat(counts) + length * within, ends.repeat(counts))
@@ -47,6 +47,8 @@ class Signal:
     def windows(self, starts: Indices | None = None) -> NDArray[np.integer]:
         """(rows, length * channels): the windows, or those from other `starts`, sample by sample."""
         starts, channels = self.starts if starts is None else starts, self.samples.shape[1]
+        if not len(starts):
+            return np.empty((0, self.length * channels), self.samples.dtype)
         return sliding_window_view(self.samples.reshape(-1), self.length * channels)[starts * channels]
 
     def room(self) -> Indices:

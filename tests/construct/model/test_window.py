@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from networks import peaks, plain_answer, plain_counts, random_ports, random_signal_model
+from networks import CHANNELS, peaks, plain_answer, plain_counts, random_ports, random_signal_model
 
-from popgate.construct import InputError, Step, Tap, classify
+from popgate.construct import InputError, Step, Tap, classify, predict
 from popgate.construct.model.file import model_bytes, parse_model
 from popgate.construct.model.rules import describe_sliding_unit
 from popgate.construct.model.sliding import encoder_ports
@@ -38,3 +38,7 @@ def test_windows_are_counted_by_the_definition(length, stride, lead_in):
 def test_an_unsound_window_is_refused(change, message):
     with pytest.raises(InputError, match=message):
         replace(peaks().window, **change)
+
+
+def test_no_windows_get_no_answers():
+    assert predict(random_signal_model(length=16), np.zeros((0, 16, len(CHANNELS)))).shape == (0,)
