@@ -1,7 +1,8 @@
 """The table that gives an imported network its fields: which columns are inputs, and the format of each."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,12 @@ from ..model import MAX_FIELD_WIDTH, Field
 from ..tables import roles
 from ..tables.cells import Numbers
 from ..tables.fields import CATEGORY, NUMERIC, finite, fit_numbers, is_whole
-from ..tables.fitting import Declarations, Name
-from ..tables.labels import read_labels
-from ..tables.layout import LABEL_NAMES
+from ..tables.fitting import Name
+from ..tables.labels import choose_label, named_like_labels, read_labels
 from ..tables.ports import narrowest_type, report
 from ..tables.table import Column, RawTable
 from ..wording import listed, plural
+from .graph import Graph
 
 _COMPARED_BITS = 24  # significant bits of a real column that is only compared with a cut, as in a float32
 _WIDEST = MAX_FIELD_WIDTH - 2  # leaves room for a sign, and for rounding up
@@ -33,33 +34,66 @@ class Inputs(NamedTuple):
     values: NDArray[np.float64]
 
 
-def _guess_label(table: RawTable, columns: Sequence[Column], classes: int) -> Column:
-    """The spare column, if it is named like a label or is plainly the last. A wrong guess would shift every input."""
-    if named := [column for column in map(table.find, LABEL_NAMES) if column and column in columns]:
-        return named[0]
-    first, last = (len(read_labels(column)[0]) for column in (columns[0], columns[-1]))
-    if 2 <= last <= classes and (table.named or not last < first <= classes):
-        return columns[-1]
+def _only_names_rows(column: Column, from_file: bool) -> bool:
+    with suppress(InputError):  # which is for later, if the column is not the label
+        return roles.names_rows(column, roles.interpret(column), from_file)
+    return False
+
+
+def _spare_label(table: RawTable, columns: list[Column], classes: int) -> Column:
+    """The label that training would choose, if it could be the network's. A wrong guess would shift every input."""
+    chosen = choose_label(table, columns)
+    first, own = (len(read_labels(column)[0]) for column in (columns[0], chosen))
+    plausible = 2 <= own <= classes and (table.named or not own < first <= classes)
+    if plausible or chosen in named_like_labels(table, columns):
+        return chosen
     raise InputError("the table has one column more than the network has inputs; name it with --label or --ignore")
 
 
 def choose_columns(
-    table: RawTable, inputs: int, classes: int, label: Name | None, ignore: Iterable[Name]
+    table: RawTable,
+    graph: Graph,
+    label: Name | None,
+    ignore: Iterable[Name],
+    declared: Collection[str],
+    from_file: bool,
 ) -> tuple[list[Column], Column | None]:
-    """The columns that are the network's inputs, in order, and the label column if there is one."""
+    """The columns that are the network's inputs, in order, and the label column if there is one.
+
+    As in training, clocks, counters and identifiers are left out. A column that is `declared` is always an input.
+    """
     ignored = [table.column(name) for name in ([ignore] if isinstance(ignore, str) else ignore)]
-    columns = [column for column in table.columns if column not in ignored]
-    if label is not None:
-        chosen: Column | None = table.column(label)
-    else:
-        chosen = _guess_label(table, columns, classes) if len(columns) == inputs + 1 else table.find(LABEL_NAMES[0])
-    columns = [column for column in columns if column is not chosen]
-    if len(columns) != inputs:
-        besides = f" besides the label {chosen.name!r}" if chosen else ""
-        advice = "; leave out the others with --ignore" * (len(columns) > inputs)
-        found = f"{plural(len(columns), 'column')}{besides}"
-        raise InputError(f"the network has {plural(inputs, 'input')}, and the table has {found}{advice}")
+    chosen = None if label is None else table.column(label)
+    columns = [column for column in table.columns if column not in ignored and column is not chosen]
+    undeclared = [column for column in columns if column.name not in declared]
+    named_labels = named_like_labels(table, undeclared)
+    left_out = [c for c in undeclared if len(columns) > 1 and c not in named_labels and _only_names_rows(c, from_file)]
+    roles.report_left_out(left_out)
+    columns = [column for column in columns if column not in left_out]
+    candidates = [column for column in undeclared if column not in left_out]
+    if not chosen and candidates and (named_labels or len(columns) == graph.width + 1):
+        chosen = _spare_label(table, candidates, graph.classes)
+        columns.remove(chosen)
+    if len(columns) != graph.width:
+        aside = listed(column.name for column in [*left_out, chosen] if column)
+        found = plural(len(columns), "column") + (f" besides {aside}" if aside else "")
+        if len(columns) > graph.width:
+            found += "; leave out the others with --ignore"
+        elif aside:
+            found += "; if one of those is an input, give --field COLUMN=number"
+        raise InputError(f"the network has {plural(graph.width, 'input')}, and the table has {found}")
     return columns, chosen
+
+
+def refuse_doubtful(inputs: Inputs, columns: Sequence[Column], label: Column, declared: Collection[str]) -> None:
+    """Ask what training would ask. If an input is really an identifier, the `label` that was guessed is an input."""
+    targets = read_labels(label)[1]
+    for column, field, port in zip(columns, inputs.fields, inputs.ports.T, strict=True):
+        if column.name not in declared and (doubt := roles.doubt_about(column, port, targets, field.kind == "integer")):
+            raise InputError(
+                f"column {column.name!r} {doubt}; if it is an input give --field {column.name + '=number'!r}, "
+                f"and otherwise --ignore {column.name!r}"
+            )
 
 
 def _exponent(values: NDArray[np.float64]) -> int:
@@ -93,9 +127,8 @@ def _types(columns: Sequence[Numbers], added: bool) -> list[str]:
     return [*map(spelled, resolutions)]
 
 
-def fit_inputs(table: RawTable, columns: Sequence[Column], declarations: Declarations | None, added: bool) -> Inputs:
-    """Fields for the input columns. `added` says that the first layer adds them up."""
-    given = {name if name == "*" else table.column(name).name: kind for name, kind in (declarations or {}).items()}
+def fit_inputs(columns: Sequence[Column], given: Mapping[str, str], added: bool) -> Inputs:
+    """Fields for the input columns, of any types that are `given`. `added` says that the first layer adds them up."""
     found = {column.name: roles.interpret(column) for column in columns}
     numeric = {name: values for name, values in found.items() if isinstance(values, Numbers)}
     if worded := [name for name in found if name not in numeric]:

@@ -28,6 +28,8 @@ _LARGEST_VOTE = 127  # in the last layer, as a multiple of a class's smallest we
 _LINEARITY_PROBES = 257  # values of a whole field, evenly spread, at which its scaling is checked
 _LINEARITY_ERROR = 8  # machine epsilons of its largest value, by which a scaled field may leave a straight line
 _SOFTMAX_RESOLUTION = 4  # machine epsilons; a softmax may round logits that are closer to the same output
+_LOGIT_ERROR = 1e-4  # by which a calibration may miss the source's logits; a probability then misses by half that
+_ONE_ANSWER = "the network gives one answer over the whole range of these columns; check --scale and --field"
 _ADVICE = "give --allow-rounding to use exact arithmetic and see how many rows agree"
 
 log = logging.getLogger("popgate")
@@ -153,18 +155,21 @@ class _Folder:
         outputs = np.sort([function(totals + side * sums.errors) for side in (-1, 0, 1)], axis=0)[..., by_class]
         weights, lasts = (sums.weights * directions[:, None])[by_class], (sums.last * abs(directions))[by_class]
         if len(weights) == 1:
-            outputs = np.dstack([np.full_like(outputs, self.graph.single_output_cut), outputs])
+            # Only the side of the cut counts, and onnxruntime's Sigmoid is not monotonic near its ends.
+            outputs = np.dstack([np.zeros_like(outputs), np.sign(outputs - self.graph.single_output_cut)])
             weights, lasts = np.vstack([np.zeros_like(weights), weights]), np.append(0, lasts)
 
         exact = [outputs[1, : last + 1, index] for index, last in enumerate(lasts)]
         ranking = rank(exact)
+        if (ranking.classes[-len(exact[ranking.classes[-1]]) :] == ranking.classes[-1]).all():
+            raise InputError(_ONE_ANSWER)
         self._check_close_calls(stage.dense, sums, ranking, outputs[:, ranking.counts, ranking.classes])
         if (found := integer_scores(ranking)) is None:
             node = (stage.steps or [stage.dense])[-1].node
             raise refusal(node, "no whole-number votes rank the classes as its outputs do, ties included")
         slopes, biases = found
         votes = slopes[:, None] * weights
-        calibration = _calibration(exact, slopes, biases) if self._softmax else None
+        calibration = self._calibration(exact, slopes, biases)
         return votes, biases - np.minimum(votes, 0).sum(axis=1), calibration
 
     @property
@@ -182,14 +187,21 @@ class _Folder:
             if merged.any():
                 raise refusal(self._softmax.node, f"it may round two classes' different scores to a tie; {_ADVICE}")
 
-
-def _calibration(logits: Sequence[Reals], slopes: Integers, biases: Integers) -> Calibration | None:
-    """The one scale, and the offsets, that bring the integer scores nearest to the source's logits."""
-    scores = [slope * np.arange(len(own)) + bias for own, slope, bias in zip(logits, slopes, biases, strict=True)]
-    if not (span := sum(map(np.ptp, scores))):
-        return None
-    scale = sum(map(np.ptp, logits)) / span
-    return Calibration(scale, tuple(np.mean(own - scale * score) for own, score in zip(logits, scores, strict=True)))
+    def _calibration(self, logits: Sequence[Reals], slopes: Integers, biases: Integers) -> Calibration | None:
+        """The one scale, and the offsets, that turn the integer scores into the logits of the source's softmax."""
+        scores = [slope * np.arange(len(own)) + bias for own, slope, bias in zip(logits, slopes, biases, strict=True)]
+        if not (self._softmax and (span := sum(map(np.ptp, scores)))):
+            return None
+        scale = sum(map(np.ptp, logits)) / span
+        offsets = [own - scale * score for own, score in zip(logits, scores, strict=True)]
+        kinds = [step.node.op_type for step in self.graph.ending if step.node.op_type != "ArgMax"]
+        if max(map(np.ptp, offsets)) > _LOGIT_ERROR or "Softmax" in kinds[:-1]:
+            self.notices.append(
+                f"The model gives no probabilities, since no one scale turns its scores into those of "
+                f"{describe(self._softmax.node)}. popgate.construct.calibrate fits some to labelled rows."
+            )
+            return None
+        return Calibration(scale, tuple(map(np.mean, offsets)))
 
 
 def fold(
@@ -204,9 +216,7 @@ def fold(
     votes, biases, calibration = folder.last_layer(graph.stages[-1], values)
     model = layered_model(encoder, layers, votes, biases.tolist(), class_names(classes, len(votes)), label).trimmed()
     if not (model.encoder.bits and model.units):
-        raise InputError(
-            "the network gives one answer over the whole range of these columns; check --scale and --field"
-        )
+        raise InputError(_ONE_ANSWER)
     for notice in folder.notices:
         log.warning("%s", notice)
     return replace(model, calibration=calibration)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ from .runtime import QUANTISERS, Session
 Reals = NDArray[np.float64]
 
 _OLDEST_OPSET = 9  # the first with Sign and Where
+_SQUASHING = ("Sigmoid", "Tanh")
+_SATURATING = 1e30  # an input at which they reach their ends
 _BATCH_ROWS = 1024  # run at once, where the graph leaves the number open
 
 
@@ -127,7 +130,8 @@ class Graph:
         node, before, after = step.node, self.tensors[step.input], self.tensors[step.output]
         if node.op_type in ENDINGS:
             axis = attribute(node, "axis", 0 if node.op_type == "ArgMax" else 1)
-            if before.ndim != 2 or axis not in (1, -1) or attribute(node, "select_last_index", 0):
+            along_classes = before.ndim == 2 and axis in (1, -1) and before.shape[1] > 1
+            if not along_classes or attribute(node, "select_last_index", 0):
                 raise refusal(node, "it must run along the classes, and give a tie to the first")
         elif node.op_type in DENSE:
             weights = self.tensors[node.input[1]]
@@ -177,11 +181,14 @@ class Graph:
         """The machine epsilon of the floating-point type that a step reads."""
         return float(np.finfo(self.tensors[step.input].dtype).eps)
 
-    def elementwise(self, stage: Stage) -> Elementwise:
-        """What a stage makes of its weighted sums, or the first stage of the inputs, computed by the source's nodes."""
+    def elementwise(self, stage: Stage, bare: bool = False) -> Elementwise:
+        """What a stage makes of its weighted sums, or the first stage of the inputs, computed by the source's nodes.
+
+        If `bare`, it is what the steps alone make of the output of `stage.dense`, which may then be any step.
+        """
         origin = start = stage.dense.output if stage.dense else self._feed[0]
         example, constants, nodes = self.tensors[start], dict(self.tensors), []
-        if stage.dense and stage.dense.node.op_type == "Gemm":  # through an identity matrix, for its alpha and bias
+        if stage.dense and stage.dense.node.op_type == "Gemm" and not bare:  # an identity matrix, for alpha and bias
             nodes.append(gemm := NodeProto())
             gemm.CopyFrom(stage.dense.node)
             gemm.input[:2] = start, _ = f"{start}/sums", f"{start}/identity"
@@ -210,10 +217,21 @@ class Graph:
 
         return Elementwise(function, places)
 
-    @property
+    @cached_property
     def single_output_cut(self) -> float:
-        """A network with one output chooses its second class when the output is above this."""
-        return 0.5 if any(step.node.op_type == "Sigmoid" for step in self.stages[-1].steps) else 0.0
+        """A network with one output chooses its second class when the output is above this.
+
+        It is 0, or after a Sigmoid or a Tanh, what the remaining nodes make of a logit of 0: 50 for a percentage.
+        """
+        dense, steps = self.stages[-1]
+        first = next((place for place, step in enumerate(steps) if step.node.op_type in _SQUASHING), None)
+        if first is None:
+            return 0.0
+        from_logit = self.elementwise(Stage(steps[first - 1] if first else dense, steps[first:]), bare=True).function
+        low, middle, high = np.sort(from_logit(np.array([[-_SATURATING], [0], [_SATURATING]]))[:, 0])
+        if low < 0 < high and middle not in (low, 0, high):
+            raise refusal(steps[-1].node, f"the classes could part at an output of 0 or of {middle:g}; remove it")
+        return middle if middle < high else low
 
     def answers(self, rows: Reals) -> NDArray[np.intp]:
         """The class that the whole graph gives each row: the first of its highest outputs."""

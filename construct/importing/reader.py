@@ -1,23 +1,24 @@
 """Importing an ONNX file, and comparing the model with it."""
 
 import math
+import os
 from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ..errors import CheckFailed, InputError, extra_advice
 from ..files import StrPath
-from ..model import Model
+from ..model import Model, Reading
 from ..model.evaluator import classify
-from ..tables.fitting import Declarations, Name
+from ..tables.fitting import Declarations, Name, declared_by_name
 from ..tables.labels import read_labels
 from ..tables.matching import open_table
 from ..tables.options import TableOptions
 from ..tables.table import Column, Spellings
-from .columns import choose_columns, fit_inputs
 
 
 class Imported(NamedTuple):
@@ -55,7 +56,8 @@ def import_onnx(
     """Read a fully connected binarised network from an ONNX or QONNX file, and check it against onnxruntime.
 
     Args:
-        columns: A file, a data frame or an array. Its columns, less any label, are the network's inputs in order.
+        columns: A file, a data frame or an array. The columns that training would take as features are the
+            network's inputs, in order.
         scale: The network's input is each value times this.
         classes: The labels of the network's outputs, in order; by default 0, 1 and so on.
         allow_rounding: Accept a network whose ties are decided by rounding, and rows on which the model differs.
@@ -66,6 +68,7 @@ def import_onnx(
     """
     if not (find_spec("onnx") and find_spec("onnxruntime")):
         raise InputError(f"importing needs onnx and onnxruntime; {extra_advice('onnx')}")
+    from .columns import choose_columns, fit_inputs, refuse_doubtful
     from .folding import field_values, fold, reads_whole_fields
     from .graph import Graph
 
@@ -74,12 +77,17 @@ def import_onnx(
     graph, table = Graph(path), open_table(columns, options)
     if not len(table):
         raise InputError("the table has no rows, and the fields are fitted to its values")
-    chosen, label_column = choose_columns(table, graph.width, graph.classes, label, ignore)
-    inputs = fit_inputs(table, chosen, fields, reads_whole_fields(graph))
+    declared, from_file = declared_by_name(table, fields), isinstance(columns, str | os.PathLike)
+    chosen, label_column = choose_columns(table, graph, label, ignore, declared, from_file)
+    inputs = fit_inputs(chosen, declared, reads_whole_fields(graph))
+    if label_column and label is None and from_file:
+        refuse_doubtful(inputs, chosen, label_column, declared)
     label_name = label_column.name if label_column else "label"
     while not label_column and table.find(label_name):
         label_name += "'"
     model = fold(graph, inputs.fields, scale, classes, label_name, allow_rounding)
+    if options and options.missing:
+        model = replace(model, reading=Reading(missing=options.missing))
 
     carried = field_values(inputs.fields, inputs.ports)
     values = np.where(np.isnan(inputs.values), carried, inputs.values)

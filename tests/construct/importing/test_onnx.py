@@ -10,7 +10,7 @@ from graphs import Net, X
 from onnx import TensorProto
 
 from popgate.cli.main import main
-from popgate.construct import CheckFailed, InputError, import_onnx, load_model, predict, scores
+from popgate.construct import CheckFailed, InputError, import_onnx, load_dataset, load_model, predict, scores
 
 SIGNS = np.array(list(product([-1, 1], repeat=10)))
 NIBBLES = np.array(list(product(range(16), repeat=3)))
@@ -188,11 +188,31 @@ def test_units_fire_where_the_activations_are_high_and_votes_stay_small(path):
     assert {abs(vote.weight) for output in model.outputs for vote in output.votes} == {1}
 
 
-@pytest.mark.parametrize(("ending", "cut"), [("Identity", 0), ("Sigmoid", 0.5)])
-def test_one_output_chooses_between_two_classes(ending, cut, path):
-    net = hidden(0).matmul(1).then(ending)
-    model = import_onnx(net.save(path), ends(SIGNS)).model
-    assert (answers(model, SIGNS) == (net.outputs(SIGNS)[:, 0] > cut)).all()
+@pytest.mark.parametrize(
+    ("ending", "cut"),
+    [
+        (lambda net: net, 0),
+        (lambda net: net.then("Sigmoid"), 0.5),
+        (lambda net: net.then("Mul", 0.125).then("Add", 0.0625).then("Mul", 26).then("Sigmoid"), 0.5),
+        (lambda net: net.then("Sigmoid").then("Mul", 100), 50),
+        (lambda net: net.then("Sigmoid").then("Sub", 1, X), 0.5),
+        (lambda net: net.then("Sigmoid").then("Mul", 2).then("Sub", 1), 0),
+        (lambda net: net.then("Sigmoid").then("Greater", 0.9).then("Where", 1, -1), 0),
+        (lambda net: net.then("Sigmoid").then("GreaterOrEqual", 0.5).then("Cast", to=TensorProto.FLOAT), 0.5),
+        (lambda net: net.then("Tanh").then("Add", 1).then("Div", 2), 0.5),
+    ],
+)
+@pytest.mark.parametrize("bias", [0, 1])
+def test_one_output_chooses_between_two_classes(ending, cut, bias, path):
+    net = ending(hidden(0).gemm(1, [bias]))
+    expected = net.outputs(SIGNS)[:, 0] > cut
+    imported = import_onnx(net.save(path), SIGNS)
+    assert (answers(imported.model, SIGNS) == expected).all() and 0 < expected.mean() < 1
+
+
+def test_a_sigmoid_that_is_not_monotonic_at_its_ends_does_not_matter(path):
+    net = Net(128).matmul(1, 0.125).then("Sub", 2).then("Sigmoid")
+    assert (answers(import_onnx(net.save(path), WIDE).model, WIDE) == (net.outputs(WIDE)[:, 0] > 0.5)).all()
 
 
 def test_a_graph_may_end_in_argmax(path):
@@ -205,6 +225,21 @@ def test_a_softmax_gives_the_probabilities(path):
     model = import_onnx(net.save(path), SIGNS).model
     odds = np.exp(model.calibration.scale * scores(model, (SIGNS > 0).astype(int)) + model.calibration.offsets)
     assert odds / odds.sum(axis=1, keepdims=True) == pytest.approx(net.outputs(SIGNS), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        lambda net: net.then("Mul", 0.1).then("Tanh"),
+        lambda net: net.then("Mul", 0.1).then("Sigmoid"),
+        lambda net: net.then("Mul", [1, 1.01, 1.02]),
+        lambda net: net.then("Softmax"),
+    ],
+)
+def test_probabilities_that_would_not_be_the_source_s_are_withheld(ending, path, caplog):
+    net = ending(hidden(0).matmul(3)).then("Softmax")
+    assert import_onnx(net.save(path), SIGNS).model.calibration is None
+    assert "no probabilities" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -227,6 +262,10 @@ def test_a_softmax_gives_the_probabilities(path):
         (hidden(0).matmul(2).then("Add", [0, 1e-8]).then("Softmax"), "'Softmax_6'.*to a tie"),
         (Net(10).matmul(8).then("Div", 0).then("Sign").matmul(3), "NaN or infinity"),
         (Net(10).matmul(8).then("Add", 50).step().matmul(3), "one answer"),
+        (hidden(0).matmul(1).then("Add", 50), "one answer"),
+        (hidden(0).matmul(3).then("Add", [0, 50, 0]), "one answer"),
+        (hidden(0).matmul(1).then("Sigmoid").then("Sub", 0.75), "'Sub_6'.*output of 0 or of -0.25"),
+        (hidden(0).matmul(1).then("Softmax"), "'Softmax_5'.*along the classes"),
         (Net(10).then("MatMul", np.ones((9, 3))), "onnxruntime cannot run.*MatMul_0"),
         (Net(10, batch=2).then("Add", [[0], [1]]).step().matmul(3), "'Add_0'.*rows of a batch"),
         (Net(10).then("Sign"), "no MatMul"),
@@ -300,6 +339,45 @@ class TestCommand:
         self.table.insert(0, name, self.labels)
         assert self.run(self.table, *words).exit_code == 0
         assert [field.name for field in load_model("m.json").encoder.fields] == [*self.table][1:]
+
+    @pytest.mark.parametrize("labelled", [False, True])
+    @pytest.mark.parametrize(
+        ("name", "cells"),
+        [
+            ("", np.arange(2000)),
+            ("Unnamed: 0", np.random.default_rng(0).permutation(2000)),
+            ("timestamp", 1.7e9 + np.arange(2000) / 10),
+            ("image_id", [f"img{row}" for row in range(2000)]),
+        ],
+    )
+    def test_the_inputs_are_the_columns_that_training_would_take(self, name, cells, labelled):
+        names, table = [*self.table], self.table.assign(p11=PIXELS[:, 11] // 128 * 255)  # which could be a label
+        table.insert(0, name, cells)
+        result = self.run(table.assign(animal=self.labels) if labelled else table)
+        assert result.exit_code == 0 and "Left out as clock" in result.stderr
+        assert [field.name for field in load_model("m.json").encoder.fields] == names
+        assert not labelled or [field.name for field in load_dataset("rows.csv").fields] == names
+
+    @pytest.mark.parametrize("name", ["time", "class"])
+    def test_an_input_that_training_would_leave_out_is_kept_by_declaring_it(self, name):
+        table = self.table.rename(columns={"p0": name}).sort_values(name)
+        result = self.run(table)
+        assert result.exit_code == 2 and f"11 columns besides {name!r}" in result.stderr
+        assert self.run(table, "--field", f"{name}=number").exit_code == 0
+
+    def test_a_column_that_may_be_an_index_is_asked_about(self):
+        self.table.insert(0, "index", np.random.default_rng(0).permutation(4000)[:2000])
+        result = self.run(self.table.assign(p11=PIXELS[:, 11] // 128))
+        assert result.exit_code == 2 and "--ignore 'index'" in result.stderr
+
+    def test_the_model_remembers_the_marker_of_a_missing_value(self):
+        assert self.run(self.table.replace(7, -999), "--missing", "-999").exit_code == 0
+        assert load_model("m.json").reading.missing == ("-999",)
+
+    def test_one_wrong_row_is_not_rounded_to_all_right(self):
+        table = pd.concat([self.table.assign(label=self.labels)] * 15)
+        table.iloc[0, -1] = "cat" if self.labels[0] != "cat" else "dog"
+        assert "99.99% on the labelled" in self.run(table, "--classes", 'cat, dog,"fox, red"').stdout
 
     def test_an_unnamed_first_label_is_not_taken_for_a_pixel(self):
         self.table.insert(0, "kind", np.arange(2000) % 3)
