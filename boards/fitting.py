@@ -21,7 +21,8 @@ from .top import System
 _SECONDS = {"ice40": (3.3e-9, 3.3e-9), "ecp5": (1.7e-9, 1.0e-9), "gowin": (3.0e-9, 1.5e-9)}
 _MARGIN = 1.3  # on those delays, for a full device and the link's multiplexers, since a miss costs a whole build
 _LINK = Usage(350, 170, 0)  # all but the core and the queue's memory, after synthesis
-_ALONE = 0.55  # the share of registers outside the plan that share no iCE40 cell with a LUT
+_FED_BY_A_LUT = ("ice40", "gowin")  # the families in which a register reads only the LUT beside it
+_ALONE = 0.55  # the share of registers outside the plan that take a LUT of their own there
 _LANES = (1, 2, 4, 8, 16, 32, 64, 128)
 LIKELY, _POSSIBLE = 0.9, 1.1  # loads: one that leaves room to route, and one within the estimate's error of fitting
 _NAMES = ("LUTs", "registers", "block RAMs")
@@ -38,21 +39,26 @@ def clock_period(family: str, levels: float) -> float:
 
 
 def core_usage(design: Design, extra_registers: int = 0) -> Usage:
-    """An iCE40 register shares a cell with the LUT that feeds it only if nothing else reads that LUT."""
+    """Where a register reads only the LUT beside it, one that cannot sit beside its source takes a LUT of its own.
+
+    A LUT has room for one register, and on iCE40 only if nothing else reads the LUT.
+    """
     luts, registers, block_rams, _ = design_area(design)
-    if design.options.target == "ice40":
+    if (family := design.options.target) in _FED_BY_A_LUT:
         schedule = design.schedule
         sources = [register.source for register in schedule.flip_flops]
-        readers = Counter([*sources, *schedule.outputs, *(wire for lut in schedule.luts for wire in lut.inputs)])
-        sharing = sum(readers[name] == 1 for name in {lut.name for lut in schedule.luts}.intersection(sources))
-        luts += len(sources) - sharing + round(_ALONE * (registers - len(sources))) + extra_registers
+        sharing = {lut.name for lut in schedule.luts}.intersection(sources)
+        if family == "ice40":
+            readers = Counter([*sources, *schedule.outputs, *(wire for lut in schedule.luts for wire in lut.inputs)])
+            sharing = {name for name in sharing if readers[name] == 1}
+        luts += len(sources) - len(sharing) + round(_ALONE * (registers - len(sources))) + extra_registers
     return Usage(luts, registers + extra_registers, block_rams)
 
 
 def estimate(board: Board, system: System) -> Usage:
     core, ice40 = core_usage(system.core), board.family == "ice40"
     return Usage(
-        core.luts + _LINK.luts + round(_ALONE * _LINK.registers) * ice40,
+        core.luts + _LINK.luts + round(_ALONE * _LINK.registers) * (board.family in _FED_BY_A_LUT),
         core.registers + _LINK.registers,
         core.block_rams - (-system.queue_depth // (512 if ice40 else 2048)),
     )

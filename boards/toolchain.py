@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ _NAME = "top"
 
 
 class Usage(NamedTuple):
-    """On iCE40, `luts` are logic cells, each of which holds a LUT, a register or both."""
+    """On iCE40 and Gowin, `luts` are logic cells, each of which holds a LUT, a register or both."""
 
     luts: int
     registers: int
@@ -70,6 +71,7 @@ module widened (output F, input I0, I1, I2);
     .F(F), .I0(I0), .I1(BITS > 2 ? I1 : 1'b1), .I2(BITS > 4 ? I2 : 1'b1), .I3(1'b1));
 endmodule
 """
+_PASSES_I3 = f"{0xFF00:016b}"  # the truth table of a LUT4 whose output is its last and fastest input
 _CROWDED = re.compile(
     r"Unable to (place|find (a )?(legal )?placement)|Failed to (expand region|route)|no BELs remaining", re.I
 )
@@ -95,6 +97,35 @@ def _for_himbaechel(arguments: Sequence[str]) -> list[str]:
     """Amaranth writes the options of an older nextpnr for Gowin."""
     words = iter(arguments)
     return [f"--vopt={word[2:]}={next(words)}" if word in ("--family", "--cst") else word for word in words]
+
+
+def _with_a_lut_for_each_register(netlist: str) -> str:
+    """Yosys's JSON for Gowin, with a LUT4 that only passes its input on before each register that has none of its own.
+
+    A register can read only the LUT beside it. nextpnr would add these after placement, and neither time nor count
+    them.
+    """
+    design = json.loads(netlist)
+    module = design["modules"][_NAME]
+    cells = module["cells"]
+    nets = [net for cell in cells.values() for nets in cell["connections"].values() for net in nets]
+    nets += [net for wire in module["netnames"].values() for net in wire["bits"]]
+    new_nets = count(1 + max(net for net in nets if isinstance(net, int)))  # a constant is "0" or "1"
+    unclaimed = {cell["connections"]["F"][0] for cell in cells.values() if cell["type"] == "LUT4"}
+    registers = {name: cell["connections"] for name, cell in cells.items() if cell["type"].startswith("DFF")}
+    for name, pins in registers.items():
+        (source,) = pins["D"]
+        if source in unclaimed:
+            unclaimed.remove(source)
+            continue
+        pins["D"] = [next(new_nets)]
+        cells[f"{name}_feed"] = {
+            "type": "LUT4",
+            "parameters": {"INIT": _PASSES_I3},
+            "port_directions": {"I0": "input", "I1": "input", "I2": "input", "I3": "input", "F": "output"},
+            "connections": {"I0": ["1"], "I1": ["1"], "I2": ["1"], "I3": [source], "F": pins["D"]},
+        }
+    return json.dumps(design)
 
 
 class Toolchain:
@@ -128,8 +159,10 @@ class Toolchain:
             files["lut4.v"] = _GOWIN_AS_LUT4
             script += f"techmap -map lut4.v\nopt_clean\nwrite_json {cells}\n"
         outputs = run_yosys(script + "write_verilog -noattr netlist.v", files, ["yosys.log", "netlist.v", cells])
-        self.logs["yosys"], self.netlist = outputs[:2]
-        (self._folder / cells).write_text(outputs[2], encoding="utf-8", newline="\n")
+        self.logs["yosys"], self.netlist, for_router = outputs
+        if self._board.family == "gowin":
+            for_router = _with_a_lut_for_each_register(for_router)
+        (self._folder / cells).write_text(for_router, encoding="utf-8", newline="\n")
 
     def _usage(self) -> Usage:
         return Usage(*(sum(map(int, re.findall(pattern, self.logs["nextpnr"]))) for pattern in self._flow.usage))

@@ -10,10 +10,11 @@ from networks import bit_fields, random_model
 
 from popgate import boards
 from popgate.boards import timing
+from popgate.boards.fitting import core_usage
 from popgate.boards.timing import StageSearch, Timing
 from popgate.cli.main import main
 from popgate.construct import CheckFailed, save_model
-from popgate.hdl import HardwareOptions, estimate_area
+from popgate.hdl import Design, HardwareOptions, estimate_area
 
 MODEL = random_model(1, units=8, fan_in=(3, 6))
 ICE40 = HardwareOptions(target="ice40")
@@ -29,6 +30,13 @@ def test_the_whole_core_is_routed_and_nothing_else_limits_it():
     routed, planned = boards.route_core(MODEL, options), estimate_area(MODEL, options)
     assert planned.registers < routed.used.registers <= planned.registers + MODEL.encoder.width + 4
     assert routed.used.luts > planned.luts and routed.mhz > 100  # a serial link stops short of 40
+
+
+def test_a_gowin_register_with_no_lut_of_its_own_is_counted_with_one():
+    options = HardwareOptions(target="gowin", levels_per_stage=1)
+    expected, routed = core_usage(Design(MODEL, options)), boards.route_core(MODEL, options)
+    assert estimate_area(MODEL, options).luts < expected.luts <= routed.used.luts
+    assert routed.used.luts <= expected.luts + MODEL.encoder.width + 4  # for the registers around the core
 
 
 def test_export_takes_the_fewest_stages_that_route(tmp_path):
