@@ -2,19 +2,31 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from ...construct.answers import predict
 from ...construct.calibration import probabilities
 from ...construct.model import Model
-from ...construct.model.evaluator import scores
+from ...construct.model.evaluator import classify, scores
 from ...construct.tables.matching import used_ports
 from ...construct.tables.options import TableOptions
 
 _ROWS_AT_ONCE = 1 << 17
+_CELL = re.compile(r"[^,;\t]+")  # a spreadsheet may start a new cell at any of these
+_FORMULA = re.compile(r'[\s"]*[-+=@]')
+_HARMLESS = re.compile(r"\s*([-+]+|[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?[%)\]]?)\s*")  # signs, or a number
+
+
+def _as_text(label: str) -> str:
+    """The label, with an apostrophe before whatever a spreadsheet would take for a formula."""
+
+    def defused(cell: re.Match[str]) -> str:
+        return "'" + cell[0] if _FORMULA.match(cell[0]) and not _HARMLESS.fullmatch(cell[0]) else cell[0]
+
+    return _CELL.sub(defused, label)
 
 
 def answer_lines(
@@ -27,11 +39,11 @@ def answer_lines(
 ) -> Iterator[str]:
     """Blocks of text: one label a line or, with scores or probabilities, a CSV table."""
     kinds = ["score"] * with_scores + ["probability"] * with_probabilities
+    ports, labels = used_ports(model, X, options, group), np.array([*map(_as_text, model.classes)], object)
     if not kinds:
-        yield "\n".join(predict(model, X, options, group=group).tolist()) + "\n"
+        yield "".join((labels + "\n")[classify(model, ports)].tolist())
         return
-    ports, labels = used_ports(model, X, options, group), np.array(model.classes, object)
-    header = [[model.label, *(f"{kind}_{label}" for kind in kinds for label in model.classes)]]
+    header = [[*map(_as_text, [model.label, *(f"{kind}_{label}" for kind in kinds for label in model.classes)])]]
     for first in range(0, len(ports), _ROWS_AT_ONCE):
         totals = scores(model, ports[first : first + _ROWS_AT_ONCE])
         columns = [labels[totals.argmax(axis=1)].tolist(), *(totals.T.tolist() if with_scores else ())]

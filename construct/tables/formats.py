@@ -24,6 +24,9 @@ from .table import RawTable, as_cells, as_table, make_table
 
 _COMPRESSED: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh[1-9]1AY&SY": bz2.open, rb"\xfd7zXZ": lzma.open}
 _OTHER_FORMATS = {
+    "an image": r"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM.{4}\0{4}|RIFF.{4}WEBP",
+    "sound or video": r"(?s)RIFF.{4}(WAVE|AVI )|fLaC[\0\x80]|OggS\0|ID3[\x02-\x04]|\0.{3}ftyp",
+    "a PDF document": r"%PDF-\d",
     "HDF5 data": r"(?s)(.{512})?\x89HDF\r\n",
     "MATLAB, SQLite, Arrow or pickled data": r"MATLAB \d\.\d MAT|SQLite format 3|ARROW1\0|\x80[\x02-\x05]",
     "time series in sktime's .ts format": r"(?ims).*^@(problemName|classLabel)\s",
@@ -113,7 +116,7 @@ def _arff(text: str) -> RawTable:
 
 def _refuse_other_formats(top: str) -> None:
     if other := next((name for name, start in _OTHER_FORMATS.items() if re.match(start, top)), None):
-        raise InputError(f"it holds {other}; save the table as CSV, Parquet, xlsx, flat ARFF or NumPy")
+        raise InputError(f"it holds {other}; give a table in CSV, Parquet, xlsx, flat ARFF or NumPy")
 
 
 def _text(content: bytes, options: TableOptions, expected: Expected) -> RawTable:
@@ -122,6 +125,8 @@ def _text(content: bytes, options: TableOptions, expected: Expected) -> RawTable
     _refuse_other_formats(content[:1024].decode("latin-1"))
     allowed = [re.sub("(?i)[-_]sig$", "", options.encoding)] if options.encoding else _ENCODINGS
     if not (matches := from_bytes(content, cp_isolation=allowed, threshold=100, preemptive_behaviour=False)):
+        if not options.encoding and b"\0" in content:  # no encoding of one byte a character has NUL in text
+            raise InputError("it holds binary data, and not a table in any format that popgate reads")
         raise InputError(f"it is not text in {' or '.join(allowed)}; give its --encoding")
     encoding = min((match.encoding for match in matches), key=lambda name: name == "cp1252")
     content = content if encoding == "utf_8" else content.decode(encoding).encode()

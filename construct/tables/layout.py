@@ -33,7 +33,7 @@ class Expected(NamedTuple):
     names: Collection[str] = ()
     values: Collection[str] = ()
     every_row: bool = False
-    """Each row is to get an answer, so none is passed over as empty, as units or as totals."""
+    """Each row is to get an answer, so none is passed over as units, as totals, or as empty unless it is at the end."""
 
 
 def _is_numeric(cells: Sequence[str]) -> bool:
@@ -156,6 +156,15 @@ def _without(columns: list[Any], row: Row, noun: str) -> list[Any]:
     return [cells.take(kept) for cells in columns]
 
 
+def _without_empty_end(columns: list[Any]) -> list[Any]:
+    """The columns less the empty rows after the last that holds anything, such as spreadsheets save."""
+    end = 0
+    for cells in columns:
+        if len(filled := np.flatnonzero(~_equals(cells[end:], ""))):
+            end += filled[-1] + 1
+    return [cells[:end] for cells in columns]
+
+
 def _ends_in_totals(columns: list[Any]) -> bool:
     """Whether the last row starts with a word for a total, and has an empty cell or that word among numbers."""
     last = [cells[-1].as_py().strip() for cells in columns]
@@ -170,8 +179,7 @@ def lay_out(header: Row | None, columns: list[Any], decimal: str | None, expecte
     names = header or [""] * len(columns)
     if any(map(is_word, names)):
         columns = _without(columns, names, "repeated header")
-    if not expected.every_row:
-        columns = _without(columns, [""] * len(columns), "empty")
+    columns = _without_empty_end(columns) if expected.every_row else _without(columns, [""] * len(columns), "empty")
     if not expected.every_row and len(columns[0]) > 2 and _ends_in_totals(columns):
         log.warning("Passed over the last row, which holds totals.")
         columns = [cells[:-1] for cells in columns]

@@ -86,9 +86,12 @@ class RawTable:
 
 
 def normalised(text: str) -> str:
-    """What is left of a name once letter case, spacing, the Unicode form and a whole number's zeros are set aside."""
-    if whole := re.fullmatch(r"(-?\d{1,99})(\.0*)?", text):
+    """What is left of a name once letter case, spacing, the Unicode form and a number's notation are set aside."""
+    if whole := re.fullmatch(r"([-+]?\d{1,99})(\.0*)?", text):
         return str(int(whole[1]))
+    if re.fullmatch(r"[-+]?\d{1,99}(\.\d+)?([eE][-+]\d\d?)?", text):  # an exponent with no sign may be a code: 2E4
+        number = float(text)
+        return str(int(number) if number.is_integer() else number)
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
 
 

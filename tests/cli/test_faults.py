@@ -105,7 +105,7 @@ def test_a_folder_that_cannot_be_made_gets_one_line(command, folder):
 
 
 def test_hostile_names_reach_every_back_end():
-    assert set(run("predict MODEL DATA").stdout.splitlines()) == set(LABELS)
+    assert set(run("predict MODEL DATA").stdout.splitlines()) == {label.replace("=", "'=") for label in LABELS}
     for options in "--sim amaranth", "--design DESIGN --sim cocotb", "--design DESIGN --prove":
         assert run(f"verify MODEL DATA --rows 40 {options}").stdout.startswith("100 of 100 rows match")
     assert "60 of 60" in run("run MODEL DATA --simulate").stdout

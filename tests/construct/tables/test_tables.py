@@ -9,6 +9,8 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.image import imsave
+from scipy.io import wavfile
 
 from popgate.construct import InputError, TableOptions, load_dataset, load_labelled, load_ports, make_dataset, to_ports
 from popgate.construct.tables import options as limits
@@ -185,14 +187,15 @@ def test_a_first_row_of_missing_values_is_not_taken_for_units(word, missing, put
     [
         ("op,v\navg,1\nmax,20\nsum,3\n", 3),
         ("op,v\navg,1\nmax,20\nTotal,\n", 3),
-        ("op,v\n,\navg,1\n,\n\nmax,2\n,\n", 5),
+        ("op,v\n,\navg,1\n,\n\nmax,2\n,\n", 4),
+        ("op,v\navg,1\n,2\n,\n , \n\n,", 2),
         (",\navg,1\nmax,2\n", 3),
-        ("op,v\n,\n", 1),
+        ("op,v\n,\nmax,\n", 2),
         ("Report\n,\navg,1\nmax,2\n", 2),
         ("op;v\n-;-\n" + "avg;1\n" * 5, 6),
     ],
 )
-def test_every_new_row_gets_an_answer(content, rows, put):
+def test_every_new_row_gets_an_answer_but_for_empty_ones_at_the_end(content, rows, put):
     model = load_dataset({"op": ["avg", "max", "sum"], "v": [1, 20, 3], "label": list("aba")})
     assert len(load_ports(model, put(content))) == rows
 
@@ -286,6 +289,9 @@ BAD = {
     "Parquet": b"PAR1 and no more",
     "ARFF": ARFF + "@data\n1,2,100%\n",
     "HDF5": b"\x89HDF\r\n\x1a\n" + bytes(100),
+    "an image": saved(lambda file: imsave(file, np.eye(4))),
+    "sound": saved(lambda file: wavfile.write(file, 8000, np.arange(-500, 500, dtype=np.int16))),
+    "binary data": b"\x08\x08\x12\x81\x00\x9d\xdc" * 9,
     "sktime": "@problemName Bump\n@data\n" + "0.1,0.2:0\n" * 9,
     "JSON": '[{"a": 1, "b": 2}]',
     "markup": FRAME.to_html(),
@@ -381,6 +387,14 @@ def test_labels_of_other_rows(put):
     with pytest.raises(InputError, match="'maybe'"):
         load_labelled(data, path)
     assert load_labelled(data, path, new_classes=True).targets.tolist() == [1, 2, 0]
+
+
+@pytest.mark.parametrize("notation", ["{:.18e}", "{:.3E}", "{:+.2f}"])
+def test_a_number_is_the_same_class_or_category_in_any_notation(notation, put):
+    values = [-1, 0, 0.1, 1, 250]
+    data = load_dataset(put(text([["kind", "label"], *zip(values, values, strict=True)])), fields={"kind": "category"})
+    again = load_labelled(data, put(text([["kind", "label"], *([notation.format(value)] * 2 for value in values)])))
+    assert (again.targets.tolist(), again.ports.tolist()) == ([0, 1, 2, 3, 4], data.ports.tolist())
 
 
 def test_weights_come_from_a_column():
