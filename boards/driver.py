@@ -14,7 +14,7 @@ from ..construct.errors import CheckFailed, InputError
 from ..construct.model import Model
 from ..construct.model.evaluator import classify
 from ..construct.runtime import progress
-from ..construct.wording import plural
+from ..construct.wording import percent, plural
 from .protocol import (
     BYTE_BITS,
     FLAG,
@@ -82,7 +82,7 @@ class Run:
         return (
             f"{rows:,} of {rows:,} {noun}s match: the model against {self.source}\n"
             f"{self.rows_per_second:,.0f} {noun}s a second at {self.baud:,.0f} baud; {plural(self.row_bytes, 'byte')} "
-            f"a {noun}, {self.line_share:.0%} of the line rate; {plural(self.resent, noun)} sent again"
+            f"a {noun}, {percent(self.line_share, 0)} of the line rate; {plural(self.resent, noun)} sent again"
         )
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..construct.wording import plural
+from ..construct.wording import percent, plural
 from .toolchain import Usage
 
 
@@ -56,7 +56,10 @@ class Build(msgspec.Struct, frozen=True, kw_only=True):
         lines = {
             "Board": f"{self.board} ({self.device})",
             "Core": core,
-            **{name: f"{used:,} of {most:,} ({used / max(most, 1):.0%}), routed" for name, used, most in resources},
+            **{
+                name: f"{used:,} of {most:,} ({percent(used / max(most, 1), 0)}), routed"
+                for name, used, most in resources
+            },
             "Clock": timing,
             "Link": f"{self.baud:,} baud, {plural(self.row_bytes, 'byte')} a row",
             "Wrote": f"{self.bitstream}, with its report, netlist and logs",

@@ -7,6 +7,7 @@ from typing import Any
 
 import jinja2
 
+from ..construct.wording import percent
 from .options import HardwareOptions
 
 
@@ -23,6 +24,7 @@ def _templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
     )
     environment.filters["markdown"] = _markdown
+    environment.filters["percent"] = percent
     environment.filters["hex"] = "0x{:08x}u".format
     return environment
 

@@ -13,6 +13,7 @@ from ...construct.model.evaluator import classify
 from ...construct.options import TrainOptions
 from ...construct.runtime import progress
 from ...construct.training import train
+from ...construct.wording import percent
 from ..baselines import Answers, fit_baselines
 from ..plots import COLOURS, new_figure
 from .report import (
@@ -71,7 +72,8 @@ def _boundaries(classifiers: dict[str, Callable[[Ports], Answers]], fit: Dataset
             across, up = fit.ports[fit.targets == target].T / _PORT_SCALE
             panel.scatter(across, up, s=7, marker=marker, label=f"class {target}")
         first = row.trials[0]
-        panel.set_title(f"{row.name}\ntrain {first.training:.1f}%, test {first.test:.1f}%", fontsize=10)
+        training, test = percent(first.training / 100, 1), percent(first.test / 100, 1)
+        panel.set_title(f"{row.name}\ntrain {training}, test {test}", fontsize=10)
         panel.set(xlabel=_FIELDS[0].name, ylabel=_FIELDS[1].name, xticks=(0, 0.5, 1, 1.5), yticks=(0, 0.5, 1, 1.5))
         panel.grid(False)
         panel.label_outer()
