@@ -4,6 +4,7 @@ import ast
 import shutil
 import subprocess
 import sys
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -12,21 +13,40 @@ ROOT = Path(__file__).parent.parent
 LAYERS = ["construct", "hdl", "sim", "boards", "explore", "cli"]
 
 
-def imported(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def imported(source, package):
+    """The full name of everything that a module of a package imports."""
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            origin = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{origin}.{alias.name}" for alias in node.names)
+
+
+def breaches(source, package):
+    layer = package.split(".")[1]
+    banned = [f"popgate.{later}" for later in LAYERS[LAYERS.index(layer) + 1 :]] + LAYERS
+    if layer == "construct":
+        banned.append("amaranth")
+    return [name for name in imported(source, package) if any(f"{name}.".startswith(f"{ban}.") for ban in banned)]
 
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_folder_imports_only_those_before_it(layer):
-    banned = [f"popgate.{later}" for later in LAYERS[LAYERS.index(layer) + 1 :]] + LAYERS
-    banned += ["amaranth"] * (layer == "construct")
-    names = {name for path in (ROOT / layer).rglob("*.py") for name in imported(path)}
-    assert names
-    assert [name for name in names if any(f"{name}.".startswith(f"{prefix}.") for prefix in banned)] == []
+    found = {
+        path: breaches(path.read_bytes(), ".".join(["popgate", *path.relative_to(ROOT).parent.parts]))
+        for pattern in ("*.py", "*.pyi")
+        for path in (ROOT / layer).rglob(pattern)
+    }
+    assert found and {path: names for path, names in found.items() if names} == {}
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["from ... import hdl", "def f(): from ...cli.main import main", "import popgate.sim", "from amaranth import Cat"],
+)
+def test_a_broken_layer_is_seen(line):
+    assert breaches(line, "popgate.construct.tables")
 
 
 def test_help_loads_nothing_heavy():
