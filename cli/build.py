@@ -44,10 +44,11 @@ def build(
 ) -> None:
     """Make a bitstream that answers rows over a board's serial port."""
     from .. import boards, construct
-    from ..construct.files import refuse_overwrite
+    from ..boards.building import BUILD
+    from ..construct.files import guard_outputs
 
     target = boards.find_board(board)
-    refuse_overwrite(boards.outputs(target, output), [model])
+    guard_outputs(boards.outputs(target, output), BUILD, [model])
     built = boards.build(construct.load_model(model), target, output, pipeline=pipeline, lanes=lanes, baud=baud)
     click.echo(built)
     if program:

@@ -1,11 +1,13 @@
 """The demo's table: Breast Cancer Wisconsin (Diagnostic), by Wolberg, Street and Mangasarian, from scikit-learn."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 
-from ..construct.errors import InputError
-from ..construct.files import write_files
+from ..construct.files import OutputKind, guard_outputs, write_files
+from ..hdl.exporting.folder import export_paths
+from ..hdl.options import HardwareOptions
 
 
 def write_demo_tables(folder: Path) -> tuple[Path, Path]:
@@ -21,11 +23,9 @@ def write_demo_tables(folder: Path) -> tuple[Path, Path]:
     tables = {
         path: "\n".join([header, *part, ""]).encode() for path, part in ((train, rows[~tested]), (test, rows[tested]))
     }
-    ours = [path for path, content in tables.items() if path.is_file() and path.read_bytes() == content]
-    others = [*tables] if ours else [*tables, folder / "model.json", *folder.glob("popgate_core*")]
-    if foreign := [path for path in others if path.exists() and path not in ours]:
-        raise InputError(
-            f"the demo would overwrite {foreign[0]}, which it did not write; choose another folder with -o"
-        )
+    guard_outputs(tables, OutputKind("the demo's", tuple(re.escape(content) + rb"\Z" for content in tables.values())))
+    results = [folder / "model.json", *export_paths(folder, HardwareOptions().name)]
+    if not any(path.exists() for path in tables):  # so a model or an export here is someone's own
+        guard_outputs(results, OutputKind("the demo's", marks=()))
     write_files(tables)
     return train, test

@@ -23,8 +23,9 @@ _PATH = click.Path(path_type=Path)
 def explain(model: Path, data: Path | None, output: Path, table: TableOptions, **choices: Any) -> None:
     """Write a page that shows what a model has learned."""
     from .. import construct, explore
-    from ..construct.files import refuse_overwrite
+    from ..construct.files import guard_outputs
+    from ..explore.outputs import EXPLANATION
 
-    refuse_overwrite([output], [model, data])
+    guard_outputs([output], EXPLANATION, [model, data])
     explore.explain(construct.load_model(model), data, output, options=table, **choices)
     click.echo(f"Wrote {output}")

@@ -22,11 +22,12 @@ if TYPE_CHECKING:
 def export(model: Path, output: Path, hardware: HardwareOptions, mhz: float | None) -> None:
     """Write a model as Verilog, with its manifest, data sheet, test bench, C and FuseSoC core file."""
     from .. import construct, hdl
-    from ..hdl.exporting.folder import export_design
+    from ..hdl.exporting.folder import export_design, export_paths
     from .text.export import clock_line, folding_lines, size_lines
 
     loaded, timing = construct.load_model(model), None
     refuse_plain_signal(loaded)
+    export_paths(output, hardware.name)  # refuses before the long work
     if mhz is not None:
         from ..boards.timing import meet_clock
 

@@ -50,14 +50,13 @@ def import_(
     The model is compared with the network, run by onnxruntime, on every row of DATA. If a row differs, nothing is
     written and the exit status is 1.
     """
-    from ..construct.files import refuse_overwrite, require_file
+    from ..construct.files import guard_outputs
     from ..construct.importing.reader import import_onnx
-    from ..construct.model.file import save_model
-    from ..construct.wording import plural
+    from ..construct.model.file import MODEL_FILE, save_model
+    from ..construct.wording import percent, plural
     from .text.layout import line
 
-    refuse_overwrite([output], [network, columns])
-    require_file(output)
+    guard_outputs([output], MODEL_FILE, [network, columns])
     model, rows, agreeing, accuracy = import_onnx(
         network,
         columns,
@@ -74,5 +73,5 @@ def import_(
     click.echo(line("Network", ", ".join(plural(*size) for size in sizes) + f", and {len(model.classes):,} classes"))
     click.echo(line("Compared", f"{agreeing:,} of {rows:,} rows agree with the source graph in onnxruntime"))
     if accuracy is not None:
-        click.echo(line("Accuracy", f"{accuracy:.2%} on the labelled rows"))
+        click.echo(line("Accuracy", f"{percent(accuracy)} on the labelled rows"))
     click.echo(f"Wrote {output}")

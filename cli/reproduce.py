@@ -42,11 +42,11 @@ def reproduce(name: str, file: Path | None, output: Path, draws: int | None, see
             else "sonar needs its table: popgate reproduce sonar FILE"
         )
     from .. import construct, explore
-    from ..construct.files import refuse_overwrite, require_folder
+    from ..construct.files import guard_outputs
+    from ..explore.outputs import FIGURE
     from ..explore.papers.report import figure_paths
 
-    require_folder(output)
-    refuse_overwrite(figure_paths(output, name), [file])
+    guard_outputs(figure_paths(output, name), FIGURE, [file])
     rows = [construct.load_dataset(file, options=table)] if file else []
     result = getattr(explore, f"reproduce_{name}")(*rows, seed=seed, **({"draws": draws} if draws else {}))
     cells = [row.cells() for row in result.rows]

@@ -37,17 +37,6 @@ def command_line(*words: object) -> str:
     return shell_command("popgate", *words)
 
 
-def _require_model_or_nothing(path: Path) -> None:
-    """Stop if saving would destroy a file that is not a model. An empty file holds nothing to lose."""
-    from ..construct.model.file import FORMAT
-
-    if path.exists():
-        with path.open("rb") as file:
-            start = file.read(256)
-        if start and not re.match(rb'\s*{\s*"format"\s*:\s*"%s"' % FORMAT.encode(), start):
-            raise InputError(f"{path} exists and is not a popgate model; remove it, or choose another output path")
-
-
 @click.command()
 @click.argument("data", type=_PATH)
 @click.option("-o", "--output", required=True, type=_PATH, metavar="MODEL", help="The model file to write.")
@@ -111,15 +100,14 @@ def train(
 ) -> None:
     """Grow a network from a table of labelled rows, or with --window from a recorded signal."""
     from .. import construct
-    from ..construct.files import refuse_overwrite, require_file
+    from ..construct.files import guard_outputs
+    from ..construct.model.file import MODEL_FILE
     from .text.layout import line
     from .text.training import table_lines
 
     columns = {name: choices.pop(name) for name in COLUMN_KEYWORDS}
     options = construct.TrainOptions(**choices)
-    refuse_overwrite([output], [data, test, validation, like])
-    require_file(output)
-    _require_model_or_nothing(output)
+    guard_outputs([output], MODEL_FILE, [data, test, validation, like])
     old = None if like is None else construct.load_model(like)
     rows = (partial(construct.load_like, old) if old else construct.load_dataset)(data, options=table, **columns)
     click.echo("\n".join(table_lines(rows)))

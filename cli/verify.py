@@ -42,9 +42,10 @@ _PATH = click.Path(path_type=Path)
 def verify(model: Path, data: Path | None, hardware: HardwareOptions, table: TableOptions, **checks: Any) -> None:
     """Check that a model's circuit gives the model's answers."""
     from .. import construct, sim
-    from ..construct.files import refuse_overwrite
+    from ..construct.files import guard_outputs
+    from ..sim.comparing import WAVEFORM
 
-    refuse_overwrite([checks["waveform"]], [model, data])
+    guard_outputs([checks["waveform"]], WAVEFORM, [model, data], needed=False)
     loaded = construct.load_model(model)
     refuse_plain_signal(loaded)
     ports = None if data is None else construct.to_ports(loaded, data, table, every_row=False)

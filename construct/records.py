@@ -16,6 +16,11 @@ class Header(msgspec.Struct):
     version: int
 
 
+def record_mark(name: str) -> bytes:
+    """How a file of this format starts, as a mark of an `OutputKind`."""
+    return rb'\s*\{\s*"format"\s*:\s*"%s"' % name.encode()
+
+
 class RecordFormat(NamedTuple):
     """`noun` is what errors call such a file."""
 

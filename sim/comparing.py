@@ -11,7 +11,7 @@ from vcd import VCDWriter
 
 from ..construct.dataset import Ports
 from ..construct.errors import CheckFailed
-from ..construct.files import StrPath, write_files
+from ..construct.files import OutputKind, StrPath, write_files
 from ..construct.model import evaluator
 from ..construct.model.evaluator import Flags
 from ..construct.model.rules import describe_bit
@@ -23,6 +23,8 @@ from .stimulus.vectors import RowBatch
 
 _SHOWN_FIELDS = 8
 _CLOCKS_BEFORE = 8
+
+WAVEFORM = OutputKind("a waveform from popgate verify", (rb"\$timescale .*\$scope module circuit .*module model ",))
 
 
 class Mismatch(CheckFailed):

@@ -13,12 +13,12 @@ import numpy as np
 
 from ..construct.dataset import Ports
 from ..construct.errors import CheckFailed, InputError
-from ..construct.files import StrPath, refuse_overwrite
+from ..construct.files import StrPath, guard_outputs
 from ..construct.model.fitted import as_model
 from ..construct.runtime import one_ahead, progress
 from ..hdl.options import HardwareOptions
 from .backends.observed import BackEnd, Observed, Stimulus
-from .comparing import Comparer, Mismatch
+from .comparing import WAVEFORM, Comparer, Mismatch
 from .dut import Branch, DeviceUnderTest
 from .proof import proving
 from .proof.proving import Proof
@@ -285,7 +285,7 @@ def verify(
         raise InputError("the number of rows and the seed cannot be negative")
     model = as_model(model)
     dut = DeviceUnderTest(model, options, design)
-    refuse_overwrite([waveform] if waveform else [], [design, dut.path])
+    guard_outputs([waveform] if waveform else [], WAVEFORM, [design, dut.path], needed=False)
     if ports is not None and not len(ports):
         raise CheckFailed("the data has no rows to check")
     chosen = sim or "netlist"

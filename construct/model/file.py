@@ -6,14 +6,15 @@ from pathlib import Path
 import msgspec
 
 from ..errors import InputError
-from ..files import StrPath, write_files
-from ..records import RecordFormat, read_file
+from ..files import OutputKind, StrPath, write_files
+from ..records import RecordFormat, read_file, record_mark
 from . import Frozen, Model
 
 FORMAT = "popgate-model"
 VERSION = 3
 """Each version only adds keys, left out at their defaults. So an older file reads as it is, and keeps its identity."""
 _RECORD = RecordFormat(FORMAT, VERSION, "popgate model")
+MODEL_FILE = OutputKind("a popgate model", (record_mark(FORMAT),))
 
 
 class _File(Frozen, frozen=True):

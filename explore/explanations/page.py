@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ...construct.dataset import Ports
 from ...construct.errors import InputError
-from ...construct.files import StrPath, refuse_overwrite, write_files
+from ...construct.files import StrPath, guard_outputs, write_files
 from ...construct.logic.area import estimate_luts, estimate_registers
 from ...construct.model import Model
 from ...construct.model.evaluator import encode
@@ -20,6 +20,7 @@ from ...construct.model.sliding import encoder_ports
 from ...construct.tables.options import TableOptions
 from ...construct.tables.table import Spellings
 from ...construct.wording import listed
+from ..outputs import EXPLANATION
 from ..pages import render, short_names
 from . import wiring
 from .effects import Link, decide, reader_counts, unit_links
@@ -167,5 +168,5 @@ def explain(
             For a model of a signal, it counts windows.
         group: For a signal, the column that names each recording, if it has another name than in training.
     """
-    refuse_overwrite([path], [data] if isinstance(data, str | os.PathLike) else [])
+    guard_outputs([path], EXPLANATION, [data] if isinstance(data, str | os.PathLike) else [])
     write_files({Path(path): explanation(model, data, columns=columns, row=row, options=options, group=group)})

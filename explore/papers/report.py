@@ -10,12 +10,14 @@ from matplotlib.figure import Figure
 
 from ...construct.dataset import Dataset
 from ...construct.errors import InputError
-from ...construct.files import StrPath
+from ...construct.files import StrPath, guard_outputs
 from ...construct.model.evaluator import accuracy
 from ...construct.options import TrainOptions
 from ...construct.runtime import progress
 from ...construct.training import train
+from ...construct.wording import percent
 from ..baselines import Baseline
+from ..outputs import FIGURE
 from ..plots import COLOURS, new_figure, save_figure
 
 Draw = tuple[Dataset, Dataset]
@@ -65,11 +67,12 @@ class Row:
         return float(np.mean([trial.units for trial in self.trials]))
 
     def cells(self) -> dict[str, str]:
+        training_text, test_text = (percent(mean / 100, 1).removesuffix("%") for mean in (self.training, self.test))
         cells = {
             "": self.name,
             "trials": str(len(self.trials)),
-            "train %": f"{self.training:.1f}",
-            "test %": f"{self.test:.1f} ± {self.spread:4.1f}",
+            "train %": training_text,
+            "test %": f"{test_text} ± {self.spread:4.1f}",
             "units": f"{self.units:.1f}" if self.units else "",
         }
         test, spread, units, training = self.paper or (None, None, None, None)
@@ -93,6 +96,7 @@ class Reproduction:
     def save(self, folder: StrPath) -> list[Path]:
         """Write the figure for the screen and for print."""
         paths = figure_paths(folder, self.name)
+        guard_outputs(paths, FIGURE)
         save_figure(self.figure, paths)
         return paths
 

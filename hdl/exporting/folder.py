@@ -1,7 +1,6 @@
 """The exported folder, which stands without popgate."""
 
 import logging
-import re
 from collections.abc import Iterable
 from operator import attrgetter
 from pathlib import Path
@@ -10,8 +9,9 @@ from typing import Any
 from msgspec.structs import astuple
 
 from ...construct.errors import InputError
-from ...construct.files import StrPath, write_files
+from ...construct.files import OutputKind, StrPath, guard_outputs, write_files
 from ...construct.model.fitted import as_model
+from ...construct.records import record_mark
 from ...construct.wording import listed
 from ..area import design_area
 from ..design import Design
@@ -24,7 +24,14 @@ from .toplevel import design_verilog
 log = logging.getLogger("popgate")
 
 SUFFIXES = (".v", ".json", ".md", ".tb.v", ".vectors.hex", ".core", ".h", ".c")
-_MARKED = re.compile(rb'(// |<!-- |CAPI=2:\s+# |\{\s*"format":\s*")' + FORMAT.encode())
+_EXPORT = OutputKind("from an earlier export", (record_mark(FORMAT), rb"(// |<!-- |CAPI=2:\s+# )" + FORMAT.encode()))
+# Standard C's headers, and those that they include in glibc, newlib, picolibc and Microsoft's library. A compiler
+# that is given the export's folder with -I looks there first, and some file systems ignore letter case.
+_SYSTEM_HEADERS = """
+    assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp signal stdalign stdarg stdatomic
+    stdbit stdbool stdckdint stddef stdint stdio stdlib stdnoreturn string tgmath threads time uchar wchar wctype
+    alloca corecrt endian features newlib picolibc sal strings syslimits unistd vadefs vcruntime
+"""
 _LISTED = 48  # fields and categories on a data sheet
 _WIDEST_DMA = 1024  # bits
 
@@ -34,17 +41,13 @@ def verilog(model: Any, options: HardwareOptions | None = None) -> str:
     return design_verilog(Design(as_model(model), options))
 
 
-def _refuse_foreign(path: Path) -> None:
-    """Every exported file begins with a mark, and only such a file may be replaced."""
-    try:
-        if not path.is_file():
-            return
-        with path.open("rb") as file:
-            start = file.read(64)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
-    if not _MARKED.match(start):
-        raise InputError(f"{path} exists and is not from an earlier export; choose another --name or folder")
+def export_paths(folder: StrPath, name: str) -> list[Path]:
+    """The files of an export, in the order of `SUFFIXES`. An error says if they cannot or must not be written."""
+    if name.lower() in _SYSTEM_HEADERS.split():
+        raise InputError(f"{name}.h would hide the C library's header of that name; try the name popgate_{name}")
+    paths = [Path(folder, name + suffix) for suffix in SUFFIXES]
+    guard_outputs(paths, _EXPORT)
+    return paths
 
 
 def _differing(old: Iterable[tuple[Any, ...]], new: Iterable[tuple[Any, ...]]) -> list[str]:
@@ -82,9 +85,7 @@ def _changes(path: Path, new: Manifest) -> list[str]:
 def export_design(design: Design, folder: StrPath) -> None:
     from .vectors import answer_bits, bench_vectors  # brings in the compiled evaluator
 
-    paths = [Path(folder, design.options.name + suffix) for suffix in SUFFIXES]
-    for path in paths:
-        _refuse_foreign(path)
+    paths = export_paths(folder, design.options.name)
     vectors = bench_vectors(design)
     facts = {
         "marker": FORMAT,

@@ -1,7 +1,8 @@
-"""Choosing a design for a board, and building it. Only the iCE40 tools run here."""
+"""Choosing a design for a board, and building it. Only the iCE40 tools make a bitstream here."""
 
 import json
 import re
+import shutil
 import sys
 from dataclasses import replace
 from functools import partial
@@ -20,6 +21,8 @@ from popgate.boards.top import on_pins
 from popgate.cli.build import build as build_command
 from popgate.cli.main import main
 from popgate.construct import CheckFailed, InputError, save_model
+from popgate.construct.files import guard_outputs
+from popgate.hdl.tools import run_yosys
 from popgate.sim import read_cells
 
 MODEL = random_model(1, units=8, fan_in=(3, 6))
@@ -86,15 +89,17 @@ def test_the_programmer_gets_the_bitstream(tmp_path):
         loading("raise SystemExit(3)").program(tmp_path / "a b.bin")
 
 
-def test_missed_timing_fails_and_keeps_the_earlier_bitstream(tmp_path):
+def test_missed_timing_fails_and_keeps_the_earlier_bitstream(tmp_path, built):
     class Fast(ICEBreakerPlatform):
         resources = (Resource("clk12", 0, Pins("35", dir="i"), Clock(200e6)), *ICEBreakerPlatform.resources[1:])
 
-    (tmp_path / "popgate_icebreaker.bin").write_text("earlier")
+    shutil.copytree(built[0], tmp_path, dirs_exist_ok=True)
+    earlier = (tmp_path / "popgate_icebreaker.bin").read_bytes()
     with pytest.raises(CheckFailed, match=r"misses timing: .* the clock is 200; try --pipeline \d"):
         boards.build(MODEL, replace(ICEBREAKER, platform=Fast), tmp_path, pipeline=1)
-    assert (tmp_path / "popgate_icebreaker.bin").read_text() == "earlier"
+    assert (tmp_path / "popgate_icebreaker.bin").read_bytes() == earlier
     assert "FAIL at 200.00 MHz" in (tmp_path / "popgate_icebreaker.failed.log").read_text()
+    guard_outputs(boards.outputs(ICEBREAKER, tmp_path), building.BUILD)  # the next build may replace them all
 
 
 def test_cells_are_counted_before_placement(tmp_path):
@@ -199,12 +204,19 @@ def test_gowin_timing_is_checked_at_the_board_s_clock_or_withheld(tmp_path):
     assert tools.untimed == ["ALU", "DPX9B"]
 
 
-def test_a_gowin_netlist_has_only_luts_that_nextpnr_times_and_answers_as_the_model(tmp_path):
+def test_nextpnr_times_and_counts_every_lut_of_a_gowin_design_which_answers_as_the_model(tmp_path):
+    def luts(file):
+        cells = json.loads((tmp_path / file).read_text())["modules"]["top"]["cells"].values()
+        return [cell["type"] for cell in cells if "LUT" in cell["type"]]
+
     tools = prepared("tangnano9k", tmp_path)
     tools.synthesise()
-    cells = json.loads((tmp_path / "top.syn.json").read_text())["modules"]["top"]["cells"].values()
-    assert {cell["type"] for cell in cells if "LUT" in cell["type"]} == {"LUT4"}
-    pins = simulated.Pins(read_cells(tools.netlist, "top", "gowin"), "clk27_0__io", "uart_0__rx__io", "uart_0__tx__io")
+    used, _ = tools.route()
+    assert luts("top.syn.json") == luts("top.pnr.json") == ["LUT4"] * used.luts  # it does not time those that it adds
+
+    given = {"top.json": (tmp_path / "top.syn.json").read_text()}
+    (netlist,) = run_yosys("read_json top.json\nwrite_verilog -noattr top.v", given, ["top.v"])
+    pins = simulated.Pins(read_cells(netlist, "top", "gowin"), "clk27_0__io", "uart_0__rx__io", "uart_0__tx__io")
     ports = random_ports(MODEL, 40)
     answers = boards.run(MODEL, ports, simulated.SimulatedLine(pins, 27e6, 1e6)).answers
     assert answers.tolist() == [plain_answer(MODEL, row) for row in ports.tolist()] and len(set(answers)) > 1

@@ -83,6 +83,16 @@ def test_train_predict_and_info_agree(awkward_folder):
     assert (path.parent / "model-core" / "popgate_core.v").exists()
 
 
+@pytest.mark.parametrize("flags", [(), ("--scores",)])
+def test_predict_writes_no_formula_and_leaves_numbers_alone(flags):
+    texts = {"=1+1": "'=1+1", "@SUM(1)": "'@SUM(1)", "-1+A1": "'-1+A1", "+A1": "'+A1", "a;=1": "a;'=1"}
+    texts |= {label: label for label in ("-1", "+1", "-2.5e-3", "-", "+", "A+", "<=50K")}
+    rows = 2 * np.eye(len(texts), dtype=int) - 1
+    construct.save_model(construct.from_arrays([rows], [], classes=list(texts), label="=A1"), "m.json")
+    output = run("predict", "m.json", write("new.csv", rows, [f"x{k}" for k in range(len(texts))]), *flags).stdout
+    assert [row[0] for row in csv.reader(output.splitlines())] == ["'=A1"] * len(flags) + list(texts.values())
+
+
 def test_every_training_option_has_a_flag():
     assert {field.name for field in dataclasses.fields(construct.TrainOptions)} <= {p.name for p in train.params}
 
@@ -185,7 +195,7 @@ def test_the_demo_needs_no_system_tool_and_spares_other_files(monkeypatch):
     model = construct.load_model("popgate-demo/model.json")
     test = construct.load_labelled(model, "popgate-demo/test.csv")
     assert np.mean(construct.classify(model, test.ports) == test.targets) > 0.9
-    assert "would overwrite train.csv" in refused("demo", "-o", ".")
+    assert "train.csv exists and is not the demo's" in refused("demo", "-o", ".")
 
 
 def test_doctor_names_what_is_missing(monkeypatch):

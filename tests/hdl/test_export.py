@@ -217,6 +217,13 @@ def test_several_cores_share_a_folder_and_a_design(tmp_path):
     assert passes(tmp_path, "-s", "a__tb", "a_tb.v", "a_tb.tb.v", "a_logic.v", name="a")
 
 
+@pytest.mark.parametrize("name", ["stdint", "Float", "math", "features"])
+def test_a_name_whose_header_would_hide_the_c_library_s_is_refused(name, tmp_path):
+    with pytest.raises(InputError, match=f"{name}.h would hide.*popgate_{name}"):
+        hdl.export(random_model(), tmp_path, HardwareOptions(name=name))
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_command_replaces_only_earlier_exports(tmp_path):
     save_model(random_model(), model := tmp_path / "model.json")
     (tmp_path / "notes.md").write_text("popgate-design notes")

@@ -232,3 +232,4 @@ def test_the_command_passes_then_names_the_row_and_exits_1(tmp_path, monkeypatch
     failed = CliRunner().invoke(main, ["verify", "model.json", "rows.csv", "--rows", "0", "--design", str(manifest)])
     assert failed.exit_code == 1 and "row 2 of the data" in failed.stderr and not failed.stdout
     assert "$enddefinitions" in (folder / "popgate-mismatch.vcd").read_text()
+    assert CliRunner().invoke(main, ["verify", "model.json", "--rows", "5"]).exit_code == 0  # that file is its own
