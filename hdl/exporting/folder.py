@@ -27,8 +27,9 @@ SUFFIXES = (".v", ".json", ".md", ".tb.v", ".vectors.hex", ".core", ".h", ".c")
 _EXPORT = OutputKind("from an earlier export", (record_mark(FORMAT), rb"(// |<!-- |CAPI=2:\s+# )" + FORMAT.encode()))
 # Standard C's headers, and those that they include in glibc, newlib, picolibc and Microsoft's library. A compiler
 # that is given the export's folder with -I looks there first, and some file systems ignore letter case.
+# `signal` is allowed: it is a natural name for a core, and firmware seldom includes that header.
 _SYSTEM_HEADERS = """
-    assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp signal stdalign stdarg stdatomic
+    assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp stdalign stdarg stdatomic
     stdbit stdbool stdckdint stddef stdint stdio stdlib stdnoreturn string tgmath threads time uchar wchar wctype
     alloca corecrt endian features newlib picolibc sal strings syslimits unistd vadefs vcruntime
 """
