@@ -98,6 +98,8 @@ def test_a_core_that_cannot_fit_is_refused_before_any_tool_runs(monkeypatch):
 def test_export_says_whether_folding_pays(tmp_path):
     dense = random_model(2, units=30, fan_in=(60, 60), fields=bit_fields(60), links=15)
     assert "Folding pays" in export(tmp_path, model=dense).stdout
-    assert "larger" not in export(tmp_path, "--lanes", "8", model=dense).output
+    folded = export(tmp_path, "--lanes", "8", model=dense)
+    assert folded.exit_code == 0 and "larger" not in folded.output
     assert "folding makes this core larger" in export(tmp_path, "--lanes", "8").stderr.lower()
-    assert "Folding" not in export(tmp_path).output
+    small = export(tmp_path)
+    assert small.exit_code == 0 and "Folding" not in small.output

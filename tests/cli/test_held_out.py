@@ -98,4 +98,5 @@ def test_rows_that_are_not_new_or_lack_a_class_get_a_notice(words):
 def test_rows_that_recur_by_chance_are_not_called_copies():
     bits = np.random.default_rng(0).integers(2, size=(200, 3))
     pd.DataFrame(bits, columns=list("abc")).assign(label=bits.sum(axis=1) > 1).to_csv("log.csv", index=False)
-    assert "copies" not in CliRunner().invoke(main, f"{TRAIN} --test log.csv".split(), catch_exceptions=False).stderr
+    result = CliRunner().invoke(main, f"{TRAIN} --test log.csv".split(), catch_exceptions=False)
+    assert result.exit_code == 0 and "copies" not in result.stderr

@@ -164,7 +164,7 @@ def test_ctrl_c_keeps_the_earlier_model(monkeypatch):
 
     Path("m.json").write_text(EARLIER)
     monkeypatch.setattr(construct, "train", interrupted)
-    assert CliRunner().invoke(main, ["train", "train.csv", "-o", "m.json"]).exit_code != 0
+    assert CliRunner().invoke(main, ["train", "train.csv", "-o", "m.json"]).exit_code == 130
     assert Path("m.json").read_text() == EARLIER
 
 

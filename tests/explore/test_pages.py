@@ -117,7 +117,7 @@ def test_a_page_is_legible_on_a_phone_and_whole_on_paper(visit, name):
     assert not tab.locator("[data-more]").count()
     wanted = tab.locator("td:not(:has(button)), dt, dd, summary, svg text.tick, .command code").all_text_contents()
     printed = "".join(sheets).replace("✓", "")
-    assert [text for text in wanted if squeezed(text) not in printed] == []
+    assert wanted and [text for text in wanted if squeezed(text) not in printed] == []
     if name == "layer":
         rules = [squeezed(text) for text in tab.locator("#unit-table td:nth-child(-n + 3)").all_text_contents()]
         rows = ["".join(rules[first : first + 3]) for first in range(0, len(rules), 3)]
@@ -188,6 +188,8 @@ def test_a_phone_shows_all_of_a_rows_values(visit):
 
 
 def test_the_parts_of_a_designs_area_add_up(visit):
-    for row in visit("sweep").locator("tr:has(.stack)").all():
+    rows = visit("sweep").locator("tr:has(.stack)").all()
+    assert rows
+    for row in rows:
         *parts, total = (float(text.replace(",", "")) for text in row.locator(".stack i, .number").all_text_contents())
         assert sum(parts) == total

@@ -89,19 +89,19 @@ def test_vectors_hold_the_right_answers_for_every_class(tmp_path):
     assert set(answers) == {plain_answer(model, row) for row in random_ports(model, 500)}
 
 
-@pytest.mark.parametrize("interface", ["plain", "axis", "wishbone"])
-def test_the_bench_can_fail(tmp_path, interface):
+@pytest.mark.parametrize(
+    ("interface", "handshakes"),
+    [("plain", []), ("axis", ["assign m_axis_tvalid = "]), ("wishbone", ["assign wb_ack_o = "])],
+)
+def test_the_bench_can_fail(tmp_path, interface, handshakes):
     hdl.export(random_model(1), tmp_path, HardwareOptions(interface=interface))
     design = tmp_path / "popgate_core.v"
     text = design.read_text()
-    for edited in (
-        text.replace("TABLE[i]", "!TABLE[i]"),
-        text.replace("assign m_axis_tvalid = ", "assign m_axis_tvalid = 0 && "),
-        text.replace("assign wb_ack_o = ", "assign wb_ack_o = 0 && "),
-    ):
-        if edited != text:
-            design.write_text(edited)
-            assert not passes(tmp_path)
+    assert passes(tmp_path)
+    for old, new in {"TABLE[kept]": "!TABLE[kept]", **{line: f"{line}0 && " for line in handshakes}}.items():
+        assert old in text
+        design.write_text(text.replace(old, new))
+        assert not passes(tmp_path)
     design.write_text(text)
     (tmp_path / "popgate_core.vectors.hex").unlink()
     assert not passes(tmp_path)

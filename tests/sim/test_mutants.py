@@ -24,5 +24,6 @@ def test_the_search_of_states_tells_a_harmless_change_from_a_rare_fault():
 
 def test_the_bounded_search_finds_a_fault_that_needs_an_answer_and_an_interrupt():
     text, manifest = verilog(MAPPED_MODEL, DESIGNS["wishbone"]), Design(MAPPED_MODEL, DESIGNS["wishbone"]).manifest
-    assert equivalent(text, text.replace("assign wb_ack_o = ", "assign wb_ack_o = wb_cyc_i && "), manifest)
+    harmless = text.replace("assign wb_ack_o = ", "assign wb_ack_o = wb_cyc_i && ")
+    assert harmless != text and equivalent(text, harmless, manifest)
     assert not equivalent(text, text.replace("assign irq = ", "assign irq = threshold != 2 && "), manifest)

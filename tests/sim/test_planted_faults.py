@@ -63,11 +63,14 @@ def test_a_fault_on_one_input_in_trillions_needs_the_proof_which_names_the_row(t
 
 
 def test_an_equivalent_rewrite_passes(tmp_path):
-    cut, unit = (
-        rewrite("bit3", "x[23:12] > 3002"),
-        rewire("unit2", lambda inputs: inputs.replace("bit5", "x[35:24] > 3002")),
-    )
-    manifest = plant(tmp_path, lambda text: re.sub(r"_n(\d*[05])\b", r"_renamed\1", unit(cut(text))))
+    def rewritten(original):
+        cut = rewrite("bit3", "x[23:12] > 3002")(original)
+        rewired = rewire("unit2", lambda inputs: inputs.replace("bit5", "x[35:24] > 3002"))(cut)
+        renamed = re.sub(r"_n(\d*[05])\b", r"_renamed\1", rewired)
+        assert original != cut != rewired != renamed
+        return renamed
+
+    manifest = plant(tmp_path, rewritten)
     assert verify(MODEL, design=manifest, rows=5000, prove=True).proof.complete
 
 

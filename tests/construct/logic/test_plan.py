@@ -81,10 +81,13 @@ def test_every_sum_and_threshold(lut_size, size):
     totals = [sum(w for k, w in enumerate(weights) if word >> k & 1) for word in range(1 << size)]
     for constant in range(9):
         adder = Adder(net, terms, constant)
+        assert adder.trees
         for tree in adder.trees:
             assert read(adder.build(tree).bits) == [total + constant for total in totals]
     for threshold in range(-1, sum(weights) + 3):
-        for literal in at_least(net, terms, threshold):
+        literals = list(at_least(net, terms, threshold))
+        assert literals
+        for literal in literals:
             assert read([literal]) == [total >= threshold for total in totals]
 
 
@@ -106,7 +109,9 @@ def test_argmax_gives_a_tie_to_the_first_class(lut_size, classes, width):
     net = Netlist(classes * width, lut_size)
     rows = list(itertools.product(range(1 << width), repeat=classes))
     read = run(net, [sum(score << c * width for c, score in enumerate(row)) for row in rows])
-    for tournament in set(tournaments(classes, lut_size, all_pairs=True)):
+    choices = set(tournaments(classes, lut_size, all_pairs=True))
+    assert choices
+    for tournament in choices:
         index = argmax(net, [net.inputs[c * width : (c + 1) * width] for c in range(classes)], tournament)
         assert read(index) == [row.index(max(row)) for row in rows]
 
