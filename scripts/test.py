@@ -1,13 +1,16 @@
 """Install popgate and everything that its tests need, then lint, type-check and test it.
 
-Arguments go to pytest. The package is installed as a wheel in .venv-test, so the tests see what users get.
+The package is installed as a wheel in .venv-test, so the tests see what users get. A quick part of them also runs in
+.venv-lowest, on the lowest version of each dependency. Arguments go to pytest, and leave that part out.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 import venv
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,16 +19,28 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv-test"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+LOWEST = ROOT / ".venv-lowest"
+LOWEST_PROGRAMS = LOWEST / PROGRAMS.name
 SIMULATORS = ROOT / ".venv-simulators"
 PACKAGES = ("construct", "hdl", "sim", "boards", "explore", "cli")
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 COMMON = ("iverilog", "verilator", "make", "gcc", "chromium")  # as both apt and dnf call them
 DEBIAN = ("libc6-dev", "gcc-riscv64-unknown-elf", "fonts-dejavu-core")
+QUICK_TEST_TOOLS = ("hypothesis", "openpyxl", "pytest")
+# Between them, these read each format, import, train, export, verify, draw and build.
+QUICK_TESTS = (
+    "tests/construct/model",
+    "tests/construct/tables/test_tables.py",
+    "tests/construct/importing",
+    "tests/cli/test_outputs.py",
+    "tests/cli/test_table_commands.py::test_the_demo_needs_no_system_tool_and_spares_other_files",
+    "tests/boards/test_bitstreams.py::test_a_build_writes_a_bitstream_with_its_report_and_logs",
+)
 
 
-def run(*command: object) -> None:
+def run(*command: object, **variables: str) -> None:
     print("+", *command, flush=True)
-    if status := subprocess.run([str(word) for word in command], cwd=ROOT).returncode:
+    if status := subprocess.run([str(word) for word in command], cwd=ROOT, env=os.environ | variables).returncode:
         sys.exit(status)
 
 
@@ -72,6 +87,28 @@ def install_package() -> None:
     run(PROGRAMS / "pip", "install", "--quiet", "--no-compile", ".[test,boards,cluster,onnx]")
 
 
+def lowest_versions() -> list[str]:
+    """What users install, each at its lower bound. YoWASP's versions go on past those of their tools."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    return [
+        re.sub(r">=([\d.]+)", r"==\1.*" if requirement.startswith("yowasp") else r"==\1", requirement)
+        for requirement in project["dependencies"] + extras["boards"] + extras["cluster"] + extras["onnx"]
+    ]
+
+
+def install_lowest() -> None:
+    if not LOWEST.exists():
+        venv.create(LOWEST, with_pip=True)
+    run(LOWEST_PROGRAMS / "pip", "install", "--quiet", "--no-compile", *lowest_versions(), *QUICK_TEST_TOOLS)
+
+
+def test_lowest() -> None:
+    """The package goes in only now, as two builds cannot share a folder. Nor can two versions of Yosys a cache."""
+    run(LOWEST_PROGRAMS / "pip", "install", "--quiet", "--no-compile", "--no-deps", ".")
+    run(LOWEST_PROGRAMS / "pytest", "-q", "--disable-warnings", *QUICK_TESTS, YOWASP_CACHE_DIR=str(LOWEST / "yowasp"))
+
+
 def check_source() -> None:
     run(PROGRAMS / "ruff", "check", ".")
     run(PROGRAMS / "ruff", "format", "--check", ".")
@@ -93,8 +130,12 @@ def main() -> None:
     os.environ["PATH"] = os.pathsep.join([str(PROGRAMS), os.environ["PATH"], str(SIMULATORS / "bin")])
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process that a test starts would compile its imports
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the workers fill the cores, and its idle threads would spin
-    side_by_side(install_tools, install_package)
-    side_by_side(check_source, fill_caches)
+    if sys.argv[1:]:
+        side_by_side(install_tools, install_package)
+        side_by_side(check_source, fill_caches)
+    else:
+        side_by_side(install_tools, install_package, install_lowest)
+        side_by_side(check_source, fill_caches, test_lowest)
     run(PROGRAMS / "pytest", "-q", "-n", "auto", "--dist", "worksteal", *sys.argv[1:])
 
 
