@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .table_options import column_options, table_options
+from .table_options import column_options, share, table_options
 
 _PATH = click.Path(path_type=Path)
 
@@ -17,16 +17,6 @@ def _values(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
 
 def _axis(name: str, metavar: str, text: str) -> Any:
     return click.option(name, metavar=f"{metavar},...", multiple=True, callback=_values, help=text)
-
-
-def _share(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    try:
-        number = float(text.removesuffix("%"))
-    except ValueError:
-        raise click.BadParameter("write a percentage or a share, such as 95% or 0.95") from None
-    return number / 100 if text.endswith("%") or number > 1 else number
 
 
 @click.command()
@@ -54,7 +44,7 @@ def _share(ctx: click.Context, param: click.Parameter, text: str | None) -> floa
     help="How far to measure the Pareto-optimal designs.  [default: synthesise; route with --min-mhz]",
 )
 @click.option("--every-point", is_flag=True, default=None, help="Measure every design that far, not only those.")
-@click.option("--min-accuracy", metavar="95%", callback=_share, help="Pick the smallest point this accurate.")
+@click.option("--min-accuracy", metavar="95%", callback=share, help="Pick the smallest point this accurate.")
 @click.option("--max-luts", type=int, metavar="N", help="Pick a point no larger.")
 @click.option("--max-latency", type=int, metavar="CLOCKS", help="Pick a point no slower, and pipeline within it.")
 @click.option("--min-mhz", type=float, metavar="MHZ", help="Pick a point that routes this fast, and find its stages.")

@@ -28,6 +28,17 @@ def _declarations(ctx: click.Context, param: click.Parameter, values: tuple[str,
     return {name: kind for name, _, kind in (value.rpartition("=") for value in values)}
 
 
+def share(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
+    """A percentage, or a share from 0 to 1."""
+    if text is None:
+        return None
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        raise click.BadParameter("write a percentage or a share, such as 95% or 0.95") from None
+    return number / 100 if text.endswith("%") or number > 1 else number
+
+
 field_option = click.option(
     "--field",
     "fields",

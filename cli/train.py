@@ -13,7 +13,7 @@ import click
 from ..construct.errors import InputError
 from ..construct.tables.options import COLUMN_KEYWORDS
 from ..construct.wording import shell_command
-from .table_options import TableOptions, column_options, table_options
+from .table_options import TableOptions, column_options, share, table_options
 
 _PATH = click.Path(path_type=Path)
 
@@ -31,17 +31,6 @@ def _shape(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
 def command_line(*words: object) -> str:
     """A popgate command to paste into a shell."""
     return shell_command("popgate", *words)
-
-
-def _require_model_or_nothing(path: Path) -> None:
-    """Stop if saving would destroy a file that is not a model. An empty file holds nothing to lose."""
-    from ..construct.model.file import FORMAT
-
-    if path.exists():
-        with path.open("rb") as file:
-            start = file.read(256)
-        if start and not re.match(rb'\s*{\s*"format"\s*:\s*"%s"' % FORMAT.encode(), start):
-            raise InputError(f"{path} exists and is not a popgate model; remove it, or choose another output path")
 
 
 @click.command()
@@ -80,7 +69,7 @@ def _require_model_or_nothing(path: Path) -> None:
 @click.option("--balance", is_flag=True, help="Weigh rows so that every class counts the same.")
 @click.option("--shape", metavar="HxW[xC]", callback=_shape, help="The columns are an image, line by line.")
 @click.option("--positive", metavar="LABEL", help="Of two classes, the one to detect.")
-@click.option("--false-positive-rate", type=float, metavar="R", help="The highest allowed, such as 0.01.")
+@click.option("--false-positive-rate", metavar="R", callback=share, help="The highest allowed, such as 1% or 0.01.")
 @click.option("--effort", type=float, default=1.0, show_default=True, help="Scales the training time.")
 @click.option(
     "--search",
@@ -107,15 +96,14 @@ def train(
 ) -> None:
     """Grow a network from a table of labelled rows, or with --window from a recorded signal."""
     from .. import construct
-    from ..construct.files import refuse_overwrite, require_file
+    from ..construct.files import guard_outputs
+    from ..construct.model.file import MODEL_FILE
     from .text.layout import line
     from .text.training import table_lines
 
     columns = {name: choices.pop(name) for name in COLUMN_KEYWORDS}
     options = construct.TrainOptions(**{name: value for name, value in choices.items() if value is not None})
-    refuse_overwrite([output], [data, test, validation, like])
-    require_file(output)
-    _require_model_or_nothing(output)
+    guard_outputs([output], MODEL_FILE, [data, test, validation, like])
     old = None if like is None else construct.load_model(like)
     rows = (partial(construct.load_like, old) if old else construct.load_dataset)(
         data, options=table, shape=options.shape, **columns

@@ -64,9 +64,8 @@ def _fit(
     else:
         results = in_parallel(lambda column: _fit_column(column, declared, several, from_file), columns)
         fitted = {column: result for column, result in zip(columns, results, strict=True) if result}
-    if left_out := [column for column in columns if column not in fitted]:
-        names = listed(column.name for column in left_out)
-        log.warning("Left out as clock, counter, date or identifier: %s. --field COLUMN=number keeps one.", names)
+    left_out = [column for column in columns if column not in fitted]
+    roles.report_left_out(left_out)
     if not fitted:
         raise InputError(f"every column but the label {data.label!r} only names its row; keep one by its --field")
     data = with_sources(data, left_out, from_file)
@@ -79,7 +78,7 @@ def _fit(
     return fill_random_gaps(replace(data, fields=encoded, ports=stacked))
 
 
-def _declared(table: RawTable, fields: Declarations | None) -> dict[str, str]:
+def declared_by_name(table: RawTable, fields: Declarations | None) -> dict[str, str]:
     return {name if name == "*" else table.column(name).name: kind for name, kind in (fields or {}).items()}
 
 
@@ -140,7 +139,7 @@ def load_dataset(
     read = {*used, chosen, *map(table.find, named)}
     if extra := [column for column in columns if like and column not in read]:
         log.warning("Left out, since the old model's port has no field for them: %s.", listed(c.name for c in extra))
-    used, declared = [column for column in used if column is not chosen], _declared(table, fields)
+    used, declared = [column for column in used if column is not chosen], declared_by_name(table, fields)
     data = labelled(len(table), chosen, grouping, weighing and numbers(weighing).values)
     if like:
         data = in_terms_of(like, table, used, with_sources(data, extra), grouping, training=True)
@@ -179,10 +178,10 @@ def make_dataset(
         name += "'"
     data = labelled(len(X) if window else len(table), Column(name, as_cells(y)), groups, weights)
     check_classes(data, declared=True)
-    columns, declared = list(table.columns), _declared(table, fields)
-    return (
-        _fit(columns, data, declared, shape, False) if window is None else fit_signal(window, columns, declared, data)
-    )
+    columns, declared = list(table.columns), declared_by_name(table, fields)
+    if window is None:
+        return _fit(columns, data, declared, shape, from_file=False)
+    return fit_signal(window, columns, declared, data)
 
 
 def make_like(old: Model, table: RawTable, y: Any, weights: Any = None, groups: Any = None) -> Dataset:

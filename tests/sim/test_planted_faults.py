@@ -63,11 +63,14 @@ def test_a_fault_on_one_input_in_trillions_needs_the_proof_which_names_the_row(t
 
 
 def test_an_equivalent_rewrite_passes(tmp_path):
-    cut, unit = (
-        rewrite("bit3", "x[23:12] > 3002"),
-        rewire("unit2", lambda inputs: inputs.replace("bit5", "x[35:24] > 3002")),
-    )
-    manifest = plant(tmp_path, lambda text: re.sub(r"_n(\d*[05])\b", r"_renamed\1", unit(cut(text))))
+    def rewritten(original):
+        cut = rewrite("bit3", "x[23:12] > 3002")(original)
+        rewired = rewire("unit2", lambda inputs: inputs.replace("bit5", "x[35:24] > 3002"))(cut)
+        renamed = re.sub(r"_n(\d*[05])\b", r"_renamed\1", rewired)
+        assert original != cut != rewired != renamed
+        return renamed
+
+    manifest = plant(tmp_path, rewritten)
     assert verify(MODEL, design=manifest, rows=5000, prove=True).proof.complete
 
 
@@ -232,3 +235,4 @@ def test_the_command_passes_then_names_the_row_and_exits_1(tmp_path, monkeypatch
     failed = CliRunner().invoke(main, ["verify", "model.json", "rows.csv", "--rows", "0", "--design", str(manifest)])
     assert failed.exit_code == 1 and "row 2 of the data" in failed.stderr and not failed.stdout
     assert "$enddefinitions" in (folder / "popgate-mismatch.vcd").read_text()
+    assert CliRunner().invoke(main, ["verify", "model.json", "--rows", "5"]).exit_code == 0  # that file is its own
