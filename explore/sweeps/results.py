@@ -14,6 +14,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from ...construct.errors import CheckFailed
+from ...construct.metrics import wilson_interval
 from ...construct.wording import plural
 from .jobs import Discriminant, Status
 from .options import SweepOptions
@@ -186,7 +187,10 @@ def marked(points: Sequence[Point], options: SweepOptions) -> tuple[Point, ...]:
 
 
 class Data(Struct, frozen=True):
-    """What was swept. `rows` counts the training, validation and test rows, which are windows in a signal."""
+    """What was swept. `rows` counts the training, validation and test rows, which are windows in a signal.
+
+    `validation_blocks` counts the groups, runs or rows with their copies among the validation rows.
+    """
 
     name: str
     test_name: str | None
@@ -196,6 +200,11 @@ class Data(Struct, frozen=True):
     columns: int
     rows: tuple[int, int, int]
     window: int | None = None
+    validation_blocks: int | None = None
+
+    def interval(self, accuracy: float) -> tuple[float, float]:
+        """The 95% interval of a validation accuracy, in which each block counts once."""
+        return wilson_interval(accuracy, self.validation_blocks or self.rows[1])
 
 
 class Sweep(Struct, frozen=True):

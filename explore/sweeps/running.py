@@ -303,6 +303,7 @@ def run_sweep(
             len(whole.fields),
             sizes,
             whole.signal.length if whole.signal else None,
+            rows.validation.with_blocks().independent_rows,
         ),
         options,
         {name: version for name, version in work.versions.items() if version != ABSENT},

@@ -23,7 +23,7 @@ from .results import Sweep
 T = TypeVar("T")
 
 FORMAT = "popgate-sweep"
-VERSION = 2
+VERSION = 3
 """Version 1 routed each core inside a board's serial link, and had no column ``routed_scope`` to say so."""
 RECORD = "sweep.json"
 _RECORD_FORMAT = RecordFormat(FORMAT, VERSION, "popgate sweep")

@@ -2,6 +2,8 @@
 
 import json
 import re
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from popgate.cli.main import main
-from popgate.construct import TrainOptions, load_model
+from popgate.construct import TrainOptions, load_model, make_dataset, train
 from popgate.explore import load_sweep
 from popgate.explore.sweeps.jobs import Train
 from popgate.explore.sweeps.store import job_versions, tool_versions
@@ -100,3 +102,19 @@ def test_rows_that_recur_by_chance_are_not_called_copies():
     pd.DataFrame(bits, columns=list("abc")).assign(label=bits.sum(axis=1) > 1).to_csv("log.csv", index=False)
     result = CliRunner().invoke(main, f"{TRAIN} --test log.csv".split(), catch_exceptions=False)
     assert result.exit_code == 0 and "copies" not in result.stderr
+
+
+def test_a_perfect_sweep_has_an_interval_and_a_rate_may_be_a_percentage():
+    values = np.random.default_rng(0).integers(16, size=(430, 6))
+    pd.DataFrame(values, columns=list("abcdef")).assign(label=values[:, 0] > 7).to_csv("log.csv", index=False)
+    run("sweep log.csv -o sweep --method switch --luts auto --level estimate -j 1")
+    assert "94.3% to 100.0% at 95% confidence" in Path("sweep/report.html").read_text()  # 64 of 64
+    run("train log.csv -o m.json --positive True --false-positive-rate 5% --effort 0.1")
+    assert load_model("m.json").working_point.false_positive_rate == 0.05
+
+
+def test_a_signal_s_copied_windows_get_the_notice_from_the_api_too(caplog):
+    windows = np.random.default_rng(0).integers(100, size=(60, 8, 1))
+    data = make_dataset(windows, np.arange(60) % 2)
+    train(replace(data, validation=data), TrainOptions(luts=40, effort=0.05))
+    assert "60 of the 60 validation rows are copies" in caplog.text

@@ -404,9 +404,9 @@ def test_a_stored_sweep_is_versioned_and_other_files_are_spared(data, tmp_path, 
     with pytest.raises(InputError, match="also an input"):
         sweep(folder / "results.csv", folder)
     record = json.loads((folder / "sweep.json").read_text())
-    (folder / "sweep.json").write_text(json.dumps({**record, "version": 3}))
+    (folder / "sweep.json").write_text(json.dumps({**record, "version": 4}))
     for action in load_sweep, lambda folder: sweep(data, folder):
-        with pytest.raises(InputError, match="version 3"):
+        with pytest.raises(InputError, match="version 4"):
             action(folder)
 
 
