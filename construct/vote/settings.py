@@ -30,6 +30,8 @@ class Settings(NamedTuple):
     """A network with fewer LUTs than its mistakes divided by this has little room to overfit, and gets less noise."""
     most_rows_for_noise: int = 300_000
     """A longer table has too little to gain from noise."""
+    full_noise_rows: int = 200
+    """A shorter table gets less noise in proportion, as a row's neighbours there are hardly nearer than any others."""
     plain_share: float = 0.1
     """The share of rows that get none."""
     neighbours: int = 12

@@ -79,10 +79,11 @@ class Source:
         """Rows with `noise` from 0 to 1, for so many `rounds` of annealing at a size, or else for a trial."""
         data, settings, shape = self.data, self._settings, self._options.shape
         augment = unchanged(data)
-        if noise:
-            augment = (
-                warped(data, shape, noise, settings) if shape else jittered(data, self._neighbours, noise, settings)
-            )
+        if noise and shape:
+            augment = warped(data, shape, noise, settings)
+        elif noise:
+            noise *= min(len(data) / settings.full_noise_rows, 1)
+            augment = jittered(data, self._neighbours, noise, settings)
 
         def make(rows: NDArray[np.intp], rng: np.random.Generator) -> Shard:
             return make_shard(data, self.bits, rows, augment(rows, rng))
