@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from popgate.construct import TrainOptions, calibrate, load_dataset, scores
-from popgate.construct.calibration import probabilities
+from popgate.construct.evaluation.calibration import probabilities
 from popgate.construct.vote.settings import Settings
 from popgate.construct.vote.trainer import grow_votes
 

@@ -14,7 +14,7 @@ import pandas as pd
 from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 from popgate.construct import TrainOptions, estimate_luts, load_dataset, load_labelled, save_model, train
-from popgate.construct.model.evaluator import accuracy
+from popgate.construct.evaluation.metrics import accuracy
 from popgate.explore.plots import new_figure, save_figure
 
 

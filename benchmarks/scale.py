@@ -72,8 +72,8 @@ def write_network(path, table, units):
     import numpy as np
 
     from popgate.construct import Encoder, Model, Unit, load_dataset, save_model
-    from popgate.construct.cuts import candidate_bits
     from popgate.construct.model import Output, Vote
+    from popgate.construct.trainers.cuts import candidate_bits
 
     data, rng = load_dataset(table), np.random.default_rng(0)
     bits = candidate_bits(data, 15)

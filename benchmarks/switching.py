@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from popgate.construct import TrainOptions, estimate_luts, load_dataset, load_labelled, train
-from popgate.construct.model.evaluator import accuracy
+from popgate.construct.evaluation.metrics import accuracy
 from popgate.explore import mirror_symmetry, shift_detection
 
 

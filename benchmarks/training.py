@@ -12,8 +12,8 @@ import time
 from pathlib import Path
 
 from popgate.construct import TrainOptions, estimate_luts, load_dataset, load_labelled, train
-from popgate.construct.model.evaluator import accuracy
-from popgate.construct.runtime import thread_count
+from popgate.construct.evaluation.metrics import accuracy
+from popgate.construct.support.runtime import thread_count
 
 
 def timed(function, *arguments, **keywords):

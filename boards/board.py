@@ -11,8 +11,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from ..construct.errors import InputError
-from ..construct.wording import shell_command
+from ..construct.support.errors import InputError
+from ..construct.support.wording import shell_command
 from . import catalogue
 from .bridge import Bridge
 from .extra import require_extra

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..construct.errors import InputError
+from ..construct.support.errors import InputError
 from .uart import clocks_per_bit
 
 _REFERENCE = 24_000_000  # FTDI's drivers divide 3 MHz by a number in eighths

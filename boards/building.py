@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ..construct.errors import CheckFailed, InputError
-from ..construct.files import OutputKind, StrPath, guard_outputs, write_files
 from ..construct.model import Model
 from ..construct.model.file import model_id
+from ..construct.support.errors import CheckFailed, InputError
+from ..construct.support.files import OutputKind, StrPath, guard_outputs, write_files
 from .board import Board, find_board
 from .fitting import Fitter, capacity, load, option, shortage
 from .protocol import DEFAULT_BAUD

@@ -9,12 +9,12 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..construct.dataset import Ports
-from ..construct.errors import CheckFailed, InputError
 from ..construct.model import Model
 from ..construct.model.evaluator import classify
-from ..construct.runtime import progress
-from ..construct.wording import percent, plural
+from ..construct.support.arrays import Ports
+from ..construct.support.errors import CheckFailed, InputError
+from ..construct.support.runtime import progress
+from ..construct.support.wording import percent, plural
 from .protocol import (
     BYTE_BITS,
     FLAG,

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from ..construct.errors import InputError, extra_advice
+from ..construct.support.errors import InputError, extra_advice
 
 
 def require_extra(*modules: str) -> None:

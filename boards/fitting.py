@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from ..construct.errors import CheckFailed
 from ..construct.logic.area import estimate_luts
 from ..construct.logic.plan import Plan
 from ..construct.model import Model
+from ..construct.support.errors import CheckFailed
 from ..hdl.area import design_area
 from ..hdl.design import Design
 from .board import Board

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..construct.errors import InputError
-from ..construct.wording import listed
+from ..construct.support.errors import InputError
+from ..construct.support.wording import listed
 from .extra import require_extra
 from .protocol import BYTE_BITS, DEFAULT_BAUD
 

@@ -9,9 +9,9 @@ import struct
 from binascii import crc_hqx
 from typing import NamedTuple
 
-from ..construct.errors import InputError
 from ..construct.model import Model
 from ..construct.model.file import model_id
+from ..construct.support.errors import InputError
 
 VERSION = 1
 DEFAULT_BAUD = 1_000_000  # divides the clock of every board, and of the usual USB bridges

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..construct.wording import percent, plural
+from ..construct.support.wording import percent, plural
 from .toolchain import Usage
 
 

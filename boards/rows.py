@@ -6,9 +6,9 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from ..construct.dataset import Ports
-from ..construct.errors import InputError
 from ..construct.model import Bit, Encoder, Field, Model, Step
+from ..construct.support.arrays import Ports
+from ..construct.support.errors import InputError
 from ..hdl.packing import pack_bytes
 
 

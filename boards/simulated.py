@@ -5,7 +5,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from ..construct.model import Model
-from ..construct.vote.bitwise import popcount
+from ..construct.support.bitwise import popcount
 from ..sim.netlist.cells import Cells, read_cells
 from ..sim.netlist.circuit import Circuit
 from .protocol import BYTE_BITS, DEFAULT_BAUD

@@ -11,9 +11,9 @@ from amaranth import Cat, ClockDomain, Const, Instance, Module, Signal
 from amaranth.lib import io
 from msgspec.structs import replace
 
-from ..construct.errors import CheckFailed, InputError
 from ..construct.model.fitted import as_model
-from ..construct.wording import plural
+from ..construct.support.errors import CheckFailed, InputError
+from ..construct.support.wording import plural
 from ..hdl.design import Design
 from ..hdl.exporting.toplevel import design_verilog
 from ..hdl.options import HardwareOptions, Target

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from amaranth import Module
 
-from ..construct.errors import InputError
+from ..construct.support.errors import InputError
 from ..hdl.options import SYNTHESIS, HardwareOptions
 from ..hdl.tools import run_tool, run_yosys
 from .board import Board, Family

@@ -7,7 +7,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
-from ..construct.errors import InputError
+from ..construct.support.errors import InputError
 from .protocol import BYTE_BITS, MIN_BAUD
 
 MIN_DIVISOR = 8

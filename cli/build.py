@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ..construct.wording import shell_command
+from ..construct.support.wording import shell_command
 
 DEFAULT_BAUD = 1_000_000
 
@@ -45,7 +45,7 @@ def build(
     """Make a bitstream that answers rows over a board's serial port."""
     from .. import boards, construct
     from ..boards.building import BUILD
-    from ..construct.files import guard_outputs
+    from ..construct.support.files import guard_outputs
 
     target = boards.find_board(board)
     guard_outputs(boards.outputs(target, output), BUILD, [model])

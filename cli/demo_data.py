@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..construct.files import OutputKind, guard_outputs, write_files
+from ..construct.support.files import OutputKind, guard_outputs, write_files
 from ..hdl.exporting.folder import export_paths
 from ..hdl.options import HardwareOptions
 

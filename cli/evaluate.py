@@ -18,7 +18,7 @@ from .table_options import TableOptions, table_options
 @table_options
 def evaluate(model: Path, data: Path, group: str | None, as_json: bool, table: TableOptions) -> None:
     """Score a saved model on a table of labelled rows."""
-    from ..construct import metrics
+    from ..construct.evaluation import metrics
     from ..construct.model.file import load_model
     from .text.evaluation import evaluation_lines
 

@@ -23,7 +23,7 @@ _PATH = click.Path(path_type=Path)
 def explain(model: Path, data: Path | None, output: Path, table: TableOptions, **choices: Any) -> None:
     """Write a page that shows what a model has learned."""
     from .. import construct, explore
-    from ..construct.files import guard_outputs
+    from ..construct.support.files import guard_outputs
     from ..explore.outputs import EXPLANATION
 
     guard_outputs([output], EXPLANATION, [model, data])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..construct.wording import shell_command
+from ..construct.support.wording import shell_command
 from .hardware_options import hardware_options, refuse_plain_signal
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..construct.errors import InputError
+from ..construct.support.errors import InputError
 
 if TYPE_CHECKING:
     from ..construct.model import Model

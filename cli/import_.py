@@ -50,10 +50,10 @@ def import_(
     The model is compared with the network, run by onnxruntime, on every row of DATA. If a row differs, nothing is
     written and the exit status is 1.
     """
-    from ..construct.files import guard_outputs
     from ..construct.importing.reader import import_onnx
     from ..construct.model.file import MODEL_FILE, save_model
-    from ..construct.wording import percent, plural
+    from ..construct.support.files import guard_outputs
+    from ..construct.support.wording import percent, plural
     from .text.layout import line
 
     guard_outputs([output], MODEL_FILE, [network, columns])

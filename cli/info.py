@@ -12,8 +12,8 @@ import click
 @click.option("--lut-size", type=click.Choice([6, 4]), help="The inputs of one LUT.  [default: the model's]")
 def info(model: Path, as_json: bool, lut_size: int | None) -> None:
     """Show a model's size, LUTs, depth and port."""
+    from ..construct.evaluation.summary import describe
     from ..construct.model.file import load_model
-    from ..construct.summary import describe
     from .text.model import model_lines
 
     loaded = load_model(model)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from packaging.requirements import Requirement
 
-from ..construct.caches import VARIABLES, has_cache
-from ..construct.errors import InputError, extra_advice
+from ..construct.support.caches import VARIABLES, has_cache
+from ..construct.support.errors import InputError, extra_advice
 
 _EXTRAS = {"boards": "build and run", "cluster": "sweep --scheduler", "onnx": "import"}
 _PROGRAMS = {

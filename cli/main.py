@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from ..construct.caches import has_cache
-from ..construct.errors import CheckFailed, InputError
+from ..construct.support.caches import has_cache
+from ..construct.support.errors import CheckFailed, InputError
 
 COMMANDS = (
     "demo",

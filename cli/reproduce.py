@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ..construct.errors import InputError
+from ..construct.support.errors import InputError
 from .table_options import TableOptions, table_options
 from .text.layout import aligned
 
@@ -42,7 +42,7 @@ def reproduce(name: str, file: Path | None, output: Path, draws: int | None, see
             else "sonar needs its table: popgate reproduce sonar FILE"
         )
     from .. import construct, explore
-    from ..construct.files import guard_outputs
+    from ..construct.support.files import guard_outputs
     from ..explore.outputs import FIGURE
     from ..explore.papers.report import figure_paths
 

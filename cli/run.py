@@ -12,7 +12,7 @@ from .build import baud_option
 from .table_options import table_options
 
 if TYPE_CHECKING:
-    from ..construct.tables.options import TableOptions
+    from ..construct.data.tables.options import TableOptions
 
 
 @click.command()

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ..construct.tables.options import TableOptions
+from ..construct.data.tables.options import TableOptions
 
 Command = Callable[..., Any]
 

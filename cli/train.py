@@ -10,9 +10,9 @@ from typing import Any
 
 import click
 
-from ..construct.errors import InputError
-from ..construct.tables.options import COLUMN_KEYWORDS
-from ..construct.wording import shell_command
+from ..construct.data.tables.options import COLUMN_KEYWORDS
+from ..construct.support.errors import InputError
+from ..construct.support.wording import shell_command
 from .table_options import TableOptions, column_options, share, table_options
 
 _PATH = click.Path(path_type=Path)
@@ -96,8 +96,8 @@ def train(
 ) -> None:
     """Grow a network from a table of labelled rows, or with --window from a recorded signal."""
     from .. import construct
-    from ..construct.files import guard_outputs
     from ..construct.model.file import MODEL_FILE
+    from ..construct.support.files import guard_outputs
     from .text.layout import line
     from .text.training import table_lines
 

@@ -11,7 +11,7 @@ from .hardware_options import hardware_options, refuse_plain_signal
 from .table_options import table_options
 
 if TYPE_CHECKING:
-    from ..construct.tables.options import TableOptions
+    from ..construct.data.tables.options import TableOptions
     from ..hdl import HardwareOptions
 
 _PATH = click.Path(path_type=Path)
@@ -42,7 +42,7 @@ _PATH = click.Path(path_type=Path)
 def verify(model: Path, data: Path | None, hardware: HardwareOptions, table: TableOptions, **checks: Any) -> None:
     """Check that a model's circuit gives the model's answers."""
     from .. import construct, sim
-    from ..construct.files import guard_outputs
+    from ..construct.support.files import guard_outputs
     from ..sim.comparing import WAVEFORM
 
     guard_outputs([checks["waveform"]], WAVEFORM, [model, data], needed=False)

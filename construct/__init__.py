@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-from .caches import find_caches
+from .support.caches import find_caches
 
 find_caches()
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -16,22 +16,23 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .calibration import probabilities, tie_breaks
-from .dataset import Dataset, Ports
-from .errors import InputError
-from .files import StrPath
+from .data.dataset import Dataset
+from .data.loading import make_dataset, make_like
+from .data.matching import used_ports
+from .data.signals.reading import as_samples
+from .data.tables.table import RawTable, as_table
+from .evaluation.calibration import probabilities, tie_breaks
 from .model import Arch, Method, Model
 from .model.evaluator import classify, scores
 from .model.file import load_model
 from .model.fitted import as_model
-from .options import TrainOptions
 from .retraining import retrain
-from .signals.reading import as_samples
-from .tables.fitting import make_dataset, make_like
-from .tables.matching import used_ports
-from .tables.table import RawTable, as_table
+from .support.arrays import Ports
+from .support.errors import InputError
+from .support.files import StrPath
+from .support.wording import listed
+from .trainers.options import TrainOptions
 from .training import LutCounter, train
-from .wording import listed
 
 _MOST_REPEATED_ROWS = 10_000
 

@@ -7,14 +7,14 @@ import logging
 
 from msgspec.structs import replace
 
-from .dataset import Dataset
-from .errors import InputError
+from .data.dataset import Dataset
 from .logic.plan import plan
 from .model import Model, ScoreFormat
 from .model.fitted import as_model
-from .options import TrainOptions, Unset
+from .support.errors import InputError
+from .support.wording import listed
+from .trainers.options import TrainOptions, Unset
 from .training import LutCounter, Training, train
-from .wording import listed
 
 log = logging.getLogger("popgate")
 

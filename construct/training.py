@@ -11,18 +11,18 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from .calibration import calibrate
-from .copies import distinct_rows
-from .dataset import Dataset
-from .errors import InputError
-from .grown import Answers, Grown, SizeCurve
+from .data.copies import distinct_rows
+from .data.dataset import Dataset
+from .data.tables.images import in_one_format
+from .evaluation.calibration import calibrate
+from .evaluation.metrics import accuracy
 from .model import Arch, Encoder, Model, Output
-from .model.evaluator import accuracy
-from .notices import warn_of_failures
-from .options import TrainOptions
-from .runtime import in_parallel
-from .tables.images import in_one_format
-from .wording import listed
+from .support.errors import InputError
+from .support.runtime import in_parallel
+from .support.wording import listed
+from .trainers.grown import Answers, Grown, SizeCurve
+from .trainers.notices import warn_of_failures
+from .trainers.options import TrainOptions
 
 HELD_OUT_SHARE = 0.15
 FEW_BLOCKS = 100
@@ -112,7 +112,7 @@ def _grow(data: Dataset, options: TrainOptions) -> Grown:
         return Grown(calibrate(_constant(data, options.arch), data), data)
     if options.trainer == "switch" and not data.signal:
         return _switch(data, options)
-    from .signals.trainer import grow_signal
+    from .sliding.trainer import grow_signal
     from .vote.trainer import grow_votes
 
     return grow_signal(data, options) if data.signal else grow_votes(data, options)

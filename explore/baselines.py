@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from ..construct.dataset import Dataset, Ports
+from ..construct.data.dataset import Dataset
+from ..construct.support.arrays import Float64s, Ports
 
-Reals = NDArray[np.float64]
 Answers = NDArray[np.intp]
 
 _MOST_ROWS = 10_000  # fitted to, and scored as training rows
@@ -22,7 +22,7 @@ _RIDGE = 1e-2  # added to the variances of features whose own is 1
 _CHUNK, _CHUNK_CELLS = 4096, 1 << 20  # rows, and samples of all channels, that are turned into reals at once
 
 
-def window_statistics(ports: Ports, channels: int) -> Reals:
+def window_statistics(ports: Ports, channels: int) -> Float64s:
     """Each channel's mean, standard deviation, extremes and mean absolute step, for rows that are windows of a signal.
 
     The result is (rows, 5 * channels). A discriminant on the samples themselves would depend on where a window starts.
@@ -66,10 +66,10 @@ class Features:
         spans = np.where(self._coded, 1, np.ptp(table[:, self._columns].astype(np.float64), axis=0))
         self._spreads = np.maximum(spreads, spans / 8)
 
-    def _table(self, ports: Ports) -> Ports | Reals:
+    def _table(self, ports: Ports) -> Ports | Float64s:
         return window_statistics(ports, self._channels) if self._channels else ports
 
-    def __call__(self, ports: Ports) -> Reals:
+    def __call__(self, ports: Ports) -> Float64s:
         values = self._table(ports)[:, self._columns].astype(np.float64)
         values[:, self._coded] = values[:, self._coded] == self._codes
         return (values - self._means) / self._spreads
@@ -81,8 +81,8 @@ class Baseline:
 
     name: str
     parameters: int
-    features: Callable[[Ports], Reals]
-    predict: Callable[[Reals], Answers]
+    features: Callable[[Ports], Float64s]
+    predict: Callable[[Float64s], Answers]
     units: int = 0
 
     def classify(self, ports: Ports) -> Answers:
@@ -104,7 +104,7 @@ def _sample(data: Dataset, seed: int) -> Dataset:
     return replace(data.take(rows), weights=None)
 
 
-def _linear(x: Reals, targets: Answers) -> Callable[[Reals], Answers]:
+def _linear(x: Float64s, targets: Answers) -> Callable[[Float64s], Answers]:
     """Gaussians with one covariance S. A class of mean m scores ``(x - m/2) S⁻¹ m + log(its rows)``.
 
     S is shrunk towards a sphere and kept from being singular, for columns that never vary within a class.
@@ -118,7 +118,7 @@ def _linear(x: Reals, targets: Answers) -> Callable[[Reals], Answers]:
     return lambda rows: classes[(rows @ weights + biases).argmax(axis=1)]
 
 
-def _quadratic(x: Reals, targets: Answers) -> Callable[[Reals], Answers]:
+def _quadratic(x: Float64s, targets: Answers) -> Callable[[Float64s], Answers]:
     """One Gaussian a class, with covariance L Lᵀ. It scores ``log(its rows) - log det L - |L⁻¹(x - m)|² / 2``.
 
     scikit-learn's discriminants refuse a class with fewer rows than features, and importing them would be a third of
@@ -131,7 +131,7 @@ def _quadratic(x: Reals, targets: Answers) -> Callable[[Reals], Answers]:
             (own.mean(axis=0), np.linalg.inv(factor).T, np.log(len(own)) - np.log(factor.diagonal()).sum())
         )
 
-    def predict(rows: Reals) -> Answers:
+    def predict(rows: Float64s) -> Answers:
         scores = [bias - np.square((rows - mean) @ whitening).sum(axis=1) / 2 for mean, whitening, bias in gaussians]
         return classes[np.argmax(scores, axis=0)]
 
@@ -151,7 +151,7 @@ def fit_baselines(data: Dataset, seed: int = 0, networks: Mapping[int, int] | No
         baselines = [
             Baseline("linear discriminant", (classes - 1) * (x.shape[1] + 1), features, _linear(x, data.targets))
         ]
-        reduced: Callable[[Ports], Reals] = features
+        reduced: Callable[[Ports], Float64s] = features
         if x.shape[1] > _MOST_COMPONENTS:
             from sklearn.utils.extmath import randomized_svd
 

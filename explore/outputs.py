@@ -1,6 +1,6 @@
 """How the pages and figures that popgate wrote are told from other files."""
 
-from ..construct.files import OutputKind
+from ..construct.support.files import OutputKind
 
 
 def page_mark(title: str) -> bytes:

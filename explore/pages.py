@@ -17,7 +17,7 @@ from typing import Any
 
 import jinja2
 
-from ..construct.wording import percent, plural
+from ..construct.support.wording import percent, plural
 
 LEFT_TO_RIGHT = "\u200e"
 

@@ -11,8 +11,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..construct.errors import InputError
-from ..construct.files import StrPath, write_files
+from ..construct.support.errors import InputError
+from ..construct.support.files import StrPath, write_files
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f7f7f", "#000000")
 """Okabe and Ito's palette, which readers with colour blindness can tell apart."""

@@ -7,25 +7,25 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-Reals = NDArray[np.float64]
+from ..construct.support.arrays import Float64s
 
 
 @dataclass(frozen=True, eq=False)
 class SigmoidNetwork:
     """Each layer has one column for each of its units, with the biases in the last row."""
 
-    hidden: Reals
-    output: Reals
+    hidden: Float64s
+    output: Float64s
 
-    def activations(self, x: Reals) -> tuple[Reals, Reals]:
+    def activations(self, x: Float64s) -> tuple[Float64s, Float64s]:
         inner = expit(x @ self.hidden[:-1] + self.hidden[-1])
         return inner, expit(inner @ self.output[:-1] + self.output[-1])
 
-    def predict(self, x: Reals) -> NDArray[np.intp]:
+    def predict(self, x: Float64s) -> NDArray[np.intp]:
         outputs = self.activations(x)[1]
         return (outputs[:, 0] > 0.5).astype(np.intp) if outputs.shape[1] == 1 else outputs.argmax(axis=1)
 
-    def error(self, x: Reals, wanted: Reals) -> tuple[float, Reals]:
+    def error(self, x: Float64s, wanted: Float64s) -> tuple[float, Float64s]:
         """Half the summed squared error, and its gradient over both layers by backpropagation."""
         inner, outputs = self.activations(x)
         miss = outputs - wanted
@@ -36,7 +36,7 @@ class SigmoidNetwork:
 
 
 def fit_sigmoid(
-    x: Reals, targets: NDArray[np.intp], classes: int, hidden: int, iterations: int, seed: int
+    x: Float64s, targets: NDArray[np.intp], classes: int, hidden: int, iterations: int, seed: int
 ) -> SigmoidNetwork:
     """Minimise squared error from small random weights by Polak-Ribière conjugate gradients.
 
@@ -45,7 +45,7 @@ def fit_sigmoid(
     wanted = (targets[:, None] == np.arange(classes == 2, classes)).astype(np.float64)
     split = (x.shape[1] + 1) * hidden
 
-    def network(weights: Reals) -> SigmoidNetwork:
+    def network(weights: Float64s) -> SigmoidNetwork:
         return SigmoidNetwork(weights[:split].reshape(-1, hidden), weights[split:].reshape(hidden + 1, -1))
 
     weights = np.random.default_rng(seed).uniform(-0.5, 0.5, split + (hidden + 1) * wanted.shape[1])

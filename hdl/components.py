@@ -7,13 +7,13 @@ pipeline registers, and its ports carry the wires that cross its boundary once t
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
-from ..construct.errors import InputError
 from ..construct.logic.comparators import encode
 from ..construct.logic.luts import map_luts
 from ..construct.logic.netlist import Netlist
 from ..construct.logic.scoring import Goal, plan_decision
 from ..construct.logic.units import plan_units
 from ..construct.model import Arch, Encoder, Output, Unit
+from ..construct.support.errors import InputError
 from .blocks import Block, Cells
 from .options import HardwareOptions
 from .schedule import schedule

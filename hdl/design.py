@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ..construct.errors import InputError
 from ..construct.logic.comparators import encode
 from ..construct.logic.luts import Luts, map_luts
 from ..construct.logic.netlist import Netlist
@@ -15,6 +14,7 @@ from ..construct.logic.plan import Plan, plan
 from ..construct.model import Encoder, Model
 from ..construct.model.file import model_id
 from ..construct.model.rules import describe_bit, describe_sliding_unit, describe_unit
+from ..construct.support.errors import InputError
 from .manifest import FORMAT, MAPPED_CLOCKS, VERSION, WORD_BITS, WORD_BYTES, Input, Manifest, register_map
 from .options import MAX_SIGNAL, HardwareOptions
 from .schedule import Beats, Schedule, schedule

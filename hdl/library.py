@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from ..construct.wording import percent
+from ..construct.support.wording import percent
 from .options import HardwareOptions
 
 

@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from ..construct.errors import InputError
-from ..construct.files import StrPath
 from ..construct.model import MAX_FIELD_WIDTH
 from ..construct.model.window import MAX_WINDOW
-from ..construct.records import RecordFormat
+from ..construct.support.errors import InputError
+from ..construct.support.files import StrPath
+from ..construct.support.records import RecordFormat
 from .options import HardwareOptions
 
 FORMAT = "popgate-design"

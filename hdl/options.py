@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from ..construct.errors import InputError
+from ..construct.support.errors import InputError
 
 Interface = Literal["plain", "stream", "axis", "axi-lite", "wishbone"]
 Target = Literal["generic", "xc7", "ice40", "ecp5", "gowin"]

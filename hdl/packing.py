@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..construct.dataset import Ports
-from ..construct.errors import InputError
 from ..construct.model import Field
+from ..construct.support.arrays import Ports
+from ..construct.support.errors import InputError
 from .manifest import Input, Manifest
 
 Fields = Sequence[Field | Input]

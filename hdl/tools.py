@@ -11,7 +11,7 @@ from pathlib import Path
 from subprocess import PIPE, STDOUT
 from typing import NamedTuple
 
-from ..construct.errors import InputError
+from ..construct.support.errors import InputError
 
 _LAUNCH = """
 import sys

@@ -30,7 +30,7 @@ QUICK_TEST_TOOLS = ("hypothesis", "openpyxl", "pytest")
 # Between them, these read each format, import, train, export, verify, draw and build.
 QUICK_TESTS = (
     "tests/construct/model",
-    "tests/construct/tables/test_tables.py",
+    "tests/construct/data/test_tables.py",
     "tests/construct/importing",
     "tests/cli/test_outputs.py",
     "tests/cli/test_table_commands.py::test_the_demo_needs_no_system_tool_and_spares_other_files",

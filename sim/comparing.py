@@ -9,13 +9,12 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 from vcd import VCDWriter
 
-from ..construct.dataset import Ports
-from ..construct.errors import CheckFailed
-from ..construct.files import OutputKind, StrPath, write_files
 from ..construct.model import evaluator
-from ..construct.model.evaluator import Flags
 from ..construct.model.rules import describe_bit
 from ..construct.model.sliding import encoder_ports
+from ..construct.support.arrays import Flags, Ports
+from ..construct.support.errors import CheckFailed
+from ..construct.support.files import OutputKind, StrPath, write_files
 from .backends.observed import Observed, Stimulus
 from .dut import DeviceUnderTest
 from .netlist.simulator import Planes, copy_value, from_planes, to_planes

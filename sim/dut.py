@@ -8,11 +8,11 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from ..construct.errors import CheckFailed, InputError
-from ..construct.files import StrPath
 from ..construct.model import Model
-from ..construct.records import read_file
-from ..construct.runtime import in_parallel
+from ..construct.support.errors import CheckFailed, InputError
+from ..construct.support.files import StrPath
+from ..construct.support.records import read_file
+from ..construct.support.runtime import in_parallel
 from ..hdl.design import Design
 from ..hdl.exporting.software import c_files
 from ..hdl.manifest import Manifest, load_manifest

@@ -11,11 +11,11 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from ..construct.dataset import Ports
-from ..construct.errors import CheckFailed, InputError
-from ..construct.files import StrPath, guard_outputs
 from ..construct.model.fitted import as_model
-from ..construct.runtime import one_ahead, progress
+from ..construct.support.arrays import Ports
+from ..construct.support.errors import CheckFailed, InputError
+from ..construct.support.files import StrPath, guard_outputs
+from ..construct.support.runtime import one_ahead, progress
 from ..hdl.options import HardwareOptions
 from .backends.observed import BackEnd, Observed, Stimulus
 from .comparing import WAVEFORM, Comparer, Mismatch

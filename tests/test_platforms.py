@@ -17,9 +17,9 @@ from packaging.requirements import Requirement
 
 from popgate import construct
 from popgate.cli.main import main
-from popgate.construct import caches
 from popgate.construct.model import Bit, Encoder, Field, Model, Output, Unit, Vote
-from popgate.construct.wording import shell_command
+from popgate.construct.support import caches
+from popgate.construct.support.wording import shell_command
 
 ROOT = Path(__file__).parent.parent
 SOURCES = ["construct", "hdl", "sim", "boards", "explore", "cli"]

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ...construct.calibration import probabilities
+from ...construct.data.matching import used_ports
+from ...construct.data.tables.options import TableOptions
+from ...construct.evaluation.calibration import probabilities
 from ...construct.model import Model
 from ...construct.model.evaluator import classify, scores
-from ...construct.tables.matching import used_ports
-from ...construct.tables.options import TableOptions
 
 _ROWS_AT_ONCE = 1 << 17
 _CELL = re.compile(r"[^,;\t]+")  # a spreadsheet may start a new cell at any of these

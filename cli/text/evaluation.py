@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ...construct.metrics import Evaluation
+from ...construct.evaluation.metrics import Evaluation
 from ...construct.model import Model
-from ...construct.wording import listed, percent
+from ...construct.support.wording import listed, percent
 from .layout import aligned, line
 
 _MOST_CLASS_LINES = 30

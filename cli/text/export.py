@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ...construct.errors import InputError
-from ...construct.wording import plural
+from ...construct.support.errors import InputError
+from ...construct.support.wording import plural
 from ...hdl.area import design_area
 from ...hdl.design import Design
 

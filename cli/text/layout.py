@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...construct.wording import printable
+from ...construct.support.wording import printable
 
 
 def line(topic: str, text: str) -> str:

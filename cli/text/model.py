@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from ...construct.evaluation.summary import describe
 from ...construct.model import Encoder, Field, Model, Reading
 from ...construct.model.file import model_id
-from ...construct.summary import describe
-from ...construct.wording import listed, plural
+from ...construct.support.wording import listed, plural
 from .layout import aligned, line
 
 KINDS = {"integer": "whole-number", "real": "real", "sign": "-1/+1", "category": "categorical"}

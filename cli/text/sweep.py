@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...construct.wording import percent, plural
+from ...construct.support.wording import percent, plural
 from ...explore.sweeps.report import export_command, front_designs, settings
 from ...explore.sweeps.results import Point, SeedGroup, Sweep
 from .layout import aligned, line

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..errors import InputError
+from ..data.tables.fields import declared_field
 from ..model import MAX_SCORE, Bit, Encoder, Field, Model, Output, Unit, Vote
-from ..tables.fields import declared_field
-
-Integers = NDArray[np.int64]
+from ..support.arrays import Integers
+from ..support.errors import InputError
 
 
 class Layer(NamedTuple):

@@ -8,17 +8,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import Ports
-from ..errors import InputError
+from ..data.loading import Name
+from ..data.tables import roles
+from ..data.tables.cells import Numbers
+from ..data.tables.fields import CATEGORY, NUMERIC, finite, fit_numbers, is_whole
+from ..data.tables.labels import choose_label, named_like_labels, read_labels
+from ..data.tables.ports import narrowest_type, report
+from ..data.tables.table import Column, RawTable
 from ..model import MAX_FIELD_WIDTH, Field
-from ..tables import roles
-from ..tables.cells import Numbers
-from ..tables.fields import CATEGORY, NUMERIC, finite, fit_numbers, is_whole
-from ..tables.fitting import Name
-from ..tables.labels import choose_label, named_like_labels, read_labels
-from ..tables.ports import narrowest_type, report
-from ..tables.table import Column, RawTable
-from ..wording import listed, plural
+from ..support.arrays import Ports
+from ..support.errors import InputError
+from ..support.wording import listed, plural
 from .graph import Graph
 
 _COMPARED_BITS = 24  # significant bits of a real column that is only compared with a cut, as in a float32

@@ -14,11 +14,12 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from ..errors import InputError
 from ..model import MAX_WHOLE_FIELD_WIDTH, Bit, Calibration, Encoder, Field, Model
-from ..wording import plural
-from .arrays import Integers, Layer, class_names, layered_model
-from .graph import Graph, Reals, Stage
+from ..support.arrays import Float64s, Integers
+from ..support.errors import InputError
+from ..support.wording import plural
+from .arrays import Layer, class_names, layered_model
+from .graph import Graph, Stage
 from .nodes import AFFINE, Step, describe, refusal
 from .ranking import Ranking, integer_scores, rank
 from .staircase import Staircase, find_staircase
@@ -35,7 +36,7 @@ _ADVICE = "give --allow-rounding to use exact arithmetic and see how many rows a
 log = logging.getLogger("popgate")
 
 
-def field_values(fields: Sequence[Field], ports: NDArray[np.integer]) -> Reals:
+def field_values(fields: Sequence[Field], ports: NDArray[np.integer]) -> Float64s:
     """The numbers that port integers stand for."""
     signs = np.array([field.kind == "sign" for field in fields])
     return np.where(signs, 2.0 * ports - 1, ports * np.array([2.0**-field.fraction_bits for field in fields]))
@@ -79,7 +80,7 @@ class _Folder:
         elementwise, places = self.graph.elementwise(stage)
         low, high = np.array([field.low for field in fields]), np.array([field.high for field in fields])
 
-        def function(ports: Integers) -> Reals:
+        def function(ports: Integers) -> Float64s:
             return elementwise(field_values(fields, ports) * scale)
 
         if reads_whole_fields(self.graph) and any(field.width > 1 for field in fields):
@@ -92,7 +93,7 @@ class _Folder:
         return Encoder(tuple(fields), bits), values
 
     def _whole_fields(
-        self, function: Callable[[Integers], Reals], fields: Sequence[Field], places: NDArray[np.intp]
+        self, function: Callable[[Integers], Float64s], fields: Sequence[Field], places: NDArray[np.intp]
     ) -> Values:
         dense = self.graph.stages[1].dense
         assert dense is not None
@@ -176,7 +177,7 @@ class _Folder:
     def _softmax(self) -> Step | None:
         return next((step for step in self.graph.ending if step.node.op_type != "ArgMax"), None)
 
-    def _check_close_calls(self, dense: Step, sums: Sums, ranking: Ranking, outputs: Reals) -> None:
+    def _check_close_calls(self, dense: Step, sums: Sums, ranking: Ranking, outputs: Float64s) -> None:
         """Find neighbours in the ranking that rounding could swap. `outputs` has shape (3, places in the ranking)."""
         lowest, exact, highest = outputs
         later_wins, earlier_wins = np.diff(ranking.classes) > 0, np.diff(ranking.classes) < 0
@@ -187,7 +188,7 @@ class _Folder:
             if merged.any():
                 raise refusal(self._softmax.node, f"it may round two classes' different scores to a tie; {_ADVICE}")
 
-    def _calibration(self, logits: Sequence[Reals], slopes: Integers, biases: Integers) -> Calibration | None:
+    def _calibration(self, logits: Sequence[Float64s], slopes: Integers, biases: Integers) -> Calibration | None:
         """The one scale, and the offsets, that turn the integer scores into the logits of the source's softmax."""
         scores = [slope * np.arange(len(own)) + bias for own, slope, bias in zip(logits, slopes, biases, strict=True)]
         if not (self._softmax and (span := sum(map(np.ptp, scores)))):

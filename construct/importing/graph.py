@@ -11,14 +11,13 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from onnx import NodeProto, helper, numpy_helper
 
-from ..errors import InputError
-from ..files import StrPath
-from ..runtime import progress
-from ..tables.options import MAX_COLUMNS
+from ..data.tables.options import MAX_COLUMNS
+from ..support.arrays import Float64s
+from ..support.errors import InputError
+from ..support.files import StrPath
+from ..support.runtime import progress
 from .nodes import ARITHMETIC, DENSE, ENDINGS, RESHAPING, Step, attribute, chain, needed, refusal
 from .runtime import QUANTISERS, Session
-
-Reals = NDArray[np.float64]
 
 _OLDEST_OPSET = 9  # the first with Sign and Where
 _SQUASHING = ("Sigmoid", "Tanh")
@@ -36,7 +35,7 @@ class Stage(NamedTuple):
 class Elementwise(NamedTuple):
     """A stage's steps as a function of an array of shape (rows, values). Value i ends at place ``places[i]``."""
 
-    function: Callable[[Reals], Reals]
+    function: Callable[[Float64s], Float64s]
     places: NDArray[np.intp]
 
 
@@ -209,7 +208,7 @@ class Graph:
         )
         places = np.argsort(order.ravel())
 
-        def function(values: Reals) -> Reals:
+        def function(values: Float64s) -> Float64s:
             (results,) = session(values.reshape(-1, *example.shape[1:]))
             if not np.isfinite(results).all():
                 raise InputError(f"cannot import the network: the nodes after {origin!r} give NaN or infinity")
@@ -233,7 +232,7 @@ class Graph:
             raise refusal(steps[-1].node, f"the classes could part at an output of 0 or of {middle:g}; remove it")
         return middle if middle < high else low
 
-    def answers(self, rows: Reals) -> NDArray[np.intp]:
+    def answers(self, rows: Float64s) -> NDArray[np.intp]:
         """The class that the whole graph gives each row: the first of its highest outputs."""
         session = Session(self._source, self._nodes, self._constants, self._feed, [self._output])
         size, batches = self._fixed_batch or _BATCH_ROWS, []

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from onnx import NodeProto, helper
 
-from ..errors import InputError
-from ..wording import printable
+from ..support.errors import InputError
+from ..support.wording import printable
 from .runtime import QUANTISERS
 
 DENSE = ("MatMul", "Gemm")

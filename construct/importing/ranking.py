@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..model import MAX_SCORE
-from .arrays import Integers
+from ..support.arrays import Integers
 
 _SLOPE_GROWTH = 1.02  # from one try to the next; each doubling costs the circuit a bit in every vote
 

@@ -10,15 +10,15 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from ..errors import CheckFailed, InputError, extra_advice
-from ..files import StrPath
+from ..data.loading import Declarations, Name, declared_by_name
+from ..data.matching import open_table
+from ..data.tables.labels import read_labels
+from ..data.tables.options import TableOptions
+from ..data.tables.table import Column, Spellings
 from ..model import Model, Reading
 from ..model.evaluator import classify
-from ..tables.fitting import Declarations, Name, declared_by_name
-from ..tables.labels import read_labels
-from ..tables.matching import open_table
-from ..tables.options import TableOptions
-from ..tables.table import Column, Spellings
+from ..support.errors import CheckFailed, InputError, extra_advice
+from ..support.files import StrPath
 
 
 class Imported(NamedTuple):

@@ -10,7 +10,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from onnx import NodeProto, helper, numpy_helper
 
-from ..errors import InputError
+from ..support.errors import InputError
 
 QUANTISERS = ("BipolarQuant", "Quant", "IntQuant")
 """QONNX's operators. `Quant` and `IntQuant` are run only with one signed bit, when they too give two values."""

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Integers
-from .graph import Reals
+from ..support.arrays import Float64s, Integers
 from .sums import Values
 
 
@@ -18,7 +17,7 @@ class Staircase(NamedTuple):
     of the third. Where there are fewer levels, the last is repeated.
     """
 
-    levels: Reals
+    levels: Float64s
     edges: Integers
 
     def signals(self, places: NDArray[np.intp], equal: bool) -> tuple[NDArray[np.intp], Integers, Values]:
@@ -37,7 +36,7 @@ class Staircase(NamedTuple):
         return owners, self.edges[jumps, owners], Values(centres, places[owners], steps)
 
 
-def find_staircase(function: Callable[[Integers], Reals], low: Integers, high: Integers) -> Staircase | None:
+def find_staircase(function: Callable[[Integers], Float64s], low: Integers, high: Integers) -> Staircase | None:
     """The steps of a monotonic function between two positions, by bisection; None if it has over three levels."""
 
     def first_change(start: Integers) -> Integers:

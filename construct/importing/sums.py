@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..model import Field
-from .arrays import Integers
-from .graph import Graph, Reals
+from ..support.arrays import Float64s, Integers
+from .graph import Graph
 from .nodes import Step, attribute, refusal
 
 _SAME_SIZE = 1e-6  # relative; scaled weights that differ by less are taken to differ by rounding alone
@@ -22,9 +22,9 @@ class Values(NamedTuple):
     unless `fields` gives the whole field that each one is. `exact` is False if the source rounds these values.
     """
 
-    centres: Reals
+    centres: Float64s
     places: NDArray[np.intp]
-    steps: Reals
+    steps: Float64s
     fields: Sequence[Field] | None = None
     exact: bool = True
 
@@ -36,7 +36,7 @@ class Values(NamedTuple):
         return np.array([field.low for field in self.fields]), np.array([field.high for field in self.fields])
 
     @property
-    def magnitudes(self) -> Reals:
+    def magnitudes(self) -> Float64s:
         """The largest magnitude of each value."""
         ends = np.sort([self.steps * end for end in self.ranges], axis=0)
         return np.abs([self.centres + np.bincount(self.places, end, len(self.centres)) for end in ends]).max(axis=0)
@@ -53,22 +53,22 @@ class Sums(NamedTuple):
     lowest: Integers
     stride: int
     last: Integers
-    scales: Reals
-    offsets: Reals
-    errors: Reals
+    scales: Float64s
+    offsets: Float64s
+    errors: Float64s
 
-    def at(self, positions: Integers) -> Reals:
+    def at(self, positions: Integers) -> Float64s:
         return self.scales * (self.lowest + self.stride * positions) + self.offsets
 
 
-def _lowest_bits(values: NDArray[np.floating]) -> Reals:
+def _lowest_bits(values: NDArray[np.floating]) -> Float64s:
     """The largest power of two of which each value is a multiple; infinite for 0."""
     mantissas, exponents = np.frexp(values.astype(np.float64))
     whole = np.ldexp(mantissas, 53).astype(np.int64)
     return np.where(whole, np.ldexp((whole & -whole).astype(np.float64), exponents - 53), np.inf)
 
 
-def _rounding_errors(graph: Graph, dense: Step, matrix: Reals, values: Values, exact: bool) -> Reals:
+def _rounding_errors(graph: Graph, dense: Step, matrix: Float64s, values: Values, exact: bool) -> Float64s:
     """How far rounding is likely to move each unit's sum: one machine epsilon of the sum of its terms' magnitudes.
 
     It is 0 if all terms are multiples of one power of two, and their total fits the mantissa in that unit.

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from ..errors import InputError
 from ..model import Bit, Encoder, Model, Unit, Window
+from ..support.errors import InputError
 from .comparators import compare, unsigned
 from .counters import MOST_BITS, Counter, Cycle, counter, shift_register
 from .luts import Luts, map_luts

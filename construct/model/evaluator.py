@@ -9,9 +9,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from ..dataset import Dataset, Ports
-from ..errors import InputError
-from ..runtime import in_parallel
+from ..support.arrays import Flags, Ports
+from ..support.errors import InputError
+from ..support.runtime import in_parallel
 from . import Bit, Model
 from .sliding import encoder_ports
 
@@ -20,7 +20,6 @@ _CHUNK_CELLS = 1 << 23  # bounds the working memory of one thread
 _TOP = np.iinfo(np.int64).max
 _BEYOND_ANY_SUM = 1 << 62  # thresholds are clamped to this; see MAX_WHOLE_FIELD_WIDTH
 
-Flags = NDArray[np.bool_]
 Fired = NDArray[np.uint8]
 """Shape (units, rows), C-contiguous: 1 where a unit fires, and else 0."""
 Updater = Callable[[Ports, Fired], None]
@@ -247,14 +246,3 @@ def classify(model: Model, ports: Ports) -> NDArray[np.intp]:
     """The index into `model.classes` of each row's answer."""
     score = scorer(model)
     return _by_chunks(model, ports, lambda fired: score(fired).argmax(axis=0))
-
-
-def accuracy(model: Model, data: Dataset) -> float:
-    """The weighted share of rows that the model gets right."""
-    return float(np.average(classify(model, data.ports) == data.targets, weights=data.weights))
-
-
-def confusion(model: Model, data: Dataset, answers: NDArray[np.intp] | None = None) -> NDArray[np.intp]:
-    """Row counts, by true class and then by answer. Passing the model's `answers` saves finding them again."""
-    size, answers = len(data.classes), classify(model, data.ports) if answers is None else answers
-    return np.bincount(data.targets * size + answers, minlength=size * size).reshape(size, size)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import msgspec
 
-from ..errors import InputError
-from ..files import OutputKind, StrPath, write_files
-from ..records import RecordFormat, read_file, record_mark
+from ..support.errors import InputError
+from ..support.files import OutputKind, StrPath, write_files
+from ..support.records import RecordFormat, read_file, record_mark
 from . import Frozen, Model
 
 FORMAT = "popgate-model"

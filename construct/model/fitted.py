@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..errors import InputError
+from ..support.errors import InputError
 from . import Model
 
 

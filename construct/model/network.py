@@ -7,7 +7,7 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from ..errors import InputError
+from ..support.errors import InputError
 from .parts import MAX_WHOLE_FIELD_WIDTH, Arch, Encoder, Field, Frozen, Output, Pair, Unit, Vote
 from .reading import Reading
 from .scoring import Calibration, ScoreFormat, WorkingPoint

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import Ports
-from ..runtime import in_parallel
+from ..support.arrays import Ports
+from ..support.runtime import in_parallel
 from . import Model, Window
 
 _CHUNK_SAMPLES = 1 << 17  # evaluated together, so that each test's results stay in cache

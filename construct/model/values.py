@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
-from ..errors import InputError
+from ..support.errors import InputError
 
 
 def require(condition: bool, message: str) -> None:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..dataset import Dataset
+from ..data.dataset import Dataset
 from ..model import Arch, Bit, Encoder, Model, Output, Pair, Unit, Vote
 
 ALWAYS, NEVER = Unit((), (), -1), Unit((), (), 1)

@@ -14,7 +14,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from .inputs import Reals
+from ..support.arrays import Float64s
 
 MOST_INPUTS = 256
 _CENTRE = MOST_INPUTS + 32  # where a curve holds the row that just reaches the threshold
@@ -30,7 +30,7 @@ Gradients = NDArray[np.float32]
 
 
 @cache
-def _curves(temperature: float, strict: bool) -> Reals:
+def _curves(temperature: float, strict: bool) -> Float64s:
     """How much a row counts as fired, at ``_CENTRE + matches - needed``. Shape (2, 2 * _CENTRE + 1).
 
     A strict search must silence every row of negative gain, so their curve is a squared softplus, with no ceiling. A
@@ -49,7 +49,7 @@ def _count_matches(x: Bits, bit: int, weight: float, step: int, matches: Matches
 
 
 @njit(cache=True, nogil=True)
-def _fill_histogram(gains: Reals, matches: Matches, fan_in: int, histogram: Reals) -> None:
+def _fill_histogram(gains: Float64s, matches: Matches, fan_in: int, histogram: Float64s) -> None:
     """Set ``histogram[side, m]`` to the total gain of that side's rows with m matches."""
     for m in range(fan_in + 1):
         histogram[0, m] = histogram[1, m] = 0
@@ -58,7 +58,7 @@ def _fill_histogram(gains: Reals, matches: Matches, fan_in: int, histogram: Real
 
 
 @njit(cache=True, nogil=True)
-def _exact_gain(histogram: Reals, fan_in: int, penalty: float) -> float:
+def _exact_gain(histogram: Float64s, fan_in: int, penalty: float) -> float:
     """The highest total gain of a threshold from 1 to `fan_in` matches, with negative gains times `penalty`."""
     best, total = -np.inf, 0.0
     for m in range(fan_in, 0, -1):
@@ -68,7 +68,7 @@ def _exact_gain(histogram: Reals, fan_in: int, penalty: float) -> float:
 
 
 @njit(cache=True, nogil=True)
-def _smoothed_gain(histogram: Reals, fan_in: int, curves: Reals, reach: int) -> tuple[float, int]:
+def _smoothed_gain(histogram: Float64s, fan_in: int, curves: Float64s, reach: int) -> tuple[float, int]:
     """The highest smoothed gain of any threshold, and where a row with no matches then lies on the curves."""
     best, best_origin = -np.inf, 0
     for needed in range(1 - reach, max(fan_in, 1) + reach + 1):
@@ -81,7 +81,7 @@ def _smoothed_gain(histogram: Reals, fan_in: int, curves: Reals, reach: int) -> 
 
 
 @njit(cache=True, nogil=True)
-def _fill_slopes(histogram: Reals, fan_in: int, curves: Reals, origin: int, slopes: Reals) -> float:
+def _fill_slopes(histogram: Float64s, fan_in: int, curves: Float64s, origin: int, slopes: Float64s) -> float:
     """Set ``slopes[side, m]`` to the curve's rise from m - 1 matches to m; return the steepest under a gaining row."""
     steepest = 0.0
     for m in range(fan_in + 2):
@@ -94,7 +94,7 @@ def _fill_slopes(histogram: Reals, fan_in: int, curves: Reals, origin: int, slop
 
 @njit(cache=True, nogil=True)
 def _fill_gradients(
-    x: Bits, gains: Reals, matches: Matches, slopes: Reals, least_slope: float, rise: Gradients, fall: Gradients
+    x: Bits, gains: Float64s, matches: Matches, slopes: Float64s, least_slope: float, rise: Gradients, fall: Gradients
 ) -> tuple[float, float]:
     """The smoothed gain that all rows would add with one more match, and would lose with one fewer.
 
@@ -118,13 +118,13 @@ def _fill_gradients(
 
 @njit(cache=True, nogil=True)
 def _best_move(
-    weights: Reals,
+    weights: Float64s,
     rise: Gradients,
     fall: Gradients,
     totals: tuple[float, float],
     fan_in: int,
-    fan_in_costs: Reals,
-    input_costs: Reals,
+    fan_in_costs: Float64s,
+    input_costs: Float64s,
     barred: int,
 ) -> tuple[int, int]:
     """The input, other than `barred`, whose change helps most, and its new weight. The input is -1 if none may change.
@@ -151,14 +151,14 @@ def _best_move(
 @njit(cache=True, nogil=True)
 def _climb(
     x: Bits,
-    gains: Reals,
-    weights: Reals,
-    pocket: Reals,
-    curves: Reals,
+    gains: Float64s,
+    weights: Float64s,
+    pocket: Float64s,
+    curves: Float64s,
     reach: int,
     penalty: float,
-    fan_in_costs: Reals,
-    input_costs: Reals,
+    fan_in_costs: Float64s,
+    input_costs: Float64s,
 ) -> None:
     """Change `weights` in place until progress stops, and leave the best that were met in `pocket`."""
     rows, bits = x.shape
@@ -200,8 +200,15 @@ def _climb(
 
 
 def climb(
-    x: Bits, gains: Reals, start: Reals, temperature: float, fan_in_costs: Reals, input_costs: Reals, *, strict: bool
-) -> tuple[Reals, Reals]:
+    x: Bits,
+    gains: Float64s,
+    start: Float64s,
+    temperature: float,
+    fan_in_costs: Float64s,
+    input_costs: Float64s,
+    *,
+    strict: bool,
+) -> tuple[Float64s, Float64s]:
     """Seek weights that fire on rows of positive gain and not on the others; if `strict`, on none of the others.
 
     Args:

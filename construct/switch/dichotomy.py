@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..model import Unit
-from ..model.evaluator import Flags
+from ..support.arrays import Flags, Float64s
 from .climb import climb
-from .inputs import EncodedRows, Reals, RowIndices
+from .inputs import EncodedRows, RowIndices
 from .minover import switch_targets
 
 _SAMPLE_ROWS = 2048  # rows of each side that one search looks at
@@ -40,7 +40,7 @@ class Search:
     """Finds dichotomies among the rows of `inputs`, by the paper's procedure if `by_paper`."""
 
     def __init__(
-        self, inputs: EncodedRows, row_weights: Reals, fan_in: int, by_paper: bool, rng: np.random.Generator
+        self, inputs: EncodedRows, row_weights: Float64s, fan_in: int, by_paper: bool, rng: np.random.Generator
     ) -> None:
         self.inputs, self.row_weights, self.fan_in, self.by_paper, self.rng = inputs, row_weights, fan_in, by_paper, rng
 
@@ -79,7 +79,11 @@ class Search:
         )
 
     def _best(
-        self, candidates: Iterable[Reals], positives: RowIndices, negatives: RowIndices, best: Dichotomy | None = None
+        self,
+        candidates: Iterable[Float64s],
+        positives: RowIndices,
+        negatives: RowIndices,
+        best: Dichotomy | None = None,
     ) -> Dichotomy | None:
         """Give each set of weights a threshold that silences `negatives` (step 2), and keep what stores most.
 
@@ -100,7 +104,7 @@ class Search:
                 )
         return best
 
-    def _sample(self, rows: RowIndices, sums: NDArray[np.number] | None = None) -> tuple[RowIndices, Reals]:
+    def _sample(self, rows: RowIndices, sums: NDArray[np.number] | None = None) -> tuple[RowIndices, Float64s]:
         """Some rows, weighted to stand for all. Given `sums`, half are the rows on which those are highest."""
         if len(rows) <= _SAMPLE_ROWS:
             return rows, self.row_weights[rows]
@@ -117,8 +121,8 @@ class Search:
         )
 
     def _climb(
-        self, weights: Reals, temperatures: tuple[float, ...], positives: RowIndices, negatives: RowIndices
-    ) -> Iterator[Reals]:
+        self, weights: Float64s, temperatures: tuple[float, ...], positives: RowIndices, negatives: RowIndices
+    ) -> Iterator[Float64s]:
         """Ever sharper local searches, each against the rows of `negatives` that came nearest to firing in the last."""
         fan_in_costs, input_costs = _INPUT_COST * np.arange(self.fan_in + 1, dtype=np.float64), np.zeros(len(weights))
         for temperature in temperatures:
@@ -134,7 +138,7 @@ class Search:
             )
             yield pocket
 
-    def _regress(self, positives: RowIndices, negatives: RowIndices) -> Iterator[Reals]:
+    def _regress(self, positives: RowIndices, negatives: RowIndices) -> Iterator[Float64s]:
         """Real weights by logistic regression, switching the worse half of the unstored targets between fits."""
         sums, most = None, 0
         while len(positives) > most:
@@ -156,7 +160,7 @@ class Search:
             [self.inputs.unscaled(vectors[np.square(vectors).sum(axis=1).argmax()])], positives, negatives
         )
 
-    def _conjunction(self, row: int, positives: RowIndices, negatives: RowIndices) -> Reals:
+    def _conjunction(self, row: int, positives: RowIndices, negatives: RowIndices) -> Float64s:
         """Weights for an AND of one row's bits, each chosen to exclude many negatives and few positives."""
         own = self.inputs.flags(np.array([row]))[0]
         weights = np.zeros(len(own))
@@ -181,14 +185,14 @@ def _joined(positives: RowIndices, negatives: RowIndices) -> tuple[RowIndices, F
     return np.concatenate([positives, negatives]), np.arange(len(positives) + len(negatives)) < len(positives)
 
 
-def _logistic(vectors: Reals, is_positive: Flags, row_weights: Reals, fan_in: int) -> Reals:
+def _logistic(vectors: Float64s, is_positive: Flags, row_weights: Float64s, fan_in: int) -> Float64s:
     """Ridge logistic regression on at most `fan_in` inputs. No BLAS, whose rounding depends on its threads."""
     from scipy.optimize import minimize
     from scipy.special import expit
 
     signed = np.column_stack([vectors, np.full(len(is_positive), _BIAS_INPUT)]) * np.where(is_positive, 1, -1)[:, None]
 
-    def loss(weights: Reals) -> tuple[float, Reals]:
+    def loss(weights: Float64s) -> tuple[float, Float64s]:
         margins = np.einsum("rj,j->r", signed, weights)
         slope = np.einsum("rj,r->j", signed, row_weights * expit(-margins))
         return (row_weights * np.logaddexp(0, -margins)).sum() + np.square(weights).sum() / 2, weights - slope

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..dataset import Dataset
-from ..errors import InputError
+from ..data.dataset import Dataset
 from ..model import Arch
-from ..model.evaluator import Flags
-from ..options import TrainOptions
-from ..runtime import in_parallel, progress
+from ..support.arrays import Flags
+from ..support.errors import InputError
+from ..support.runtime import in_parallel, progress
+from ..trainers.options import TrainOptions
 from .branches import ALWAYS, NEVER, Branch, Branches, Stage, grown_classes, negated, simplified
 from .dichotomy import Dichotomy, Search
 from .inputs import EncodedRows, RowIndices

@@ -10,17 +10,16 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from ..cuts import candidate_bits, roundest
-from ..dataset import Dataset, Ports
-from ..errors import InputError
+from ..data.dataset import Dataset
 from ..model import Bit, Unit
-from ..model.evaluator import Flags, encode, real_inputs
-from ..options import TrainOptions
-from ..vote.bitwise import popcount
+from ..model.evaluator import encode, real_inputs
+from ..support.arrays import Flags, Float64s, Ports, Words
+from ..support.bitwise import popcount
+from ..support.errors import InputError
+from ..trainers.cuts import candidate_bits, roundest
+from ..trainers.options import TrainOptions
 
 RowIndices = NDArray[np.intp]
-Reals = NDArray[np.float64]
-Words = NDArray[np.uint64]
 
 _WANTED_BITS = 256  # shared among the columns
 _MOST_CUTS = 15  # of one column, before refining
@@ -60,12 +59,12 @@ def _group_numbers(rows: NDArray[Any]) -> RowIndices:
     return np.unique(whole[:, 0], return_inverse=True)[1]
 
 
-def row_weights_of(data: Dataset) -> Reals:
+def row_weights_of(data: Dataset) -> Float64s:
     """Row weights with a mean of one."""
     return np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
 
 
-def _majorities(groups: RowIndices, targets: RowIndices, row_weights: Reals) -> tuple[RowIndices, Reals]:
+def _majorities(groups: RowIndices, targets: RowIndices, row_weights: Float64s) -> tuple[RowIndices, Float64s]:
     """One row of each group's heaviest class, in table order, and the weight of that class in the group."""
     _, first, kind = np.unique(groups * (targets.max() + 1) + targets, return_index=True, return_inverse=True)
     totals = np.bincount(kind, row_weights).astype(np.float64)
@@ -151,11 +150,11 @@ class EncodedRows:
         return len(self._ports)
 
     @cached_property
-    def _values(self) -> Reals:
+    def _values(self) -> Float64s:
         return real_inputs(self.bits, self._ports)
 
     @cached_property
-    def scales(self) -> Reals:
+    def scales(self) -> Float64s:
         """What brings each input to unit size. A cut has 0 if its column is there as an analogue input."""
         scales = np.array([bit.test != ">=" or not self.analogue.any() for bit in self.bits], np.float64)
         if self.analogue.any():
@@ -171,33 +170,33 @@ class EncodedRows:
         """One bit of some rows."""
         return self._packed_bits[bit // 64, rows] >> np.uint64(bit % 64) & np.uint64(1) > 0
 
-    def vectors(self, rows: RowIndices) -> Reals:
+    def vectors(self, rows: RowIndices) -> Float64s:
         """Some rows, scaled, on the inputs whose scale is not 0."""
         if not self.real:
             return 2.0 * self.flags(rows) - 1
         used = np.flatnonzero(self.scales)
         return np.ascontiguousarray(self._values[np.ix_(used, rows)].T * self.scales[used])
 
-    def unscaled(self, weights: Reals) -> Reals:
+    def unscaled(self, weights: Float64s) -> Float64s:
         """Weights on `vectors` as weights on every input."""
         spread = self.scales.copy()
         spread[spread > 0] *= weights
         return spread
 
-    def weights(self, unit: Unit) -> Reals:
+    def weights(self, unit: Unit) -> Float64s:
         """A unit's weight on every input, 0 where it has no connection."""
         weights = np.zeros(len(self.bits))
         weights[list(unit.inputs)] = unit.weights
         return weights
 
-    def unit(self, weights: Reals, threshold: float) -> Unit:
+    def unit(self, weights: Float64s, threshold: float) -> Unit:
         """The unit that connects the inputs whose weight is not 0."""
         used = np.flatnonzero(weights)
         if self.real:
             return Unit(tuple(used.tolist()), tuple(weights[used].tolist()), float(threshold))
         return Unit(tuple(used.tolist()), tuple(weights[used].astype(int).tolist()), int(threshold))
 
-    def sums(self, weights: Reals) -> NDArray[Any]:
+    def sums(self, weights: Float64s) -> NDArray[Any]:
         """Every row's weighted sum. Real sums add in the order that the software model does, so they round alike."""
         if self.real:
             return sum((weights[bit] * self._values[bit] for bit in np.flatnonzero(weights)), np.zeros(len(self)))
@@ -208,7 +207,7 @@ class EncodedRows:
     def fires(self, unit: Unit) -> Flags:
         return self.sums(self.weights(unit)) >= unit.threshold
 
-    def distinct(self, data: Dataset) -> tuple[RowIndices, Reals]:
+    def distinct(self, data: Dataset) -> tuple[RowIndices, Float64s]:
         """One row for each set of rows that look the same, from its heaviest class, and that class's weight."""
         seen = self._packed_bits.T
         if self.analogue.any():

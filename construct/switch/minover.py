@@ -4,19 +4,17 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from ..model.evaluator import Flags
-from .inputs import Reals
+from ..support.arrays import Flags, Float32s, Float64s
 
 MINOVER_STEPS = 120  # of the Minover perceptron rule, between two switches of a target
 BIAS_INPUT = 0.5  # the constant input through which the rule learns a threshold
 _INDEX_BITS = 16  # hold a pattern's number, so there are at most 65,536 patterns
 
-Floats = NDArray[np.float32]
-Integers = NDArray[np.int32]
+Int32s = NDArray[np.int32]
 
 
 @njit(cache=True, nogil=True)
-def _minover(x: Floats, overlaps: Integers, targets: Integers, steps: int, pocket: Floats) -> None:
+def _minover(x: Float32s, overlaps: Int32s, targets: Int32s, steps: int, pocket: Float32s) -> None:
     """Step 1: keep learning the least stable pattern, and pocket the latest weights that stored the most.
 
     A pattern's stability is ``target * (weights @ pattern)``. `x` has shape (patterns, inputs), `targets` (patterns,),
@@ -52,7 +50,7 @@ def _minover(x: Floats, overlaps: Integers, targets: Integers, steps: int, pocke
 
 @njit(cache=True, nogil=True)
 def _switch(
-    x: Floats, columns: Floats, overlaps: Integers, targets: Integers, steps: int, clip: bool, fan_in: int, w: Floats
+    x: Float32s, columns: Float32s, overlaps: Int32s, targets: Int32s, steps: int, clip: bool, fan_in: int, w: Float32s
 ) -> bool:
     """Steps 1 to 4: switch the worst +1 target until `w` separates. False if it fails with only one left.
 
@@ -87,7 +85,7 @@ def _switch(
 
 
 @njit(cache=True, nogil=True)
-def _keep_largest(weights: Floats, count: int) -> None:
+def _keep_largest(weights: Float32s, count: int) -> None:
     """Set all but the `count` weights of greatest magnitude to 0."""
     kept = np.zeros(len(weights), np.float32)
     for _ in range(count):
@@ -101,7 +99,7 @@ def _keep_largest(weights: Floats, count: int) -> None:
         weights[j] = kept[j]
 
 
-def switch_targets(vectors: Reals, positives: Flags, row_weights: Reals, clip: bool, fan_in: int) -> Reals:
+def switch_targets(vectors: Float64s, positives: Flags, row_weights: Float64s, clip: bool, fan_in: int) -> Float64s:
     """Weights that put as many `positives` as they can above every other row; zeros if none were found.
 
     This is step 5: the rows that a dichotomy stores are set aside and the rest are tried again, for as long as

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import Dataset
-from ..model.evaluator import Flags
-from ..options import TrainOptions
-from ..runtime import progress
+from ..data.dataset import Dataset
+from ..support.arrays import Flags
+from ..support.runtime import progress
+from ..trainers.options import TrainOptions
 from .branches import Branch, Branches, grown_classes, simplified
 from .inputs import EncodedRows, row_weights_of
 from .refit import Refitter

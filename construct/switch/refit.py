@@ -6,11 +6,11 @@ import numpy as np
 
 from ..logic.comparators import comparator_luts
 from ..model import Encoder, Field, Unit
-from ..model.evaluator import Flags
-from ..options import TrainOptions
+from ..support.arrays import Flags, Float64s
+from ..trainers.options import TrainOptions
 from .branches import ALWAYS, NEVER, Branch
 from .climb import climb
-from .inputs import EncodedRows, Reals, RowIndices
+from .inputs import EncodedRows, RowIndices
 
 _SAMPLE_ROWS = 2048  # that one climb looks at
 _TEMPERATURE = 0.35  # in matches; low, since the climb starts from a unit that already works
@@ -57,7 +57,7 @@ class Refitter:
                 for unit in stage:
                     self._count(unit, change)
 
-    def refit(self, unit: Unit, fired: Flags, gains: Reals, price: float) -> tuple[Unit, Flags]:
+    def refit(self, unit: Unit, fired: Flags, gains: Float64s, price: float) -> tuple[Unit, Flags]:
         """The best unit found to take this one's place, given what each row gains if it fires, and where it fires."""
         self._count(unit, -1)
         input_costs = price * self.comparator_sizes * (self.readers == 0)
@@ -77,7 +77,7 @@ class Refitter:
         self._count(unit, 1)
         return unit, fired
 
-    def _with_best_threshold(self, weights: Reals, gains: Reals) -> tuple[Unit, Flags]:
+    def _with_best_threshold(self, weights: Float64s, gains: Float64s) -> tuple[Unit, Flags]:
         """The unit with these weights and the threshold that gains most."""
         sums = self.inputs.sums(weights)
         if self.inputs.real:
@@ -90,7 +90,7 @@ class Refitter:
         threshold = (levels[below] + levels[below + 1]) / 2
         return self.inputs.unit(weights, threshold), sums >= threshold
 
-    def _thinned(self, weights: Reals) -> Iterator[Reals]:
+    def _thinned(self, weights: Float64s) -> Iterator[Float64s]:
         """Real weights without the weakest of them."""
         used = np.flatnonzero(weights)
         scales = self.inputs.scales[used]
@@ -100,7 +100,7 @@ class Refitter:
             thinner[weakest[:dropped]] = 0
             yield thinner
 
-    def _climbed(self, weights: Reals, gains: Reals, price: float, input_costs: Reals) -> Iterator[Reals]:
+    def _climbed(self, weights: Float64s, gains: Float64s, price: float, input_costs: Float64s) -> Iterator[Float64s]:
         """±1 weights searched for from the present ones, and afresh for a unit that is one LUT."""
         rows, gains = self._sample(gains)
         flags, fan_in_costs = self.inputs.flags(rows), price * self.luts_by_fan_in
@@ -109,7 +109,7 @@ class Refitter:
         small = np.minimum(fan_in_costs[: self.lut_size + 1], fan_in_costs[1])
         yield climb(flags, gains, np.zeros(len(weights)), _TEMPERATURE, small, input_costs, strict=False)[0]
 
-    def _sample(self, gains: Reals) -> tuple[RowIndices, Reals]:
+    def _sample(self, gains: Float64s) -> tuple[RowIndices, Float64s]:
         """Rows drawn in proportion to the magnitude of their gain, with gains that stand for those of all rows."""
         cumulative = abs(gains).cumsum()
         step = cumulative[-1] / _SAMPLE_ROWS

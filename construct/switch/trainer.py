@@ -8,13 +8,14 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ..dataset import Dataset
-from ..errors import InputError
+from ..data.dataset import Dataset
+from ..evaluation.metrics import accuracy
+from ..evaluation.sizing import aic
 from ..logic.plan import plan
 from ..model import Model
-from ..model.evaluator import accuracy, classify
-from ..options import TrainOptions
-from ..sizing import aic
+from ..model.evaluator import classify
+from ..support.errors import InputError
+from ..trainers.options import TrainOptions
 from .branches import Branches, to_model
 from .growth import grow_network
 from .inputs import EncodedRows, choose_bits

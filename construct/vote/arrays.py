@@ -9,10 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
-Reals = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Words = NDArray[np.uint64]
+from ..support.arrays import Float32s, Float64s, Integers, Words
+
 BitSets = NDArray[np.uint16]
 
 UNUSABLE = 2.0**60
@@ -49,28 +47,28 @@ class Minibatch(NamedTuple):
     """(bits, rows / 16): the same matrix, transposed."""
     members: BitSets
     """(classes, rows / 16): the rows of each class."""
-    weights: Floats
+    weights: Float32s
     """(rows,)"""
-    odds: Floats
+    odds: Float32s
     """(classes, rows)"""
-    norms: Floats
+    norms: Float32s
     """(rows,)"""
 
 
 class Costs(NamedTuple):
     """What the parts of a network cost, in LUTs."""
 
-    bits: Floats
+    bits: Float32s
     """(bits,): each input bit's comparator, which only its first reader pays for."""
     readers: Integers
     """(bits,): how many units read each bit."""
-    counters: Reals
+    counters: Float64s
     """(more than slots,): the counter of one class's score, by the number of votes in it."""
     voters: Integers
     """(classes,): how many units vote in each class."""
     weight: float
     """Each point of a vote's weight, which widens the score."""
-    places: Floats
+    places: Float32s
     """(2, bits): the line and column of each bit's pixel, over the image's longer side; (2, 0) if it is no image."""
 
 
@@ -90,5 +88,5 @@ class Criteria(NamedTuple):
     draws: int
     """The rows that are sampled to shortlist inputs."""
     whole_biases: bool
-    headroom: Reals
+    headroom: Float64s
     """(classes, 2): how far each class's lowest score may still fall, and how far its highest may still rise."""

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import Dataset
-from ..runtime import in_parallel
-from .arrays import Floats
+from ..data.dataset import Dataset
+from ..support.arrays import Float32s
+from ..support.runtime import in_parallel
+from ..support.simd import kernel
 from .settings import Settings
-from .simd import kernel
 
 Columns = Callable[[int], NDArray[Any]]
 """Gives one field's values, for each of the rows that are being made."""
@@ -59,7 +59,7 @@ def jittered(data: Dataset, neighbours: NDArray[np.intp], strength: float, setti
 
 
 @kernel
-def _resample(images: NDArray[Any], rows: NDArray[np.intp], maps: Floats, out: NDArray[Any]) -> None:
+def _resample(images: NDArray[Any], rows: NDArray[np.intp], maps: Float32s, out: NDArray[Any]) -> None:
     """Warp images by bilinear interpolation, with the edge pixels continued outwards.
 
     `images` is (all rows, height, width, channels), and `out` (rows, height, width, channels). `maps` (rows, 2, 3)

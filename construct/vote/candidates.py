@@ -10,14 +10,14 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..cuts import roundest
-from ..dataset import Dataset
+from ..data.dataset import Dataset
 from ..model import Bit
-from ..options import TrainOptions
-from ..runtime import in_parallel, thread_count
-from .arrays import Integers, Reals
+from ..support.arrays import Float64s, Integers
+from ..support.runtime import in_parallel, thread_count
+from ..support.simd import VECTOR_BITS, kernel, subroutine
+from ..trainers.cuts import roundest
+from ..trainers.options import TrainOptions
 from .settings import Settings
-from .simd import VECTOR_BITS, kernel, subroutine
 
 _SAMPLE_CELLS = 8_000_000  # rows times columns that are looked at, which bounds the time for a large table
 _FEWEST_ROWS = 4000
@@ -25,7 +25,7 @@ _FEWEST_ROWS = 4000
 
 @subroutine
 def _best_split(
-    labels: Integers, weights: Reals, discounts: Reals, classes: int, evenness: float, start: int, end: int
+    labels: Integers, weights: Float64s, discounts: Float64s, classes: int, evenness: float, start: int, end: int
 ) -> tuple[int, float]:
     """The first row above the best cut among the sorted rows from `start` to `end`, and its merit; 0 if none.
 
@@ -55,8 +55,8 @@ def _best_split(
 
 @kernel
 def _splits(
-    labels: Integers, weights: Reals, discounts: Reals, classes: int, evenness: float, most: int
-) -> tuple[Integers, Reals]:
+    labels: Integers, weights: Float64s, discounts: Float64s, classes: int, evenness: float, most: int
+) -> tuple[Integers, Float64s]:
     """Up to `most` cuts of one column's sorted rows, the best first: the row above each, and its merit."""
     intervals, merits = np.zeros((most + 1, 3), np.int64), np.zeros(most + 1)  # an interval is start, cut, end
     places, values = np.zeros(most, np.int64), np.zeros(most)
@@ -77,7 +77,7 @@ def _splits(
     return places[:count], values[:count]
 
 
-def _discounts(offsets: NDArray[np.uint64], width: int, lut_size: int, settings: Settings) -> Reals:
+def _discounts(offsets: NDArray[np.uint64], width: int, lut_size: int, settings: Settings) -> Float64s:
     """The factor on the merit of a cut just below each sorted value, for the port bits that its comparator reads."""
     rows = np.flatnonzero(offsets[1:] != offsets[:-1]) + 1
     read = np.maximum(width + 1 - np.frexp((offsets[rows] ^ offsets[rows - 1]).astype(np.float64))[1], 1)
@@ -87,8 +87,8 @@ def _discounts(offsets: NDArray[np.uint64], width: int, lut_size: int, settings:
 
 
 def _category_merits(
-    column: NDArray[np.integer], data: Dataset, weights: Reals, evenness: float
-) -> tuple[Integers, Reals]:
+    column: NDArray[np.integer], data: Dataset, weights: Float64s, evenness: float
+) -> tuple[Integers, Float64s]:
     """The codes worth testing for, and the merit of parting each from the rest."""
     codes, index = np.unique(column, return_inverse=True)
     classes = len(data.classes)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..calibration import with_scale
-from ..dataset import Dataset
-from ..errors import InputError
-from ..grown import Answers
+from ..data.dataset import Dataset
+from ..evaluation.calibration import with_scale
 from ..model import Model
-from ..runtime import progress
+from ..support.errors import InputError
+from ..support.runtime import progress
+from ..trainers.grown import Answers
 from .annealing import Objective, anneal, grow, settle, shrink
 from .network import VoteNetwork
 from .source import Source

@@ -5,9 +5,8 @@ A row's loss is ``weight * (log sum(exp(logits)) - logits[label])``, where ``log
 
 import numpy as np
 
-from .arrays import BitSets, Floats, Integers, Minibatch, Reals, Units
-from .bitwise import firing
-from .simd import (
+from ..support.arrays import Float32s, Float64s, Integers
+from ..support.simd import (
     LANES,
     Vector,
     aligned,
@@ -24,12 +23,14 @@ from .simd import (
     total,
     where,
 )
+from .arrays import BitSets, Minibatch, Units
+from .firing import firing
 
 _DRIFT = 32.0  # a row's odds are summed afresh once their total is this far from 1, before rounding errors can grow
 
 
 @kernel
-def vote_totals(columns: BitSets, units: Units) -> Floats:
+def vote_totals(columns: BitSets, units: Units) -> Float32s:
     """Each class's score without its bias: (classes, rows)."""
     classes, items = units.votes.shape[1], columns.shape[1]
     totals = aligned(classes * items * LANES, np.float32).reshape(classes, -1)
@@ -52,7 +53,7 @@ def _growth(extra_odds: Vector, norms: Vector) -> Vector:
 
 
 @subroutine
-def row_gains(batch: Minibatch, old: BitSets, moved: Integers, steps: Floats, gains: Floats) -> None:
+def row_gains(batch: Minibatch, old: BitSets, moved: Integers, steps: Float32s, gains: Float32s) -> None:
     """Set `gains` (rows,) to the loss that each row saves if a unit's new version fires in it rather than not.
 
     The old version fires in the rows `old`, and `logit_steps` describes the change.
@@ -71,7 +72,7 @@ def row_gains(batch: Minibatch, old: BitSets, moved: Integers, steps: Floats, ga
 
 
 @subroutine
-def logit_steps(old_votes: Integers, new_votes: Integers, shifts: Reals, scale: float) -> tuple[Integers, Floats]:
+def logit_steps(old_votes: Integers, new_votes: Integers, shifts: Float64s, scale: float) -> tuple[Integers, Float32s]:
     """The classes that a change moves, and for each (moved, 8): the step in its logit, then ``exp(step) - 1``, for rows
     in which neither version of the unit fires, only the old, only the new, and both.
     """
@@ -87,14 +88,14 @@ def logit_steps(old_votes: Integers, new_votes: Integers, shifts: Reals, scale: 
 
 
 @inlined
-def _by_case(old: int, new: int, table: Floats, k: int, first: int) -> Vector:
+def _by_case(old: int, new: int, table: Float32s, k: int, first: int) -> Vector:
     return where(
         new, where(old, table[k, first + 3], table[k, first + 2]), where(old, table[k, first + 1], table[k, first])
     )
 
 
 @subroutine
-def added_loss(batch: Minibatch, old: BitSets, new: BitSets, moved: Integers, steps: Floats) -> tuple[float, float]:
+def added_loss(batch: Minibatch, old: BitSets, new: BitSets, moved: Integers, steps: Float32s) -> tuple[float, float]:
     """The loss added by a change that `logit_steps` describes, and its standard error if the rows are a sample."""
     odds, members, norms, weights = batch.odds, batch.members, batch.norms, batch.weights
     added = squares = splat(0.0)
@@ -110,7 +111,7 @@ def added_loss(batch: Minibatch, old: BitSets, new: BitSets, moved: Integers, st
 
 
 @subroutine
-def apply_change(batch: Minibatch, old: BitSets, new: BitSets, moved: Integers, steps: Floats) -> None:
+def apply_change(batch: Minibatch, old: BitSets, new: BitSets, moved: Integers, steps: Float32s) -> None:
     """Bring the odds and norms up to date with a change that `logit_steps` describes."""
     odds, norms = batch.odds, batch.norms
     for item in range(len(old)):
@@ -132,7 +133,7 @@ def apply_change(batch: Minibatch, old: BitSets, new: BitSets, moved: Integers, 
 
 
 @subroutine
-def summarise(batch: Minibatch, fired: BitSets, c: int, out: Reals) -> None:
+def summarise(batch: Minibatch, fired: BitSets, c: int, out: Float64s) -> None:
     """Model the loss as a function of a step t in class c's logit, for rows where a unit is off (0) and on (1).
 
     With p the class's probability, rows with p < 1/2 are treated as n1 equal rows at p = q1, and the others as n2
@@ -159,7 +160,7 @@ def summarise(batch: Minibatch, fired: BitSets, c: int, out: Reals) -> None:
 
 
 @subroutine
-def best_shift(summary: Reals, extra: int, scale: float, whole: bool, down: float, up: float) -> tuple[float, float]:
+def best_shift(summary: Float64s, extra: int, scale: float, whole: bool, down: float, up: float) -> tuple[float, float]:
     """The shift of a class's bias, from `-down` to `up`, that best goes with `extra` more votes from the summarised
     unit, by Newton's method; and the loss that the two add.
     """
@@ -183,7 +184,7 @@ def best_shift(summary: Reals, extra: int, scale: float, whole: bool, down: floa
 
 
 @kernel
-def probabilities(votes: Floats, offsets: Floats, scale: float) -> Floats:
+def probabilities(votes: Float32s, offsets: Float32s, scale: float) -> Float32s:
     """``softmax(scale * (votes + offsets))`` over the classes of `votes` (classes, rows), padded rows included."""
     result = aligned(votes.size, np.float32).reshape(votes.shape)
     for row in range(0, votes.shape[1], LANES):
@@ -202,8 +203,8 @@ def probabilities(votes: Floats, offsets: Floats, scale: float) -> Floats:
 
 @kernel
 def newton_steps(
-    votes: Floats, offsets: Floats, odds: Floats, members: BitSets, weights: Floats
-) -> tuple[Reals, float]:
+    votes: Float32s, offsets: Float32s, odds: Float32s, members: BitSets, weights: Float32s
+) -> tuple[Float64s, float]:
     """Minus the gradient of the loss over its curvature: in each class's logit (classes,), and in the scale."""
     classes = len(votes)
     steps = np.empty(classes)

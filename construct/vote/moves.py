@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import UNUSABLE, BitSets, Costs, Criteria, Floats, Integers, Minibatch, Reals, Units
-from .bitwise import firing
+from ..support.arrays import Float32s, Float64s, Integers
+from ..support.simd import inlined, kernel, subroutine
+from .arrays import UNUSABLE, BitSets, Costs, Criteria, Minibatch, Units
+from .firing import firing
 from .loss import added_loss, apply_change, best_shift, logit_steps, row_gains, summarise
 from .search import Workspace, improve, workspace
 from .settings import Settings
-from .simd import inlined, kernel, subroutine
 
 NEW_UNIT, NEW_INPUTS, NEW_VOTES = 0, 1, 2
 NO_CHANGE = -1
@@ -34,7 +35,7 @@ class Group(NamedTuple):
     """(jobs, 3): the kind of each change, the slot of the unit to change, and a seed."""
     drafts: Units
     """Slot k has job k's new unit."""
-    shifts: Reals
+    shifts: Float64s
     """(at least jobs, classes): how each job moves the biases."""
 
 
@@ -92,13 +93,13 @@ def _price(criteria: Criteria, cost: float) -> float:
 
 
 @inlined
-def _headroom(headroom: Reals, c: int, old: int, new: int) -> tuple[float, float]:
+def _headroom(headroom: Float64s, c: int, old: int, new: int) -> tuple[float, float]:
     """How far a class's bias may fall and rise once one of its votes has changed. A sum below 0 forbids the change."""
     return headroom[c, 0] + min(new, 0) - min(old, 0), headroom[c, 1] - max(new, 0) + max(old, 0)
 
 
 @subroutine
-def _first_votes(batch: Minibatch, headroom: Reals, votes: Integers) -> int:
+def _first_votes(batch: Minibatch, headroom: Float64s, votes: Integers) -> int:
     """Give a new unit a vote for the class of a badly fitted row, and half the time one against the row's best
     wrong class. With two classes, only the second gets votes. Returns the row.
     """
@@ -133,7 +134,7 @@ def _draft_votes(
     price: float,
     own_cost: float,
     votes: Integers,
-    shifts: Reals,
+    shifts: Float64s,
 ) -> bool:
     """Make the best change to one of a unit's `votes`, or withdraw them all to save its `own_cost` too.
 
@@ -167,7 +168,7 @@ def _draft_votes(
 
 
 @subroutine
-def _charge_for_distance(places: Floats, literals: Integers, size: int, rate: float, fees: Floats) -> None:
+def _charge_for_distance(places: Float32s, literals: Integers, size: int, rate: float, fees: Float32s) -> None:
     """Add to each bit's fee `rate` times its squared distance from the centre of a unit's pixels, if it has any."""
     if size and places.size:
         for axis in range(2):
@@ -190,7 +191,7 @@ def _draft_inputs(
     old_votes: Integers,
     drafts: Units,
     job: int,
-    shifts: Reals,
+    shifts: Float64s,
 ) -> None:
     """Search for better inputs for the unit in ``drafts[job]``, or for a new unit if that slot is free."""
     literals, size, needed, votes = drafts.literals[job], drafts.sizes[job], drafts.needed[job], drafts.votes[job]
@@ -260,7 +261,7 @@ def draft(group: Group, settings: Settings, step: int, first: int) -> None:
 
 
 @kernel
-def commit(group: Group, biases: Reals) -> float:
+def commit(group: Group, biases: Float64s) -> float:
     """Take each draft in turn if the Metropolis rule accepts its exact change in the objective.
 
     Returns the new cost.

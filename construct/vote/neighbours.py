@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from ..runtime import in_parallel
-from .arrays import Integers, Words
-from .bitwise import popcount
-from .simd import kernel
+from ..support.arrays import Integers, Words
+from ..support.bitwise import popcount
+from ..support.runtime import in_parallel
+from ..support.simd import kernel
 
 _CELL = 4096  # rows that are all compared with each other; a bound keeps the whole search close to linear
 

@@ -9,13 +9,14 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from ..calibration import tie_breaks
-from ..dataset import Dataset
+from ..data.dataset import Dataset
+from ..evaluation.calibration import tie_breaks
 from ..logic.comparators import comparator_luts
 from ..logic.plan import plan
 from ..model import Bit, Encoder, Model, Output, ScoreFormat, Unit, Vote
-from ..options import TrainOptions
-from .arrays import UNUSABLE, Costs, Floats, Reals, Units
+from ..support.arrays import Float32s, Float64s
+from ..trainers.options import TrainOptions
+from .arrays import UNUSABLE, Costs, Units
 from .loss import vote_totals
 from .pool import Rows, Shard, padded
 from .settings import Settings
@@ -88,7 +89,7 @@ class VoteNetwork:
             fields = np.array([bit.field for bit in self.encoder.bits], np.intp)
             self._places[:, : len(fields)] = np.divide(np.unravel_index(fields, shape)[:2], max(shape[:2]))
 
-    def _costs_of_bits(self) -> Reals:
+    def _costs_of_bits(self) -> Float64s:
         """What the first reader of each input bit pays."""
         return np.array(comparator_luts(self.encoder, self.options.lut_size)) * self.settings.comparator_cost
 
@@ -173,7 +174,7 @@ class VoteNetwork:
             self.ceiling = max(ceiling, before)
             self.biases += (self.ceiling - before) / 2
 
-    def _bias_limits(self, slack: float) -> tuple[Reals, Reals]:
+    def _bias_limits(self, slack: float) -> tuple[Float64s, Float64s]:
         if self.ceiling == np.inf:
             return np.full(len(self.classes), -np.inf), np.full(len(self.classes), np.inf)
         lowest = -np.minimum(self.units.votes, 0).sum(axis=0).astype(np.float64)
@@ -191,21 +192,21 @@ class VoteNetwork:
         biases[which] = lowered
         self.biases = np.clip(biases, lowest, highest)
 
-    def clip_biases(self, slack: float) -> Reals:
+    def clip_biases(self, slack: float) -> Float64s:
         """Keep the scores within `slack` of their range. Returns how far each bias may then fall and rise."""
         lowest, highest = self._bias_limits(slack)
         self.biases = np.clip(self.biases, lowest, highest)
         return np.minimum(np.column_stack([self.biases - lowest, highest - self.biases]), 1e9)
 
-    def whole_biases(self) -> Reals:
+    def whole_biases(self) -> Float64s:
         """The whole numbers nearest to the biases, after the common shift that brings them closest."""
         shift = np.angle(np.exp(2j * np.pi * self.biases).sum()) / (2 * np.pi)
         return np.clip(np.rint(self.biases - shift), *self._bias_limits(0))
 
-    def offsets(self, whole: bool = False) -> Floats:
+    def offsets(self, whole: bool = False) -> Float32s:
         """(classes,): the biases, less the fractions by which an earlier class wins a tie."""
         return ((self.whole_biases() if whole else self.biases) - tie_breaks(len(self.classes))).astype(np.float32)
 
-    def scores(self, rows: Rows, whole: bool = True) -> Floats:
+    def scores(self, rows: Rows, whole: bool = True) -> Float32s:
         """(rows, classes): votes plus `offsets`. With whole biases, the highest in a row is what `model` answers."""
         return vote_totals(self.inputs(rows).columns, self.units)[:, : len(rows.targets)].T + self.offsets(whole)

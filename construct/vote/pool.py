@@ -9,13 +9,14 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import Dataset
+from ..data.dataset import Dataset
 from ..model import Bit
-from ..runtime import in_parallel, thread_count
-from .arrays import BitSets, Floats, Words
+from ..support.arrays import Float32s, Words
+from ..support.bitwise import transposed
+from ..support.runtime import in_parallel, thread_count
+from ..support.simd import VECTOR_BITS, aligned
+from .arrays import BitSets
 from .augmentation import Columns
-from .bitwise import transposed
-from .simd import VECTOR_BITS, aligned
 
 
 class Rows(Protocol):
@@ -25,7 +26,7 @@ class Rows(Protocol):
     def targets(self) -> NDArray[np.intp]: ...
 
     @property
-    def weights(self) -> Floats: ...
+    def weights(self) -> Float32s: ...
 
 
 class Shard(NamedTuple):
@@ -37,7 +38,7 @@ class Shard(NamedTuple):
     """(bits, padded rows / 16)"""
     targets: NDArray[np.intp]
     """(rows,)"""
-    weights: Floats
+    weights: Float32s
     """(rows,), adding up to the number of rows in the whole table."""
 
 
@@ -84,13 +85,13 @@ def _encode(bits: Sequence[Bit], rows: int, column: Columns) -> NDArray[np.uint8
     return sets
 
 
-def scaled_weights(data: Dataset, rows: NDArray[np.intp]) -> Floats:
+def scaled_weights(data: Dataset, rows: NDArray[np.intp]) -> Float32s:
     """The weights of some rows, scaled to stand for the whole table."""
     weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
     return (weights * (len(data) / max(weights.sum(), 1e-300))).astype(np.float32)
 
 
-def shard_of(sets: NDArray[np.uint8], targets: NDArray[np.intp], weights: Floats) -> Shard:
+def shard_of(sets: NDArray[np.uint8], targets: NDArray[np.intp], weights: Float32s) -> Shard:
     return Shard(transposed(sets.view(np.uint64)), sets.view(np.uint16), targets, weights)
 
 

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..runtime import in_parallel, thread_count
+from ..support.arrays import Float32s, Integers
+from ..support.bitwise import transposed
+from ..support.runtime import in_parallel, thread_count
+from ..support.simd import VECTOR_BITS, aligned
 from . import moves
-from .arrays import Criteria, Floats, Integers, Minibatch, Units
-from .bitwise import transposed
+from .arrays import Criteria, Minibatch, Units
 from .loss import newton_steps, probabilities, vote_totals
 from .network import VoteNetwork
 from .pool import Pool, Rows, Shard, padded
 from .search import MOST_DRAWS
-from .simd import VECTOR_BITS, aligned
 
 _BIAS_SLACK = 0.4  # how far a bias that will be rounded may pass its limit
 _LEAST_RIGHT = 0.01  # added to a probability, so that no row is given up altogether
@@ -45,8 +46,8 @@ def _taken(array: NDArray[Any], rows: NDArray[np.intp], axis: int) -> NDArray[An
 
 
 def importance_sample(
-    network: VoteNetwork, rows: Rows, right: Floats, most: float, robustness: float = 0
-) -> tuple[NDArray[np.intp], Floats]:
+    network: VoteNetwork, rows: Rows, right: Float32s, most: float, robustness: float = 0
+) -> tuple[NDArray[np.intp], Float32s]:
     """About the `most` of some rows, and their weights. `right` is the probability p of each row's true class.
 
     Weights are first multiplied by ``p^q``, with ``q = robustness * mean(1 - p)``. That gives the gradient of the
@@ -67,7 +68,7 @@ def importance_sample(
 
 def _minibatch(
     network: VoteNetwork, shard: Shard, most: float, margin: float, robustness: float
-) -> tuple[Minibatch, Floats, NDArray[np.intp]]:
+) -> tuple[Minibatch, Float32s, NDArray[np.intp]]:
     """An importance sample of about the `most` rows of a shard, with their labels, and their votes (classes, rows).
 
     Each row's votes for its own class are lowered by ``margin * (sqrt(votes in two scores) - least_spread)``.
@@ -90,7 +91,7 @@ def _minibatch(
     return Minibatch(packed, *bit_sets, all_weights, odds, norms), votes, targets
 
 
-def _fit_biases_and_scale(network: VoteNetwork, batch: Minibatch, votes: Floats, aim: Round) -> None:
+def _fit_biases_and_scale(network: VoteNetwork, batch: Minibatch, votes: Float32s, aim: Round) -> None:
     """A damped Newton step on the biases, and, once there is a network to speak of, one on the scale."""
     logit_steps, scale_step = newton_steps(votes, network.offsets(), batch.odds, batch.members, batch.weights)
     scale = network.scale

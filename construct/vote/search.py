@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import BitSets, Floats, Integers, Minibatch, Reals, Words
-from .bitwise import lowest_bit, match, popcount
-from .simd import (
+from ..support.arrays import Float32s, Float64s, Integers, Words
+from ..support.bitwise import lowest_bit, popcount
+from ..support.simd import (
     LANES,
     VECTOR_BITS,
     Vector,
@@ -27,6 +27,8 @@ from .simd import (
     total,
     where,
 )
+from .arrays import BitSets, Minibatch
+from .firing import match
 
 MOST_DRAWS = 3900  # with the excess that chance brings, the draws must fit a counter of `_PLANES` bits
 _PLANES = 12
@@ -38,20 +40,20 @@ _DITHER = np.random.default_rng(0).random(2048, np.float32)
 class Workspace(NamedTuple):
     """The arrays that one thread reuses from search to search."""
 
-    gains: Floats
+    gains: Float32s
     """(rows,): the loss that each row saves if the unit fires in it."""
-    fees: Floats
+    fees: Float32s
     """(bits,): the loss that each bit must save to be read."""
     fired: BitSets
     pivotal: BitSets
     drawn: NDArray[np.uint32]
     planes: BitSets
     """(_PLANES, 32): bit k of each of 512 counters."""
-    counts: Floats
+    counts: Float32s
     """(bits,)"""
     shortlist: Integers
     """(4,): literals, the best first."""
-    values: Reals
+    values: Float64s
     """(4,)"""
 
 
@@ -73,7 +75,7 @@ def workspace(batch: Minibatch) -> Workspace:
 
 
 @inlined
-def _draw(gains: Floats, pivotal: BitSets, spacing: float, drawn: NDArray[np.uint32]) -> int:
+def _draw(gains: Float32s, pivotal: BitSets, spacing: float, drawn: NDArray[np.uint32]) -> int:
     """List each pivotal row ``|gain| / spacing`` times, rounded up or down at random. Returns the length."""
     count, offset, dither = 0, np.random.randint(1024), _DITHER
     for item in range(0, len(pivotal), 4):
@@ -101,7 +103,7 @@ def _draw(gains: Floats, pivotal: BitSets, spacing: float, drawn: NDArray[np.uin
 
 
 @inlined
-def _agreement(packed: Words, gains: Floats, row: int, word: int) -> Vector:
+def _agreement(packed: Words, gains: Float32s, row: int, word: int) -> Vector:
     """512 of a row's bits, inverted if its gain is negative."""
     return load(packed, (row, word)) ^ (reinterpret(splat(gains[row])) >> 31)
 
@@ -113,7 +115,7 @@ def _full_adder(a: Vector, b: Vector, c: Vector) -> tuple[Vector, Vector]:
 
 @inlined
 def _count_agreements(
-    packed: Words, gains: Floats, drawn: NDArray[np.uint32], length: int, planes: BitSets, counts: Floats
+    packed: Words, gains: Float32s, drawn: NDArray[np.uint32], length: int, planes: BitSets, counts: Float32s
 ) -> None:
     """For each bit, count the drawn rows in which it is set and the gain is positive, or clear and the gain negative.
 
@@ -163,7 +165,7 @@ def _count_agreements(
 
 
 @inlined
-def _rank(counts: Floats, fees: Floats, length: int, spacing: float, shortlist: Integers, values: Reals) -> None:
+def _rank(counts: Float32s, fees: Float32s, length: int, spacing: float, shortlist: Integers, values: Float64s) -> None:
     """Shortlist the literals whose estimated gain, less their bit's fee, is highest."""
     for k in range(len(values)):
         shortlist[k], values[k] = -1, -_FORBIDDEN / 2

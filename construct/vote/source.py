@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import Dataset
+from ..data.dataset import Dataset
 from ..model import Bit
-from ..options import TrainOptions
+from ..trainers.options import TrainOptions
 from .augmentation import jittered, unchanged, warped
 from .candidates import informative_bits
 from .neighbours import neighbours

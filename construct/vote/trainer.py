@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..calibration import with_scale
-from ..dataset import Dataset
-from ..grown import Grown
+from ..data.dataset import Dataset
+from ..evaluation.calibration import with_scale
 from ..model import Model
 from ..model.evaluator import classify
-from ..options import TrainOptions
-from ..runtime import in_background
+from ..support.runtime import in_background
+from ..trainers.grown import Grown
+from ..trainers.options import TrainOptions
 from .fitting import Fitting
 from .settings import IMAGE_SETTINGS, Settings
 from .source import SourceMaker, table_source

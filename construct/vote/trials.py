@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..calibration import best_scale, softmax
-from ..dataset import Dataset
-from ..grown import SizeCurve
-from ..options import TrainOptions
-from ..runtime import in_parallel, progress
-from ..sizing import aic
+from ..data.dataset import Dataset
+from ..evaluation.calibration import best_scale, softmax
+from ..evaluation.sizing import aic
+from ..support.arrays import Float64s
+from ..support.runtime import in_parallel, progress
+from ..trainers.grown import SizeCurve
+from ..trainers.options import TrainOptions
 from .annealing import grow
-from .arrays import Reals
 from .network import VoteNetwork
 from .settings import Settings
 from .source import Source, SourceMaker
@@ -43,7 +43,7 @@ class Fold:
     def __init__(self, source: Source, held: Dataset) -> None:
         self.source, self.held, self.held_bits = source, held, source.rows(held)
 
-    def brier_scores(self, network: VoteNetwork) -> tuple[Reals, NDArray[np.bool_], float]:
+    def brier_scores(self, network: VoteNetwork) -> tuple[Float64s, NDArray[np.bool_], float]:
         """For each held-out row, the squared error of its probabilities and whether its answer is right; and the
         scale that was fitted to those rows to get the probabilities.
         """
@@ -60,7 +60,7 @@ class Trial(NamedTuple):
     noise: float
     luts: float
     networks: list[VoteNetwork]
-    losses: Reals
+    losses: Float64s
     right: NDArray[np.bool_]
     loss: float
     """The weighted mean of `losses`, or Akaike's criterion if that is what chooses."""

@@ -12,16 +12,16 @@ from functools import partial
 import msgspec
 import numpy as np
 
-from ..calibration import calibrate, rounded
-from ..dataset import Dataset
-from ..errors import InputError
-from ..grown import Answers, Grown
+from ..data.dataset import Dataset
+from ..evaluation.calibration import calibrate, rounded
+from ..evaluation.roc import RocCurve, roc_curve
 from ..model import Model, RocPoint, WorkingPoint
 from ..model.evaluator import scores
-from ..options import TrainOptions
-from ..roc import RocCurve, roc_curve
+from ..support.arrays import Float64s
+from ..support.errors import InputError
+from ..trainers.grown import Answers, Grown
+from ..trainers.options import TrainOptions
 from .annealing import Objective
-from .arrays import Reals
 from .fitting import Fitting
 from .network import VoteNetwork
 from .settings import Settings
@@ -36,7 +36,7 @@ _MOST_STEERING = 30.0  # the furthest that steering may move the weight, either 
 _MOST_LOG_WEIGHT = 7.0  # bounds the first guess, which a rule without errors would make infinite
 
 
-def _weights(data: Dataset) -> Reals:
+def _weights(data: Dataset) -> Float64s:
     return np.ones(len(data)) if data.weights is None else data.weights
 
 

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...construct.calibration import best_scale, tie_breaks
-from ...construct.dataset import Dataset, Ports
+from ...construct.data.dataset import Dataset
+from ...construct.evaluation.calibration import best_scale, tie_breaks
 from ...construct.model import Model
-from ...construct.model.evaluator import Flags, fire, scorer, scores, updater
+from ...construct.model.evaluator import fire, scorer, scores, updater
+from ...construct.support.arrays import Flags, Ports
 
 _CURVE_POINTS = 150
 MOST_TRACING_WORK = 10**9

@@ -8,11 +8,12 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from ...construct.dataset import Dataset
-from ...construct.model import Model, evaluator
+from ...construct.data.dataset import Dataset
+from ...construct.evaluation import metrics
+from ...construct.evaluation.roc import RocCurve, roc_curves
+from ...construct.model import Model
 from ...construct.model.evaluator import scores
 from ...construct.model.sliding import encoder_ports
-from ...construct.roc import RocCurve, roc_curves
 from .effects import MOST_TRACING_WORK, Activity, Link, tracing_work
 from .rows import GivenRows
 
@@ -34,7 +35,7 @@ class Confusion(NamedTuple):
 
 
 def confusion(model: Model, data: Dataset) -> Confusion:
-    counts = evaluator.confusion(model, data)
+    counts = metrics.confusion(model, data)
     totals = counts.sum(axis=1)
     errors = totals + counts.sum(axis=0) - 2 * counts.diagonal()
     shown = np.sort(np.argsort(-errors, kind="stable")[:_MOST_CLASSES])

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from ...construct.dataset import Ports
-from ...construct.errors import InputError
-from ...construct.files import StrPath, guard_outputs, write_files
+from ...construct.data.tables.options import TableOptions
+from ...construct.data.tables.table import Spellings
 from ...construct.logic.area import estimate_luts, estimate_registers
 from ...construct.model import Model
 from ...construct.model.evaluator import encode
 from ...construct.model.file import model_id
 from ...construct.model.rules import describe_value
 from ...construct.model.sliding import encoder_ports
-from ...construct.tables.options import TableOptions
-from ...construct.tables.table import Spellings
-from ...construct.wording import listed
+from ...construct.support.arrays import Ports
+from ...construct.support.errors import InputError
+from ...construct.support.files import StrPath, guard_outputs, write_files
+from ...construct.support.wording import listed
 from ..outputs import EXPLANATION
 from ..pages import render, short_names
 from . import wiring

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...construct.dataset import Ports
 from ...construct.model import Model
-from ...construct.model.evaluator import Flags, classify, fire
+from ...construct.model.evaluator import classify, fire
 from ...construct.model.rules import describe_value
+from ...construct.support.arrays import Flags, Ports
 from ..pages import Axis
 
 _MOST_CELLS = 160  # along one side; the map is exact unless a column has more cuts, or is analogue

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from ...construct.dataset import Dataset, Ports
-from ...construct.errors import InputError
+from ...construct.data.dataset import Dataset
+from ...construct.data.matching import load_labelled, to_ports
+from ...construct.data.tables.options import TableOptions
 from ...construct.model import Model
-from ...construct.tables.matching import load_labelled, to_ports
-from ...construct.tables.options import TableOptions
+from ...construct.support.arrays import Ports
+from ...construct.support.errors import InputError
 
 log = logging.getLogger("popgate")
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...construct.dataset import Ports
 from ...construct.model import Window
 from ...construct.model.rules import describe_value
 from ...construct.model.sliding import slide
+from ...construct.support.arrays import Ports
 from ..pages import Axis
 from .regions import runs
 

@@ -7,13 +7,14 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from ...construct.dataset import Dataset, Ports
+from ...construct.data.dataset import Dataset
 from ...construct.model import Field
 from ...construct.model.evaluator import classify
-from ...construct.options import TrainOptions
-from ...construct.runtime import progress
+from ...construct.support.arrays import Ports
+from ...construct.support.runtime import progress
+from ...construct.support.wording import percent
+from ...construct.trainers.options import TrainOptions
 from ...construct.training import train
-from ...construct.wording import percent
 from ..baselines import Answers, fit_baselines
 from ..plots import COLOURS, new_figure
 from .report import (

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ...construct.dataset import Dataset
-from ...construct.errors import InputError
+from ...construct.data.dataset import Dataset
 from ...construct.model import Arch, Field
-from ...construct.options import TrainOptions
+from ...construct.support.errors import InputError
+from ...construct.trainers.options import TrainOptions
 from ..baselines import fit_baselines
 from .report import (
     Draw,

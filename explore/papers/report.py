@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from ...construct.dataset import Dataset
-from ...construct.errors import InputError
-from ...construct.files import StrPath, guard_outputs
-from ...construct.model.evaluator import accuracy
-from ...construct.options import TrainOptions
-from ...construct.runtime import progress
+from ...construct.data.dataset import Dataset
+from ...construct.evaluation.metrics import accuracy
+from ...construct.support.errors import InputError
+from ...construct.support.files import StrPath, guard_outputs
+from ...construct.support.runtime import progress
+from ...construct.support.wording import percent
+from ...construct.trainers.options import TrainOptions
 from ...construct.training import train
-from ...construct.wording import percent
 from ..baselines import Baseline
 from ..outputs import FIGURE
 from ..plots import COLOURS, new_figure, save_figure

@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from ...construct.dataset import Dataset
-from ...construct.errors import CheckFailed, InputError
+from ...construct.data.dataset import Dataset
 from ...construct.model import Model
-from ...construct.options import TrainOptions
+from ...construct.support.errors import CheckFailed, InputError
+from ...construct.trainers.options import TrainOptions
 from ...hdl.options import HardwareOptions
 from .options import Level
 
@@ -91,7 +91,7 @@ class Train(Record, frozen=True):
     options: TrainOptions
 
     def __call__(self, rows: Rows) -> Result:
-        from ...construct.model.evaluator import accuracy
+        from ...construct.evaluation.metrics import accuracy
         from ...construct.training import train
 
         model = train(rows.training, self.options).model

@@ -12,11 +12,11 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 from msgspec import Meta
 
-from ...construct.errors import InputError
-from ...construct.files import StrPath
 from ...construct.model import Arch, Method
-from ...construct.options import TrainOptions
-from ...construct.wording import listed
+from ...construct.support.errors import InputError
+from ...construct.support.files import StrPath
+from ...construct.support.wording import listed
+from ...construct.trainers.options import TrainOptions
 from ...hdl.options import HardwareOptions, Target
 
 Level = Literal["estimate", "synthesise", "route"]

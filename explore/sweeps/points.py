@@ -7,7 +7,7 @@ from typing import Any, get_args
 from msgspec.structs import replace
 
 from ...construct.model.file import model_id
-from ...construct.options import TrainOptions
+from ...construct.trainers.options import TrainOptions
 from ...hdl.options import HardwareOptions
 from .jobs import Estimated, Measure, Outcome, Result, Routed, Synthesised, Trained
 from .options import Level

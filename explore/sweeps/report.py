@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ...construct.wording import shell_command
+from ...construct.support.wording import shell_command
 from ..pages import render
 from .results import PARTS, WINDOW_PARTS, Point, SeedGroup, Sweep, designs, latency_column
 

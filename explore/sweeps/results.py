@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from ...construct.errors import CheckFailed
-from ...construct.metrics import wilson_interval
-from ...construct.wording import plural
+from ...construct.evaluation.metrics import wilson_interval
+from ...construct.support.errors import CheckFailed
+from ...construct.support.wording import plural
 from .jobs import Discriminant, Status
 from .options import SweepOptions
 

@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from typing import Any
 
-from ...construct.errors import InputError, extra_advice
+from ...construct.support.errors import InputError, extra_advice
 from .jobs import Job, Outcome, Rows, failure
 from .store import job_versions, tool_versions
 from .worker import Workers

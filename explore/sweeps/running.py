@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
-from ...construct.dataset import Dataset
-from ...construct.errors import InputError
-from ...construct.files import StrPath
+from ...construct.data.dataset import Dataset
+from ...construct.data.loading import load_dataset
+from ...construct.data.matching import load_labelled
+from ...construct.data.tables.options import COLUMN_KEYWORDS, TableOptions
 from ...construct.model.file import model_bytes
-from ...construct.runtime import progress, thread_count
-from ...construct.tables.fitting import load_dataset
-from ...construct.tables.matching import load_labelled
-from ...construct.tables.options import COLUMN_KEYWORDS, TableOptions
+from ...construct.support.errors import InputError
+from ...construct.support.files import StrPath
+from ...construct.support.runtime import progress, thread_count
 from ...construct.training import HELD_OUT_SHARE
 from ..pages import visible
 from .jobs import Compare, Compared, Job, Measure, Outcome, Routed, Rows, Train

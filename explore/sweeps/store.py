@@ -13,9 +13,9 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from ...construct.errors import InputError
-from ...construct.files import OutputKind, StrPath, guard_outputs, write_files
-from ...construct.records import Header, RecordFormat, record_mark
+from ...construct.support.errors import InputError
+from ...construct.support.files import OutputKind, StrPath, guard_outputs, write_files
+from ...construct.support.records import Header, RecordFormat, record_mark
 from ..outputs import FIGURE, page_mark
 from .jobs import Compare, Job, Rows, Train
 from .results import Sweep

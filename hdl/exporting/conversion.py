@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from amaranth import Elaboratable, Fragment, Signal
 from amaranth.back import rtlil
 
-from ...construct.runtime import no_garbage_collection, progress
+from ...construct.support.runtime import no_garbage_collection, progress
 from ..library import render
 from ..options import HardwareOptions
 from ..tools import run_yosys

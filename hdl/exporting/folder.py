@@ -8,11 +8,11 @@ from typing import Any
 
 from msgspec.structs import astuple
 
-from ...construct.errors import InputError
-from ...construct.files import OutputKind, StrPath, guard_outputs, write_files
 from ...construct.model.fitted import as_model
-from ...construct.records import record_mark
-from ...construct.wording import listed
+from ...construct.support.errors import InputError
+from ...construct.support.files import OutputKind, StrPath, guard_outputs, write_files
+from ...construct.support.records import record_mark
+from ...construct.support.wording import listed
 from ..area import design_area
 from ..design import Design
 from ..library import render

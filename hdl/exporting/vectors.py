@@ -4,8 +4,8 @@ from itertools import islice
 
 import numpy as np
 
-from ...construct.dataset import Ports
 from ...construct.model import Model, evaluator
+from ...construct.support.arrays import Ports
 from ..design import Design
 from ..manifest import Manifest
 from ..packing import pack_words

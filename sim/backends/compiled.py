@@ -12,11 +12,11 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from ...construct.dataset import Ports
-from ...construct.errors import CheckFailed, InputError
+from ...construct.data.tables.cells import Numbers
+from ...construct.data.tables.ports import encode_numbers
 from ...construct.model import Field, evaluator
-from ...construct.tables.cells import Numbers
-from ...construct.tables.ports import encode_numbers
+from ...construct.support.arrays import Ports
+from ...construct.support.errors import CheckFailed, InputError
 from ...hdl.exporting.software import integer_bits
 from ...hdl.manifest import WORD_BITS
 from ...hdl.packing import pack_bytes

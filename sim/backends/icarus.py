@@ -9,7 +9,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from ...construct.errors import CheckFailed, InputError
+from ...construct.support.errors import CheckFailed, InputError
 from ..dut import DeviceUnderTest
 from .observed import Observed, Stimulus, by_time, serial_exchange, serial_observed
 

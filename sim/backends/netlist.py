@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from ...construct.dataset import Ports
+from ...construct.support.arrays import Ports
 from ..dut import Branch, DeviceUnderTest
 from ..netlist.circuit import Circuit
 from ..netlist.simulator import Planes, Simulator, from_planes, to_planes

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ...construct.dataset import Ports
+from ...construct.support.arrays import Ports
 from ...hdl.manifest import Manifest
 from ...hdl.packing import pack_beats, pack_words, unpack_scores
 from ..dut import Probe

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...construct.errors import InputError
-from ...construct.runtime import no_garbage_collection
+from ...construct.support.errors import InputError
+from ...construct.support.runtime import no_garbage_collection
 from ...hdl.tools import run_yosys
 
 # A bit chosen from a vector, as in each LUT, is left as one cell: Yosys would make it a whole barrel shifter.

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from ...construct.errors import CheckFailed
+from ...construct.support.errors import CheckFailed
 from .cells import BUFFER, CONFLICT, INPUT, LOOKUP, REGISTER, Cell, Cells
 
 _MUX = "1-0 1\n-11 1"

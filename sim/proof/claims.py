@@ -6,12 +6,12 @@ for its literals, the outputs are the model's, whatever the plan says.
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ...construct.errors import CheckFailed
 from ...construct.logic.netlist import Sum
 from ...construct.logic.plan import Plan
 from ...construct.logic.units import Threshold
 from ...construct.logic.window import Flag
 from ...construct.model import Field, Model, Unit, Window
+from ...construct.support.errors import CheckFailed
 from . import reference
 from .reference import Linear, combined, linear
 from .sat import Claim

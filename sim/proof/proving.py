@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from ...construct.errors import InputError
 from ...construct.logic.netlist import Netlist
-from ...construct.runtime import progress
-from ...construct.wording import plural
+from ...construct.support.errors import InputError
+from ...construct.support.runtime import progress
+from ...construct.support.wording import plural
 from ..dut import Branch, DeviceUnderTest
 from ..netlist.circuit import Graph
 from .cells import FileCells, ScheduledLogic, sections

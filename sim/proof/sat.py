@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
-from ...construct.errors import CheckFailed
 from ...construct.logic.netlist import variables
+from ...construct.support.errors import CheckFailed
 from ...hdl.tools import OutOfTime, run_yosys
 from ..netlist.circuit import Graph
 

@@ -7,7 +7,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from ...construct.model import Window
-from .thresholds import Indices
+from ...construct.support.arrays import Integers
 
 Samples = NDArray[np.integer]
 """(samples that are read, channels)."""
@@ -26,9 +26,9 @@ class Taps(NamedTuple):
         matches: (units,): how many make each fire.
     """
 
-    inputs: Indices
-    starts: Indices
-    matches: Indices
+    inputs: Integers
+    starts: Integers
+    matches: Integers
 
     @classmethod
     def of(cls, window: Window) -> "Taps":
@@ -48,7 +48,7 @@ class Taps(NamedTuple):
 
 
 @njit(cache=True, nogil=True)
-def _fires(inputs: Indices, matches: int, samples: Samples, time: int) -> bool:
+def _fires(inputs: Integers, matches: int, samples: Samples, time: int) -> bool:
     """Whether the unit that has these `inputs` fires at a sample."""
     for k in range(len(inputs)):
         channel, shift, then = inputs[k, 0], inputs[k, 1], time - inputs[k, 2]
@@ -61,7 +61,7 @@ def _fires(inputs: Indices, matches: int, samples: Samples, time: int) -> bool:
 
 @njit(cache=True, nogil=True)
 def _recount(
-    taps: Taps, goals: Indices, samples: Samples, lead_in: int, fired: Indices, counts: Indices, edited: int
+    taps: Taps, goals: Integers, samples: Samples, lead_in: int, fired: Integers, counts: Integers, edited: int
 ) -> int:
     """Bring `fired` and `counts` up to date with one edited sample, and return how far they are from the goals."""
     distance = 0
@@ -79,7 +79,7 @@ def _recount(
 
 
 @njit(cache=True, nogil=True)
-def steer_counts(taps: Taps, goals: Indices, samples: Samples, lead_in: int, dice: Indices) -> None:
+def steer_counts(taps: Taps, goals: Integers, samples: Samples, lead_in: int, dice: Integers) -> None:
     """Edit `samples` in place towards `goals` (goals, 3): each a unit, and the least and the most for its count.
 
     An edit takes one input of a unit, at a time when the unit is not as its goal needs, to just the other side of its

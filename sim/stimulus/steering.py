@@ -4,10 +4,10 @@ from itertools import chain
 
 import numpy as np
 
-from ...construct.dataset import Ports
 from ...construct.model import Model
 from ...construct.model.evaluator import fire, scores
-from .thresholds import Indices, Wires, steer
+from ...construct.support.arrays import Integers, Ports
+from .thresholds import Wires, steer
 
 
 class Steering:
@@ -19,18 +19,18 @@ class Steering:
         self._members = np.fromiter(chain.from_iterable(members), np.int64)
         self._member_starts = np.cumsum([0, *map(len, members)])
 
-    def to_threshold(self, ports: Ports, units: Indices, short: Indices) -> Ports:
+    def to_threshold(self, ports: Ports, units: Integers, short: Integers) -> Ports:
         """Edit each row in place so that its unit only just fires or, where `short` is 1, only just does not."""
         if self.model.units:
             steer(self._wires, ports.T, units, short, int(self.rng.integers(1 << 32)))
         return ports
 
-    def nudged(self, ports: Ports, classes: Indices) -> Ports:
+    def nudged(self, ports: Ports, classes: Integers) -> Ports:
         """A copy in which one unit of each row's class is put on, or one short of, its threshold."""
         units = self._members[self.rng.integers(self._member_starts[classes], self._member_starts[classes + 1])]
         return self.to_threshold(np.array(ports, order="F"), units, self.rng.integers(2, size=len(ports)))
 
-    def to_ties(self, ports: Ports, steps: int) -> tuple[Ports, Indices]:
+    def to_ties(self, ports: Ports, steps: int) -> tuple[Ports, Integers]:
         """Climb from each row towards one on which two chosen classes share the top score; return the classes too.
 
         In a cascade or a tree, every other row climbs instead towards a late pair of its first class, which decides
@@ -47,7 +47,7 @@ class Steering:
                 pairs[row, : len(own)], rivals[row] = own, first[row]
                 passed[row, : self.rng.integers(len(own)) + 1] = True
 
-        def distance(trial: Ports) -> Indices:
+        def distance(trial: Ports) -> Integers:
             totals = scores(self.model, trial)
             gap = totals.max(axis=1) - np.take_along_axis(totals, rivals, axis=1).min(axis=1)
             if not passed.any():

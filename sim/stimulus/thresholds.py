@@ -8,8 +8,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from ...construct.model import Model
+from ...construct.support.arrays import Integers
 
-Indices = NDArray[np.int64]
 Row = NDArray[np.integer]
 """One port integer for each field."""
 
@@ -29,12 +29,12 @@ class Wires(NamedTuple):
             earlier units come last.
     """
 
-    tests: Indices
+    tests: Integers
     whole: NDArray[np.bool_]
-    starts: Indices
-    inputs: Indices
-    weights: Indices
-    thresholds: Indices
+    starts: Integers
+    inputs: Integers
+    weights: Integers
+    thresholds: Integers
 
     @classmethod
     def of(cls, model: Model) -> "Wires":
@@ -64,14 +64,14 @@ class Wires(NamedTuple):
 
 
 @njit(cache=True, nogil=True)
-def _encoded(tests: Indices, whole: NDArray[np.bool_], bit: int, value: int) -> int:
+def _encoded(tests: Integers, whole: NDArray[np.bool_], bit: int, value: int) -> int:
     if whole[bit]:
         return value - tests[bit, 3]
     return 2 * ((tests[bit, 1] <= value) & (value <= tests[bit, 2])) - 1
 
 
 @njit(cache=True, nogil=True)
-def _margin(wires: Wires, row: Row, margins: Indices, unit: int) -> int:
+def _margin(wires: Wires, row: Row, margins: Integers, unit: int) -> int:
     """A unit's margin, given the `margins` of the units before it."""
     tests, whole, starts, inputs, weights, thresholds = wires
     total = -thresholds[unit]
@@ -123,7 +123,7 @@ def _edit_fields(wires: Wires, row: Row, unit: int, margin: int, short: int, sta
 
 
 @njit(cache=True, nogil=True)
-def _unit_to_switch(wires: Wires, margins: Indices, unit: int, raising: bool) -> int:
+def _unit_to_switch(wires: Wires, margins: Integers, unit: int, raising: bool) -> int:
     """An earlier unit whose switching moves a unit's margin the right way, likely one near its own threshold; or -1."""
     chosen, nearest = -1, np.inf
     for k in range(wires.starts[unit], wires.starts[unit + 1]):
@@ -160,7 +160,7 @@ def _steer_deep(wires: Wires, row: Row, unit: int, short: int, state: int) -> in
 
 
 @njit(cache=True, nogil=True)
-def steer(wires: Wires, columns: NDArray[np.integer], units: Indices, short: Indices, seed: int) -> None:
+def steer(wires: Wires, columns: NDArray[np.integer], units: Integers, short: Integers, seed: int) -> None:
     """Edit each row of `columns` (fields, rows) in place, so that its unit just fires or, if `short`, just does not."""
     np.random.seed(seed)
     for index in range(len(units)):

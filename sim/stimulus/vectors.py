@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ...construct.dataset import Ports
-from ...construct.errors import InputError
 from ...construct.model import Field, Model
+from ...construct.support.arrays import Ports
+from ...construct.support.errors import InputError
 from .steering import Steering
 
 Kind = Literal["given", "exhaustive", "cut", "threshold", "tie", "random", "proof"]

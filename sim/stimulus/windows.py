@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ...construct.dataset import Ports
 from ...construct.logic.window import count_flags
 from ...construct.model import Model, Window
+from ...construct.support.arrays import Ports
 from ...hdl.exporting.windows import varied_windows
 from .counts import Taps, steer_counts
 from .vectors import Kind, RowBatch, Vectors, checked_ports, port_type

@@ -21,7 +21,7 @@ from popgate.boards.top import on_pins
 from popgate.cli.build import build as build_command
 from popgate.cli.main import main
 from popgate.construct import CheckFailed, InputError, save_model
-from popgate.construct.files import guard_outputs
+from popgate.construct.support.files import guard_outputs
 from popgate.hdl.tools import run_yosys
 from popgate.sim import read_cells
 

@@ -13,9 +13,9 @@ from popgate import construct, explore, hdl
 from popgate.boards import building, timing
 from popgate.cli.main import main
 from popgate.construct import InputError, save_model
-from popgate.construct.files import guard_outputs
 from popgate.construct.importing import reader
 from popgate.construct.model.file import MODEL_FILE
+from popgate.construct.support.files import guard_outputs
 from popgate.explore.explanations import page
 from popgate.explore.outputs import EXPLANATION, FIGURE
 from popgate.explore.plots import new_figure, save_figure

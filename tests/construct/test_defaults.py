@@ -19,7 +19,7 @@ from popgate.construct import (
     predict_proba,
     train,
 )
-from popgate.construct.model.evaluator import accuracy
+from popgate.construct.evaluation.metrics import accuracy
 from popgate.construct.vote.trainer import no_worse_than
 
 QUICK = TrainOptions(effort=0.1)

@@ -10,11 +10,11 @@ from scipy.optimize import approx_fprime
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 
 from popgate.cli.text.training import comparison_lines
-from popgate.construct import sizing
-from popgate.construct.dataset import Dataset
-from popgate.construct.errors import InputError
+from popgate.construct.data.dataset import Dataset
+from popgate.construct.evaluation import sizing
 from popgate.construct.model import Bit, Encoder, Field, Model, Output, Unit, Vote
-from popgate.construct.options import TrainOptions
+from popgate.construct.support.errors import InputError
+from popgate.construct.trainers.options import TrainOptions
 from popgate.explore import compare, fit_baselines
 from popgate.explore.plots import new_figure, render, save_figure
 from popgate.explore.sigmoid import SigmoidNetwork

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from networks import random_model
 
 from popgate.construct import InputError, describe, load_model, predict, save_model
-from popgate.construct.files import write_files
 from popgate.construct.model import Calibration, RocPoint, WorkingPoint
 from popgate.construct.model.file import model_bytes, parse_model
+from popgate.construct.support.files import write_files
 
 MODELS = [random_model(1, "single", units=4), random_model(2, "tree", units=4)]
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)

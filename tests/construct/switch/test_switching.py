@@ -11,14 +11,15 @@ import numpy as np
 import pytest
 from networks import bit_fields, plain_answer
 
-from popgate.construct.dataset import Dataset
-from popgate.construct.errors import InputError
+from popgate.construct.data.dataset import Dataset
+from popgate.construct.evaluation.metrics import accuracy
 from popgate.construct.logic.area import estimate_luts
 from popgate.construct.model import Field
-from popgate.construct.model.evaluator import accuracy, classify, fire
-from popgate.construct.options import TrainOptions
+from popgate.construct.model.evaluator import classify, fire
+from popgate.construct.support.errors import InputError
 from popgate.construct.switch import growth
 from popgate.construct.switch.trainer import grow
+from popgate.construct.trainers.options import TrainOptions
 
 ARCHS = ["single", "cascade", "tree"]
 

@@ -9,8 +9,8 @@ from scipy.ndimage import affine_transform
 from scipy.special import logsumexp, softmax
 
 from popgate.construct import Bit, Dataset, Field, TrainOptions
-from popgate.construct.cuts import roundest
 from popgate.construct.model.evaluator import encode
+from popgate.construct.trainers.cuts import roundest
 from popgate.construct.vote import augmentation, loss, search
 from popgate.construct.vote.arrays import Minibatch
 from popgate.construct.vote.candidates import informative_bits

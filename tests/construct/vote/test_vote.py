@@ -11,9 +11,10 @@ from networks import bit_fields
 from sklearn.datasets import load_digits
 
 from popgate.construct import Dataset, Field, InputError, TrainOptions, classify, estimate_luts, make_dataset, train
-from popgate.construct.calibration import probabilities
+from popgate.construct.evaluation.calibration import probabilities
+from popgate.construct.evaluation.metrics import accuracy
 from popgate.construct.logic.plan import plan
-from popgate.construct.model.evaluator import accuracy, scores
+from popgate.construct.model.evaluator import scores
 from popgate.construct.vote.rounds import importance_sample
 from popgate.construct.vote.settings import Settings
 from popgate.construct.vote.source import table_source

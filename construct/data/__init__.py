@@ -1,0 +1,1 @@
+"""From files to labelled examples, and which of them may be held out."""

@@ -1,0 +1,73 @@
+"""Samples in time order, and the windows that are cut from them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from ..support.arrays import Flags, Indices
+
+FEWEST_LUTS = 40  # in a signal's budget: the control takes about 20
+_CHUNK_CELLS = 1 << 20  # bounds the working memory of `moments`
+
+
+def changes(values: NDArray[Any]) -> Flags:
+    """Whether each value differs from the one before it. The first does."""
+    return np.concatenate([[True], values[1:] != values[:-1]])
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """Where the rows of a `Dataset` lie among the samples of their recordings. Each row is one window."""
+
+    length: int
+    samples: NDArray[np.integer]
+    """(samples, channels), C-contiguous: port integers."""
+    starts: Indices
+    """(rows,): each window's first sample."""
+    ends: Indices
+    """(rows,): the end of the stretch that each window lies in, which has one recording and one label."""
+    recording: str | None = None
+    clock: str | None = None
+    period: float | None = None
+    """The names of those columns and the time between samples, as in a `Window`."""
+    in_order: bool = True
+    """False for windows that came ready cut, which need not follow one another in time."""
+
+    @classmethod
+    def cut(cls, samples: NDArray[np.integer], length: int, firsts: Indices) -> Signal:
+        """The whole windows of the stretches that start at the samples `firsts`, each from its first sample on."""
+        ends = np.append(firsts, len(samples))[1:]
+        counts = (ends - firsts) // length
+        within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+        return cls(length, np.ascontiguousarray(samples), firsts.repeat(counts) + length * within, ends.repeat(counts))
+
+    def take(self, rows: Indices) -> Signal:
+        return replace(self, starts=self.starts[rows], ends=self.ends[rows])
+
+    def windows(self, starts: Indices | None = None) -> NDArray[np.integer]:
+        """(rows, length * channels): the windows, or those from other `starts`, sample by sample."""
+        starts, channels = self.starts if starts is None else starts, self.samples.shape[1]
+        if not len(starts):
+            return np.empty((0, self.length * channels), self.samples.dtype)
+        return sliding_window_view(self.samples.reshape(-1), self.length * channels)[starts * channels]
+
+    def room(self) -> Indices:
+        """(rows,): how much later each window could start without meeting a window that is not among these."""
+        left = self.ends - self.starts - self.length
+        return np.where(left < self.length, left, np.isin(self.starts + self.length, self.starts) * (self.length - 1))
+
+    def moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The mean and the standard deviation of each channel in each window: (rows, channels) twice."""
+        channels, parts = self.samples.shape[1], []
+        step = max(_CHUNK_CELLS // (self.length * channels), 1)
+        for first in range(0, max(len(self.starts), 1), step):
+            windows = self.windows(self.starts[first : first + step]).reshape(-1, self.length, channels)
+            values = np.ascontiguousarray(windows.transpose(0, 2, 1), np.float64)
+            parts.append((values.mean(axis=2), values.std(axis=2)))
+        means, deviations = map(np.concatenate, zip(*parts, strict=True))
+        return means, deviations

@@ -1,0 +1,1 @@
+"""A model's answers, and measures of them."""

@@ -1,1 +1,0 @@
-"""Signals: cutting recordings into windows, and sliding units as a source of input bits for vote growth."""

@@ -1,0 +1,1 @@
+"""Sliding units as a source of input bits for vote growth."""

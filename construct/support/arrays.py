@@ -1,0 +1,14 @@
+"""Names for the types of arrays."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+Integers = NDArray[np.int64]
+Words = NDArray[np.uint64]
+Float32s = NDArray[np.float32]
+Float64s = NDArray[np.float64]
+
+Ports = NDArray[np.integer]
+"""One row for each example and one column for each field, in any integer type that fits int64."""

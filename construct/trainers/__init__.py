@@ -1,0 +1,1 @@
+"""What every trainer takes and gives."""

@@ -1,0 +1,54 @@
+"""What every trainer returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.dataset import Dataset
+from ..model import Model
+from ..model.evaluator import classify
+
+
+class Answers(NamedTuple):
+    """What a model answered for some labelled rows. Each array has one entry a row."""
+
+    targets: NDArray[np.intp]
+    answers: NDArray[np.intp]
+    blocks: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, model: Model, rows: Dataset) -> Answers:
+        return cls(rows.targets, classify(model, rows.ports), rows.find_blocks().ids)
+
+    @classmethod
+    def joined(cls, folds: Iterable[Answers]) -> Answers:
+        return cls(*map(np.concatenate, zip(*folds, strict=True)))
+
+    def confusion(self, classes: int) -> NDArray[np.intp]:
+        """(classes, classes): row counts, by true class and then by answer."""
+        return np.bincount(self.targets * classes + self.answers, minlength=classes**2).reshape(classes, classes)
+
+
+class SizeCurve(NamedTuple):
+    """The held-out accuracy of short trials against their area, from which a size was chosen."""
+
+    luts: tuple[int, ...]
+    accuracies: tuple[float, ...]
+    chosen: int
+    """An index into both."""
+
+
+class Grown(NamedTuple):
+    model: Model
+    fitted: Dataset
+    """The rows that the model was fitted to."""
+    held_out: Answers | None = None
+    """For the held-out rows of all `folds`."""
+    folds: int = 1
+    repeat: Callable[[Dataset], Model] | None = None
+    """Trains briefly in the same way on other rows, for cross-validation. None if `held_out` needs no such check."""
+    curve: SizeCurve | None = None
