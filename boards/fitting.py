@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from ..construct.logic.area import estimate_luts
-from ..construct.logic.plan import Plan
+from ..construct.logic.plan import estimate_luts
+from ..construct.logic.row import Plan
 from ..construct.model import Model
 from ..construct.support.errors import CheckFailed
 from ..hdl.area import design_area

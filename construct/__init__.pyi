@@ -17,8 +17,8 @@ from .evaluation.summary import describe as describe
 from .importing.arrays import from_arrays as from_arrays
 from .importing.reader import Imported as Imported
 from .importing.reader import import_onnx as import_onnx
-from .logic.area import estimate_luts as estimate_luts
-from .logic.area import estimate_registers as estimate_registers
+from .logic.plan import estimate_luts as estimate_luts
+from .logic.plan import estimate_registers as estimate_registers
 from .model import Bit as Bit
 from .model import Encoder as Encoder
 from .model import Field as Field

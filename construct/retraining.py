@@ -36,7 +36,7 @@ def _in_format(model: Model, kept: ScoreFormat) -> Model:
 
 def _working_point(old: Model, data: Dataset, options: TrainOptions) -> TrainOptions:
     """The options, with the old model's false-positive rate unless they give another."""
-    positive = old.classes[old.positive]
+    positive = old.classes[old.head.positive]
     if len(old.classes) == 2 and options.positive not in (None, positive):
         raise InputError(
             f"the old model's threshold is about the class {positive!r}, not {options.positive!r}; "

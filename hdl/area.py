@@ -109,7 +109,7 @@ def design_area(design: Design) -> Area:
         answer = len(schedule.outputs) + flags
         luts += answer
         registers += answer + schedule.stages * (1 + flags)
-    depth, window = -(-design.luts.depth // max(schedule.stages, 1)), design.plan.window
+    depth, window = -(-design.luts.depth // max(schedule.stages, 1)), getattr(design.plan, "window", None)
     return Area(luts, registers, 0, max(depth, window.luts.depth if window else 0))
 
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from ..construct.logic.comparators import encode
-from ..construct.logic.luts import Luts, map_luts
+from ..construct.logic.luts import Luts, Name, map_luts
 from ..construct.logic.netlist import Netlist
-from ..construct.logic.plan import Plan, plan
+from ..construct.logic.plan import plan
+from ..construct.logic.row import Plan
 from ..construct.model import Encoder, Model
 from ..construct.model.file import model_id
 from ..construct.model.rules import describe_bit, describe_sliding_unit, describe_unit
@@ -136,7 +137,7 @@ class Design:
         if not self.options.lanes:
             return self.plan.luts
         net, tests, inputs = self.encoder_plan
-        return map_luts(net, inputs, {f"bit{index}": test for index, test in enumerate(tests) if test is not None})
+        return map_luts(net, inputs, {Name("bit", index): test for index, test in enumerate(tests) if test is not None})
 
     @cached_property
     def schedule(self) -> Schedule:
@@ -202,7 +203,7 @@ class Design:
             *(FORMAT, VERSION, model_id(model), options, *timing, *scoring, model.classes, inputs),
             threshold_width=self.threshold_width,
             logic_id=hashlib.sha256(cells).hexdigest()[:16],
-            positive=model.positive,
+            positive=model.head.positive,
             tkeep=options.interface == "axis",
             registers=register_map(options, beats, len(model.classes), bool(window)),
             window=window.length if window else 0,

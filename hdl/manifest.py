@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ..construct.model import MAX_FIELD_WIDTH
-from ..construct.model.window import MAX_WINDOW
+from ..construct.model.scan import MAX_WINDOW
 from ..construct.support.errors import InputError
 from ..construct.support.files import StrPath
 from ..construct.support.records import RecordFormat

@@ -198,7 +198,7 @@ def schedule(
         return tuple([copies[source][first[host] - first[source]] for source in sources])
 
     for node, stage in first.items():
-        name = luts.names.get(node) or (f"{prefix}{node}" if node in luts.gates else f"p{node - 1}")
+        name = str(luts.names.get(node) or "") or (f"{prefix}{node}" if node in luts.gates else f"p{node - 1}")
         if gate := luts.gates.get(node):
             owner = owners[node] = owner_of(gate)
             lut = Lut(name, inputs(node, gate.inputs), gate.table, owner, luts.levels[node])
@@ -223,7 +223,8 @@ def schedule(
             result.registers.append(Register(f"{name}_s{later}", copies[node][-1], ADVANCE if waits else None, owner))
             copies[node].append(f"{name}_s{later}")
 
-    for name, (host, sources, table) in luts.probes.items():
+    for probed, (host, sources, table) in luts.probes.items():
+        name = str(probed)
         wires = (result.taps[host].wire,) if sources == (host,) else inputs(host, sources)
         result.probes.append(Lut(name, wires, table, owners.get(host, ENCODER), luts.levels[host] + 1))
         result.named[name] = Tap(name, result.taps[host].time)

@@ -6,7 +6,7 @@ and its registers under their names in the plan.
 
 from collections.abc import Mapping
 
-from ..construct.logic.plan import Plan
+from ..construct.logic.row import Plan
 from ..construct.logic.window import WindowPlan
 from .schedule import ADVANCE, WIRING, Beats, Register, Schedule, StateBit, Tap, owner_of, schedule
 

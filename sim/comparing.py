@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from vcd import VCDWriter
 
 from ..construct.model import evaluator
+from ..construct.model.evaluator import features
 from ..construct.model.rules import describe_bit
-from ..construct.model.sliding import encoder_ports
 from ..construct.support.arrays import Flags, Ports
 from ..construct.support.errors import CheckFailed
 from ..construct.support.files import OutputKind, StrPath, write_files
@@ -62,19 +62,19 @@ class Comparer:
         if not (width := self.dut.manifest.threshold_width):
             return None
         anywhere = rng.integers(-(1 << width - 1), 1 << width - 1, len(ports))
-        leads = self._leads(encoder_ports(self.dut.model, ports))
+        leads = self._leads(features(self.dut.model, ports))
         return np.where(rng.random(len(ports)) < 0.75, leads + rng.integers(2, size=len(ports)), anywhere)
 
     def _leads(self, ports: Ports) -> NDArray[np.int64]:
         scores = evaluator.scores(self.model, ports).astype(np.int64)
-        return scores[:, self.model.positive] - scores[:, 1 - self.model.positive]
+        return scores[:, self.model.head.positive] - scores[:, 1 - self.model.head.positive]
 
     def _answers(self, stimulus: Stimulus, rows: slice, scores: NDArray[np.int32]) -> NDArray[np.intp]:
         """`scores` is (classes, rows), for those `rows`."""
         if stimulus.thresholds is None:
             return scores.argmax(axis=0)
         positive = self._leads(stimulus.ports[rows]) >= stimulus.thresholds[rows]
-        return np.where(positive, self.model.positive, 1 - self.model.positive)
+        return np.where(positive, self.model.head.positive, 1 - self.model.head.positive)
 
     def _wires(self, ports: Ports, fired: Flags, seen: Observed) -> Planes:
         """What the model has on each probed wire. `fired` is (units, rows)."""
@@ -94,7 +94,7 @@ class Comparer:
 
     def check(self, batches: Sequence[RowBatch], stimulus: Stimulus, seen: Observed) -> None:
         """Raise `Mismatch` unless all agrees. A row with a wrong output is named before one with only a wrong wire."""
-        count, ports = len(seen.y), encoder_ports(self.dut.model, stimulus.ports)
+        count, ports = len(seen.y), features(self.dut.model, stimulus.ports)
         stimulus = stimulus._replace(ports=ports)
         if self.dut.model.window:
             held = evaluator.encode(self.model.encoder.bits, ports)

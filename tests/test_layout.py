@@ -46,7 +46,7 @@ def test_a_folder_imports_only_those_before_it(layer):
     ["from ... import hdl", "def f(): from ...cli.main import main", "import popgate.sim", "from amaranth import Cat"],
 )
 def test_a_broken_layer_is_seen(line):
-    assert breaches(line, "popgate.construct.data.tables")
+    assert breaches(line, "popgate.construct.data")
 
 
 def test_help_loads_nothing_heavy():

@@ -28,7 +28,7 @@ def error_lines(classes: Sequence[str], confusion: NDArray[np.intp]) -> Iterator
 
 def rate_line(model: Model, confusion: NDArray[np.intp]) -> str:
     """The true and false positives of a model of two classes."""
-    positive, sizes = model.positive, confusion.sum(axis=1)
+    positive, sizes = model.head.positive, confusion.sum(axis=1)
     found, passed = confusion[positive, positive], confusion[:, positive].sum() - confusion[positive, positive]
     signal, others = max(sizes[positive], 1), max(sizes.sum() - sizes[positive], 1)
     kept = f"{percent(found / signal)} of {listed([model.classes[positive]])} found"

@@ -66,7 +66,7 @@ def model_lines(model: Model, lut_size: int | None = None) -> Iterator[str]:
     yield label_line(model.label, model.classes)
     yield from _reading_lines(model)
     yield from size_lines(model, lut_size)
-    port, tests = Encoder(model.columns, ()), model.column_tests()
+    port, tests = Encoder(model.columns, ()), model.front.column_tests(model.encoder)
     yield line("Port", f"{plural(port.width, 'bit')}, in {plural(len(port.fields), 'field')}")
     rows = [
         (field.name, f"{lsb + field.width - 1}:{lsb}", _field_type(field), tests[index] or "")

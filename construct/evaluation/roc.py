@@ -45,7 +45,7 @@ def roc_curves(model: Model, scores: NDArray[np.integer], targets: NDArray[np.in
     """
     runner_up, highest = np.partition(scores, -2, axis=1)[:, -2:].T
     sizes, curves = np.bincount(targets, minlength=len(model.outputs)), {}
-    for c in [model.positive] if len(model.outputs) == 2 else range(len(model.outputs)):
+    for c in [model.head.positive] if len(model.outputs) == 2 else range(len(model.outputs)):
         if 0 < sizes[c] < len(targets):
             leads = scores[:, c] - np.where(scores[:, c] == highest, runner_up, highest)
             curves[model.outputs[c].label] = roc_curve(leads, targets == c)

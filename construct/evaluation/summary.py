@@ -4,7 +4,6 @@ from typing import Any
 
 import msgspec
 
-from ..logic.area import planned_luts, planned_registers
 from ..logic.plan import plan
 from ..model import Encoder, Model, Reading
 from ..model.file import VERSION, model_id
@@ -14,8 +13,8 @@ def describe(model: Model, lut_size: int | None = None) -> dict[str, Any]:
     """A model's size and ports, as `popgate info --json` prints them. LUTs are None if it cannot be built."""
     lut_size = lut_size or model.lut_size
     reading = model.reading or Reading()
-    planned, window = plan(model, lut_size) if model.buildable else None, model.window
-    count, port = planned and planned_luts(planned), Encoder(model.columns, ())
+    planned, port = plan(model, lut_size) if model.buildable else None, Encoder(model.columns, ())
+    count = planned and planned.lut_count
     return {
         "id": model_id(model),
         "format_version": VERSION,
@@ -31,23 +30,14 @@ def describe(model: Model, lut_size: int | None = None) -> dict[str, Any]:
         "max_fan_in": max((len(unit.inputs) for unit in model.units), default=0),
         "input_bits": len(model.encoder.bits),
         "whole_fields": sum(bit.test == "analogue" for bit in model.encoder.bits),
-        "columns_used": len(model.column_tests()),
+        "columns_used": len(model.front.column_tests(model.encoder)),
         "port_width": port.width,
         "lut_size": lut_size,
         "luts": count.total if count else None,
-        "registers": planned_registers(planned) if planned else None,
+        "registers": planned.registers if planned else None,
         "depth": planned.depth if planned else None,
         "estimated_luts": count.total if count else None,
-        "estimated_luts_by_part": count._asdict() if count else None,
-        "window": window
-        and {
-            "length": window.length,
-            "stride": window.stride,
-            "lead_in": window.lead_in,
-            "sliding_units": len(window.units),
-            "tests": len(window.bits),
-            "clock": window.clock,
-            "period": window.period,
-        },
+        "estimated_luts_by_part": planned and planned.luts_by_part,
+        "window": model.front.summary(),
         "inputs": [{**msgspec.structs.asdict(field), "lsb": lsb} for field, lsb in port.layout()],
     }

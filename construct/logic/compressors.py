@@ -13,7 +13,7 @@ Arrivals = tuple[tuple[int, ...], ...]
 """For each column, lowest first, the level at which each of its bits arrives, in rising order."""
 
 
-class Counter(NamedTuple):
+class Compressor(NamedTuple):
     """Adds `constant` and ``inputs``, each a bit's number and its weight, in multiples of ``2**column``."""
 
     column: int
@@ -29,7 +29,7 @@ class Tree(NamedTuple):
 
     luts: int
     depth: int
-    counters: tuple[Counter, ...]
+    counters: tuple[Compressor, ...]
     bits: tuple[int, ...]
     levels: tuple[int, ...]
 
@@ -44,7 +44,7 @@ class _Builder:
         for levels in arrivals:
             self.columns.append([(level, self.numbered + k) for k, level in enumerate(levels)])
             self.numbered += len(levels)
-        self.counters: list[Counter] = []
+        self.counters: list[Compressor] = []
         self.luts = self.level = self.lowest = 0
 
     def _ready(self, column: int) -> int:
@@ -57,7 +57,7 @@ class _Builder:
             del self.columns[column + k][:height]
         self.constant -= constant << column
         outputs = (constant + sum(weight for _, _, weight in taken)).bit_length()
-        self.counters.append(Counter(column, tuple([(bit, weight) for _, bit, weight in taken]), constant))
+        self.counters.append(Compressor(column, tuple([(bit, weight) for _, bit, weight in taken]), constant))
         level, final = max(taken)[0] + (len(taken) > 1), column == self.lowest
         for place in range(column, min(column + outputs, len(self.columns))):
             final = final and not self.columns[place] and not self.constant >> place & 1

@@ -37,7 +37,7 @@ class Cycle(NamedTuple):
         return (1 << self.size) - (not self.full)
 
 
-class Counter(NamedTuple):
+class FlagCounter(NamedTuple):
     """The literals of a counter's shift register, which follows `cycle`, and of the flag of each cut."""
 
     enable: int
@@ -121,11 +121,11 @@ def _cycle_for(cuts: Sequence[int], lut_size: int) -> Cycle:
     return Cycle(size, True) if size <= lut_size else Cycle(widest.bit_length(), False)
 
 
-def counter(net: Sequential, name: str, cuts: Sequence[int], enable: int, clear: int) -> Counter:
+def counter(net: Sequential, name: str, cuts: Sequence[int], enable: int, clear: int) -> FlagCounter:
     """Count the clocks since `clear` on which `enable` was 1. The `cuts` rise from 1 or more, to 65,535 at most."""
     cycle = _cycle_for(cuts, net.lut_size)
     bits, flags = shift_register(net, name, cycle, enable, clear), {0: 1}
     for before, cut in pairwise([0, *cuts]):
         state = [bits[bit] ^ 1 ^ value for bit, value in _telling_bits(cycle, before, cut - 1, net.lut_size - 1)]
         flags[cut] = net.register(f"{name}_ge{cut}", flags[before], net.all_of([*state, enable]), clear)
-    return Counter(enable, cycle, bits, {cut: flags[cut] for cut in cuts})
+    return FlagCounter(enable, cycle, bits, {cut: flags[cut] for cut in cuts})

@@ -6,7 +6,7 @@ from functools import cache
 from math import gcd
 
 from .compressors import Tree, trees
-from .netlist import Netlist, Step, Sum, Term, truth_table
+from .netlist import Addition, Netlist, Sum, Term, truth_table
 
 _XOR = truth_table(2, lambda a, b: a ^ b)
 _CARRY = truth_table(3, lambda differ, same, third: third if differ else same)
@@ -76,7 +76,7 @@ class Adder:
         for column, inputs, constant in tree.counters:
             taken, weights = [literals[bit] for bit, _ in inputs], tuple([weight for _, weight in inputs])
             outputs = _counter(self.net, taken, weights, constant)
-            steps.append(Step(column, tuple(zip(taken, weights, strict=True)), constant, outputs))
+            steps.append(Addition(column, tuple(zip(taken, weights, strict=True)), constant, outputs))
             literals += outputs
         return Sum(self.terms, self.constant, tuple(steps), tuple(literals[bit] for bit in tree.bits))
 

@@ -3,10 +3,20 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .mapping import Cover, Cut
 from .netlist import Gate, Netlist, substitute, variables
+
+
+class Name(NamedTuple):
+    """A signal that has a meaning in the model: an input bit, a unit, or a scan's test or sliding unit."""
+
+    kind: Literal["bit", "unit", "test", "sliding"]
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.kind}{self.number}"
 
 
 class Probe(NamedTuple):
@@ -37,8 +47,8 @@ class Luts:
     carried: Mapping[int, int]
     cuts: Mapping[int, Cut]
     levels: Mapping[int, int]
-    names: Mapping[int, str]
-    probes: Mapping[str, Probe]
+    names: Mapping[int, Name]
+    probes: Mapping[Name, Probe]
 
     @property
     def depth(self) -> int:
@@ -83,7 +93,7 @@ def _collapse(net: Netlist, cuts: Mapping[int, Cut]) -> tuple[Netlist, dict[int,
     return packed, moved, absorbed
 
 
-def map_luts(net: Netlist, outputs: Sequence[int], named: Mapping[str, int] | None = None) -> Luts:
+def map_luts(net: Netlist, outputs: Sequence[int], named: Mapping[Name, int] | None = None) -> Luts:
     """Cover the gates behind `outputs`. A LUT puts out the sense that an output needs, or else that its name means."""
     cuts = Cover(net, outputs).luts
     packed, moved, absorbed = _collapse(net, cuts)
@@ -112,8 +122,8 @@ def map_luts(net: Netlist, outputs: Sequence[int], named: Mapping[str, int] | No
     ends = [literal if literal < 2 else opposite.get(literal, literal & ~1) for literal in wanted]
 
     used = {0, *gates, *(literal >> 1 for literal in ends), *(node for gate in gates.values() for node in gate.inputs)}
-    names: dict[int, str] = {}
-    probes: dict[str, Probe] = {}
+    names: dict[int, Name] = {}
+    probes: dict[Name, Probe] = {}
     for name, literal in named.items():
         if (node := kept.get(name, -1) >> 1) in used:
             if node and node not in names and kept[name] & 1 == sense.get(node, 0):

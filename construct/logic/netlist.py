@@ -39,7 +39,7 @@ class Operand(NamedTuple):
         return cls(((literal, 2),), -1)
 
 
-class Step(NamedTuple):
+class Addition(NamedTuple):
     """One compressor: ``outputs[j]`` is bit ``j`` of ``constant`` plus the weights of the `terms` that are 1.
 
     All of these count in multiples of ``2**column`` in the sum to which the step belongs.
@@ -56,7 +56,7 @@ class Sum(NamedTuple):
 
     terms: tuple[Term, ...]
     constant: int
-    steps: tuple[Step, ...]
+    steps: tuple[Addition, ...]
     bits: tuple[int, ...]
 
 

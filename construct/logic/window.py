@@ -11,12 +11,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from ..model import Bit, Encoder, Model, Unit, Window
-from ..support.errors import InputError
+from ..model import Encoder, Unit, Window
 from .comparators import compare, unsigned
-from .counters import MOST_BITS, Counter, Cycle, counter, shift_register
-from .luts import Luts, map_luts
-from .netlist import Netlist
+from .counters import MOST_BITS, Cycle, FlagCounter, counter, shift_register
+from .luts import Luts, Name, map_luts
 from .sequential import Sequential, State
 from .steps import step_tests
 from .units import Threshold, plan_units
@@ -36,40 +34,6 @@ class Flag(NamedTuple):
         return Flag(self.unit, window.counted + 1 - self.cut, not self.misses)
 
 
-def count_flags(model: Model) -> list[Flag]:
-    """The flags from which a signal's encoder makes its tests, less those that no window can change.
-
-    A unit whose cuts lie nearer to the most that it can fire than to none has its misses counted, which takes a
-    shorter shift register.
-    """
-    if (window := model.window) is None:
-        return []
-    cuts = defaultdict[int, set[int]](set)
-    for bit in model.encoder.bits:
-        if bit.test == "analogue":
-            raise InputError("a circuit can only test a sliding unit's count, and this model adds one up whole")
-        most = min(window.counted, model.encoder.fields[bit.field].high)
-        cuts[bit.field].update(cut for cut in (bit.value, bit.value + (bit.test == "==")) if 0 < cut <= most)
-    flags = []
-    for unit, own in cuts.items():
-        mirror = bool(own) and window.counted + 1 - max(own) < min(own)
-        flags += [Flag(unit, cut).mirrored(window) if mirror else Flag(unit, cut) for cut in own]
-    return sorted(flags)
-
-
-def count_tests(net: Netlist, window: Window, encoder: Encoder, flags: Sequence[Flag]) -> list[int]:
-    """The literal of each of the encoder's tests, where the netlist's first inputs are the flags."""
-    literals = dict(zip(flags, net.inputs, strict=False))
-    literals |= {flag.mirrored(window): literal ^ 1 for flag, literal in literals.items()}
-
-    def test(bit: Bit) -> int:
-        net.part, net.unit = "counters", bit.field
-        reaches, passes = (literals.get(Flag(bit.field, cut), int(cut == 0)) for cut in (bit.value, bit.value + 1))
-        return net.all_of([reaches, passes ^ 1]) if bit.test == "==" else reaches
-
-    return list(map(test, encoder.bits))
-
-
 class Control(NamedTuple):
     """The place in the window, and the literals that say what to do on this clock.
 
@@ -80,7 +44,7 @@ class Control(NamedTuple):
         ends: There is a sample, and it is the window's last.
     """
 
-    position: Counter
+    position: FlagCounter
     phase: tuple[int, ...]
     read: int
     clear: int
@@ -103,7 +67,7 @@ class WindowPlan:
     tests: Mapping[int, int]
     taps: Mapping[int, int]
     units: Sequence[Threshold]
-    counters: Mapping[int, Counter]
+    counters: Mapping[int, FlagCounter]
     misses: Container[int]
 
     @property
@@ -124,15 +88,11 @@ class WindowPlan:
         """`control.ends`, and then what each register reads."""
         return [self.control.ends, *(literal for state in self.states.values() for literal in state.reads)]
 
-    @property
-    def named(self) -> dict[str, int]:
-        """The literals of the wires ``testK`` and ``slidingK``."""
-        tests = {f"test{index}": literal for index, literal in self.tests.items()}
-        return tests | {f"sliding{index}": self.units[index].literal for index in self.counters}
-
     @cached_property
     def luts(self) -> Luts:
-        return map_luts(self.net, self.outputs, self.named)
+        tests = {Name("test", index): literal for index, literal in self.tests.items()}
+        units = {Name("sliding", index): self.units[index].literal for index in self.counters}
+        return map_luts(self.net, self.outputs, tests | units)
 
 
 def _control(net: Sequential, window: Window) -> Control:

@@ -1,5 +1,8 @@
-"""The model: its parts, its file, its evaluator and its rules in words."""
+"""The model: a front, threshold units with their wiring, and a head. Also its file, evaluator and rules in words."""
 
+# ruff: noqa: F401
+from .front import Front, FrontKind, Nouns
+from .head import Head, HeadKind, RocPoint
 from .network import Model
 from .parts import (
     MAX_FIELD_WIDTH,
@@ -18,33 +21,7 @@ from .parts import (
     Vote,
 )
 from .reading import Reading
-from .scoring import Calibration, RocPoint, ScoreFormat, WorkingPoint
-from .window import MAX_CHANNELS, MAX_WINDOW, Step, Tap, Window
-
-__all__ = [
-    "MAX_CHANNELS",
-    "MAX_FIELD_WIDTH",
-    "MAX_FRACTION_BITS",
-    "MAX_SCORE",
-    "MAX_WHOLE_FIELD_WIDTH",
-    "MAX_WINDOW",
-    "Arch",
-    "Bit",
-    "Calibration",
-    "Encoder",
-    "Field",
-    "Frozen",
-    "Method",
-    "Model",
-    "Output",
-    "Pair",
-    "Reading",
-    "RocPoint",
-    "ScoreFormat",
-    "Step",
-    "Tap",
-    "Unit",
-    "Vote",
-    "Window",
-    "WorkingPoint",
-]
+from .row import Row
+from .scan import MAX_CHANNELS, MAX_WINDOW, Step, Tap, Window
+from .scoring import Calibration, ScoreFormat
+from .trigger import Trigger

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from ..support.arrays import Flags, Ports
 from ..support.errors import InputError
 from ..support.runtime import in_parallel
-from . import Bit, Model
-from .sliding import encoder_ports
+from . import Bit, FrontKind, Model
+from .sliding import counts
 
 _BLOCK = 512  # rows evaluated together, so that their bits stay in cache
 _CHUNK_CELLS = 1 << 23  # bounds the working memory of one thread
@@ -23,6 +23,14 @@ _BEYOND_ANY_SUM = 1 << 62  # thresholds are clamped to this; see MAX_WHOLE_FIELD
 Fired = NDArray[np.uint8]
 """Shape (units, rows), C-contiguous: 1 where a unit fires, and else 0."""
 Updater = Callable[[Ports, Fired], None]
+
+
+_FEATURES: dict[FrontKind, Callable[..., Ports]] = {"row": lambda front, encoder, ports: ports, "scan": counts}
+
+
+def features(model: Model, ports: Ports) -> Ports:
+    """What the model's encoder reads for examples of `model.row_fields`."""
+    return _FEATURES[model.front.kind](model.front, model.encoder, ports)
 
 
 def encode(bits: Sequence[Bit], ports: Ports) -> Flags:
@@ -211,7 +219,7 @@ def _by_chunks(model: Model, ports: Ports, finish: Callable[[Fired], NDArray[Any
     """Apply `finish` to the units' outputs a chunk of rows at a time, and join the results along their last axis."""
     if ports.ndim != 2 or ports.shape[1] != len(model.row_fields) or ports.dtype.kind not in "iub":
         raise InputError(f"expected rows of {len(model.row_fields)} port integers, not {ports.dtype}{ports.shape}")
-    ports, update = encoder_ports(model, ports), _whole_updater(model)
+    ports, update = features(model, ports), _whole_updater(model)
     cells_a_row = len(model.units) + 8 * len(model.encoder.bits) + 4 * len(model.outputs)
     step = max(_BLOCK, min(_CHUNK_CELLS // cells_a_row, 16 * _BLOCK))
 

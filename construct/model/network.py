@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import get_args
 
 from msgspec.structs import replace
 
 from ..support.errors import InputError
+from .classes import Classes
+from .front import Front
+from .head import Head
 from .parts import MAX_WHOLE_FIELD_WIDTH, Arch, Encoder, Field, Frozen, Output, Pair, Unit, Vote
 from .reading import Reading
-from .scoring import Calibration, ScoreFormat, WorkingPoint
+from .row import Row
+from .scan import Window
+from .scoring import Calibration, ScoreFormat
+from .trigger import Trigger
 from .values import choice, require, store, whole
-from .window import Window
 
 
 class Model(Frozen, frozen=True):
-    """Encoder, threshold units and wiring. The class with the highest score wins; a tie goes to the first.
+    """A `front`, an encoder, threshold units, their wiring and a `head`. The first of the highest scores wins.
 
     `max_depth` is the limit on levels of logic that the model was trained for, and the plan spends LUTs to keep it.
     Training also sets `compact`, which lets the plan add a level wherever that saves a fair share of the LUTs.
     `score_format` is that of an earlier model whose place this one takes; without it, a core uses the fewest bits.
-    With a `window`, the input is a signal, and the encoder's fields are the window's counts.
+    `window` and `working_point` store the front and the head, unless those are of the plain kinds.
     `lut_size` is the number of inputs of the LUTs that it was trained for.
     """
 
@@ -33,7 +37,7 @@ class Model(Frozen, frozen=True):
     max_depth: int | None = None
     compact: bool = False
     calibration: Calibration | None = None
-    working_point: WorkingPoint | None = None
+    working_point: Trigger | None = None
     score_format: ScoreFormat | None = None
     window: Window | None = None
     lut_size: int = 6
@@ -51,19 +55,15 @@ class Model(Frozen, frozen=True):
         )
         offsets = self.calibration.offsets if self.calibration else self.outputs
         require(len(offsets) == len(self.outputs), "a calibration needs one offset for each class")
-        require(self.working_point is None or len(self.outputs) == 2, "a working point needs exactly two classes")
+        self.head.require_classes(len(self.outputs))
         require(self.max_depth is None or self.max_depth >= 1, "the limit on depth must be at least 1")
         require(self.lut_size in (4, 6), "the LUT size must be 4 or 6")
-        require(len(self.outputs) >= 2, "a model needs at least two classes")
         require(len(set(self.classes)) == len(self.outputs), "two classes have the same label")
         for index, unit in enumerate(self.units):
             known = not unit.inputs or (min(unit.inputs) >= 0 and max(unit.inputs) < len(self.encoder.bits) + index)
             require(known, "a unit reads something that is neither an input bit nor an earlier unit")
         self._require_exact_sums()
-        if self.window:
-            counts = self.encoder.fields
-            require(len(counts) == len(self.window.units), "a window needs one field for each sliding unit's count")
-            require(all(f.kind == "integer" and not f.signed for f in counts), "a count is an unsigned integer")
+        self.front.require_features(self.encoder)
         for output in self.outputs:
             require(all(0 <= unit < len(self.units) for unit in output.units), "a class reads a missing unit")
             stray = output.pairs if self.arch == "single" else output.votes
@@ -87,30 +87,30 @@ class Model(Frozen, frozen=True):
             )
 
     @property
+    def front(self) -> Front:
+        return self.window or Row(self.encoder.fields)
+
+    @property
+    def head(self) -> Head:
+        return self.working_point or Classes()
+
+    @property
     def columns(self) -> tuple[Field, ...]:
-        """The user's columns, as the port carries them: the channels of a signal, or else the encoder's fields."""
-        return self.window.channels if self.window else self.encoder.fields
+        """The user's columns, as the port carries them."""
+        return self.front.columns
 
     @property
     def row_fields(self) -> tuple[Field, ...]:
-        """The field of each integer in a row, which gives one answer. A signal's row is a window, sample by sample."""
-        return self.columns * (self.window.length if self.window else 1)
-
-    def column_tests(self) -> Counter[int]:
-        """How many tests read each of the `columns`. For a signal, those on a channel's step count too."""
-        if not self.window:
-            return Counter(bit.field for bit in self.encoder.bits)
-        channels = [*range(len(self.columns)), *(step.channel for step in self.window.steps)]
-        return Counter(channels[bit.field] for bit in self.window.bits)
+        """The field of each integer in an example, point by point."""
+        return self.columns * self.front.length
 
     @property
     def classes(self) -> tuple[str, ...]:
         return tuple(output.label for output in self.outputs)
 
-    @property
-    def positive(self) -> int:
-        """Of two classes, the one that a threshold on the scores is about: the working point's, or else the second."""
-        return self.working_point.positive if self.working_point else 1
+    def without_front(self) -> Model:
+        """The model whose rows are this one's features."""
+        return replace(self, window=None)
 
     @property
     def score_range(self) -> tuple[int, int]:
@@ -124,7 +124,7 @@ class Model(Frozen, frozen=True):
     @property
     def lead_range(self) -> tuple[int, int]:
         """The least and the most by which the positive class of two can lead the other."""
-        other, positive = self.outputs[1 - self.positive], self.outputs[self.positive]
+        other, positive = self.outputs[1 - self.head.positive], self.outputs[self.head.positive]
         votes = [vote.weight for vote in positive.votes] + [-vote.weight for vote in other.votes]
         lead, verdicts = positive.bias - other.bias, bool(positive.pairs) + bool(other.pairs)
         return lead - verdicts + sum(min(v, 0) for v in votes), lead + verdicts + sum(max(v, 0) for v in votes)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ..support.arrays import Ports
 from ..support.runtime import in_parallel
-from . import Model, Window
+from . import Encoder, Window
 
 _CHUNK_SAMPLES = 1 << 17  # evaluated together, so that each test's results stay in cache
 
@@ -37,11 +37,9 @@ def slide(window: Window, ports: Ports) -> NDArray[np.bool_]:
     return fired
 
 
-def encoder_ports(model: Model, ports: Ports) -> Ports:
-    """What the model's encoder reads for rows of `model.row_fields`: each window's counts, or else the rows."""
-    if (window := model.window) is None:
-        return ports
-    step, highest = max(_CHUNK_SAMPLES // window.length, 1), [field.high for field in model.encoder.fields]
+def counts(window: Window, encoder: Encoder, ports: Ports) -> Ports:
+    """(rows, units): how often each unit fires in each window, up to the most that its field in `encoder` holds."""
+    step, highest = max(_CHUNK_SAMPLES // window.length, 1), [field.high for field in encoder.fields]
 
     def count(first: int) -> Ports:
         return np.minimum(slide(window, ports[first : first + step]).sum(axis=2, dtype=np.int32).T, highest)

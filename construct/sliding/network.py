@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ..data.dataset import Dataset
-from ..logic.area import planned_luts, planned_registers
 from ..logic.plan import plan
 from ..model import Bit, Encoder, Field, Model
 from ..support.arrays import Float64s, Integers
@@ -149,7 +148,7 @@ class SignalNetwork(VoteNetwork):
 
     def measure(self) -> tuple[int, int]:
         planned = plan(self.model(), self.options.lut_size)
-        sizes = planned_luts(planned).total, planned_registers(planned)
+        sizes = planned.lut_count.total, planned.registers
         self._errors = self._errors + sizes - self._area()
         self.overhead = max(sizes) - self.costs()[1]
         return max(sizes), planned.depth

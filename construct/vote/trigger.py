@@ -15,7 +15,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..evaluation.calibration import calibrate, rounded
 from ..evaluation.roc import RocCurve, roc_curve
-from ..model import Model, RocPoint, WorkingPoint
+from ..model import Model, RocPoint, Trigger
 from ..model.evaluator import scores
 from ..support.arrays import Float64s
 from ..support.errors import InputError
@@ -114,7 +114,7 @@ def _with_working_point(model: Model, held: Dataset, positive: int, rate: float)
     table = scores(model, held.ports)
     curve = roc_curve(table[:, positive] - table[:, 1 - positive], held.targets == positive, held.weights)
     points = tuple(RocPoint(lead, rounded(false), rounded(true)) for lead, false, true in curve.points)
-    return calibrate(msgspec.structs.replace(model, working_point=WorkingPoint(positive, rate, points)), held)
+    return calibrate(msgspec.structs.replace(model, working_point=Trigger(positive, rate, points)), held)
 
 
 def _share_found(model: Model, held: Dataset, positive: int, rate: float) -> float:

@@ -12,8 +12,7 @@ from ...construct.data.dataset import Dataset
 from ...construct.evaluation import metrics
 from ...construct.evaluation.roc import RocCurve, roc_curves
 from ...construct.model import Model
-from ...construct.model.evaluator import scores
-from ...construct.model.sliding import encoder_ports
+from ...construct.model.evaluator import features, scores
 from .effects import MOST_TRACING_WORK, Activity, Link, tracing_work
 from .rows import GivenRows
 
@@ -69,11 +68,11 @@ class Measurements:
     def __init__(self, model: Model, given: GivenRows) -> None:
         self._model, self._network, self._given = model, structs.replace(model, window=None), given
         if labelled := given.labelled:
-            counts = encoder_ports(model, labelled.ports)
+            counts = features(model, labelled.ports)
             labelled = replace(labelled, fields=model.encoder.fields, ports=counts, signal=None)
         self.labelled, self.population = labelled, len(labelled or given.ports)
         sample = _sample(model, self.population)
-        self.ports = labelled.ports[sample] if labelled else encoder_ports(model, given.ports[sample])
+        self.ports = labelled.ports[sample] if labelled else features(model, given.ports[sample])
         self.targets = labelled.targets[sample] if labelled else None
         self.activity = Activity(self._network, self.ports) if len(sample) else None
         self.importance = self.activity.importance(self.dot_classes) if self.activity else None
@@ -112,7 +111,7 @@ class Measurements:
         in which the most of them switch are taken.
         """
         model, activity, candidates = self._model, self.activity, _sample(self._model, len(self._given.ports))
-        ports = encoder_ports(model, self._given.ports[candidates])
+        ports = features(model, self._given.ports[candidates])
         if not activity or self.population != len(self._given.ports):
             activity = Activity(self._network, ports)
         switching = np.zeros(len(ports), np.intp)

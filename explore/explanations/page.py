@@ -10,12 +10,11 @@ from msgspec.structs import replace
 
 from ...construct.data.tables.options import TableOptions
 from ...construct.data.tables.table import Spellings
-from ...construct.logic.area import estimate_luts, estimate_registers
+from ...construct.logic.plan import estimate_luts, estimate_registers
 from ...construct.model import Model
-from ...construct.model.evaluator import encode
+from ...construct.model.evaluator import encode, features
 from ...construct.model.file import model_id
 from ...construct.model.rules import describe_value
-from ...construct.model.sliding import encoder_ports
 from ...construct.support.arrays import Ports
 from ...construct.support.errors import InputError
 from ...construct.support.files import StrPath, guard_outputs, write_files
@@ -130,7 +129,7 @@ def explanation(
     closest = row is None and count > 0
     row = measured.closest_call() if closest else row
     ports = given.ports[row - 1] if row else np.array([field.missing for field in model.row_fields], np.int64)
-    values = encoder_ports(model, ports[None])[0]
+    values = features(model, ports[None])[0]
     axes = _chosen_columns(model, columns, used)
     return render(
         "explain.html",

@@ -125,12 +125,13 @@ class Measure(Record, frozen=True):
         return self._estimate() if self.level == "estimate" else self._route()
 
     def _estimate(self) -> Estimated:
-        from ...construct.logic.area import planned_luts
         from ...hdl.area import design_area
         from ...hdl.design import Design
 
         design = Design(self.model, self.hardware)
-        parts = {} if self.hardware.lanes else planned_luts(design.plan)._asdict()
+        parts = (
+            {} if self.hardware.lanes else {part: getattr(design.plan.lut_count, part) for part in design.plan.parts}
+        )
         return Estimated(design_area(design), parts, design.manifest.latency, design.manifest.interval)
 
     def _synthesise(self, validation: Dataset) -> Synthesised:

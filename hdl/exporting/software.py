@@ -160,7 +160,7 @@ class Tables:
         return 32 if self.conditions + sum(1 << fields[bits[k].field].width for k in self.wholes) < 2**31 - 1 else 64
 
 
-class Step(NamedTuple):
+class Intervals(NamedTuple):
     """A field whose `cuts` choose a row of the table of counts, from row `first` up."""
 
     field: Field
@@ -190,12 +190,12 @@ class Counts:
         cuts = defaultdict(set)
         for bit in model.encoder.bits:
             cuts[bit.field].update([bit.value, bit.value + (bit.test == "==")])
-        self.steps: dict[int, Step] = {}
+        self.steps: dict[int, Intervals] = {}
         self.rows = 0
         for index, (field, lsb) in enumerate(model.encoder.layout()):
             if index in cuts:
                 inside = sorted(cut - field.low for cut in cuts[index] if field.low < cut <= field.high)
-                self.steps[index] = Step(field, lsb, self.rows, inside)
+                self.steps[index] = Intervals(field, lsb, self.rows, inside)
                 self.rows += len(inside) + 1
         first_votes: dict[int, tuple[int, int]] = {}
         for index, output in enumerate(model.outputs):

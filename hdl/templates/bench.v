@@ -13,7 +13,7 @@ module {{ name }}__tb;
   integer wrong = 0;
 
 {% for port, direction, width in manifest.ports %}
-  {{ "reg" if direction == "input" else "wire" }} {{ "[%d:0] " % (width - 1) if width > 1 }}{{ port }}{{ " = %d" % {"threshold": model.positive, "rst": 1, "s_axis_tkeep": -1}.get(port, 0) if direction == "input" }};
+  {{ "reg" if direction == "input" else "wire" }} {{ "[%d:0] " % (width - 1) if width > 1 }}{{ port }}{{ " = %d" % {"threshold": model.head.positive, "rst": 1, "s_axis_tkeep": -1}.get(port, 0) if direction == "input" }};
 {% endfor %}
   {{ name }} core (
 {% for port, _, _ in manifest.ports %}

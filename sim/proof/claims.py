@@ -7,7 +7,7 @@ for its literals, the outputs are the model's, whatever the plan says.
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...construct.logic.netlist import Sum
-from ...construct.logic.plan import Plan
+from ...construct.logic.row import Plan
 from ...construct.logic.units import Threshold
 from ...construct.logic.window import Flag
 from ...construct.model import Field, Model, Unit, Window
@@ -113,7 +113,7 @@ class Claims(UnitClaims):
     def _second_wins(self, planned: Threshold) -> None:
         """``second - first >= 1``; or with a threshold t, ``second - first >= t``, or ``first - second < t``."""
         first, second = self.model.outputs
-        sign, least = (-1, 0) if self.threshold and self.model.positive == 1 else (1, 1)
+        sign, least = (-1, 0) if self.threshold and self.model.head.positive == 1 else (1, 1)
         margin = linear(reference.binary(self.threshold, sign, signed=True), second.bias - first.bias - least)
         if self.model.arch == "single":
             votes = [(self._fired[unit], weight) for unit, weight in second.votes]

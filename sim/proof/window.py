@@ -15,7 +15,7 @@ untrusted certificate: they are the invariant, and the gates must be seen to kee
 
 from collections.abc import Callable, Mapping, Sequence
 
-from ...construct.logic.counters import Counter, Cycle, traces
+from ...construct.logic.counters import Cycle, FlagCounter, traces
 from ...construct.logic.netlist import substitute
 from ...construct.logic.window import WindowPlan
 from ...construct.model import Encoder, Window
@@ -34,7 +34,7 @@ def _cycled(bits: Sequence[int], cycle: Cycle, cases: int) -> Traces:
     return {bit >> 1: int(text[-cases:], 2) for bit, text in zip(bits, texts, strict=True)}
 
 
-def _counting(counter: Counter, cases: int) -> Traces:
+def _counting(counter: FlagCounter, cases: int) -> Traces:
     """A counter's registers after each number of steps. What a flag must be comes from its cut alone."""
     flags = {flag >> 1: ((1 << cases) - 1) >> cut << cut for cut, flag in counter.flags.items()}
     return _cycled(counter.bits, counter.cycle, cases) | flags
@@ -123,7 +123,7 @@ class WindowClaims(UnitClaims):
                 inputs, statement = [*now, *before], reference.step_passes(len(now), channels[channel][0].signed, bit)
             self.claims.append(Claim(f"test {index}", inputs, [literal], statement))
 
-    def _counter(self, part: str, counter: Counter) -> None:
+    def _counter(self, part: str, counter: FlagCounter) -> None:
         cases, enable = self.window.counted + 1, counter.enable
         ones, counts = (1 << cases) - 1, _counting(counter, cases)
         cleared = all(self.net.states[node].clear == self.plan.control.clear for node in counts)

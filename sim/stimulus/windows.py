@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ...construct.logic.window import count_flags
+from ...construct.logic.scan import count_flags
 from ...construct.model import Model, Window
 from ...construct.support.arrays import Ports
 from ...hdl.exporting.windows import varied_windows
@@ -30,7 +30,7 @@ class WindowVectors:
         self.model, self.window, self.seed = model, window, seed
         self.type, values = port_type(window.channels), window.length * len(window.channels)
         self.given = np.empty((0, values), self.type) if given is None else checked_ports(model, given)
-        self._flags = [flag.mirrored(window) if flag.misses else flag for flag in count_flags(model)]
+        self._flags = [flag.mirrored(window) if flag.misses else flag for flag in count_flags(window, model.encoder)]
         self._taps = Taps.of(window)
         cut = min(2 * _EACH_SIDE * len(self._flags), rows // 2)
         threshold = min(2 * _EACH_SIDE * len(model.units), rows // 4)

@@ -21,8 +21,8 @@ from popgate.boards.uart import clocks_per_bit
 from popgate.cli.main import main
 from popgate.construct import Bit, CheckFailed, Encoder, Field, InputError, Model, Unit, save_model
 from popgate.construct.model import Output, Vote
+from popgate.construct.model.evaluator import features
 from popgate.construct.model.file import model_id
-from popgate.construct.model.sliding import encoder_ports
 from popgate.sim import read_cells
 
 BYTES = tuple(Field(f"p{index}", "integer", 8) for index in range(40))
@@ -168,7 +168,7 @@ def test_narrowing_a_signal_changes_no_count(seed):
     ]
     layout = list(Encoder(rows.narrowed.columns, ()).layout())
     sent = np.array([[((word >> lsb) - f.low) % 2**f.width + f.low for f, lsb in layout] for word in words])
-    assert (encoder_ports(rows.narrowed, sent.reshape(20, -1)) == encoder_ports(model, ports)).all()
+    assert (features(rows.narrowed, sent.reshape(20, -1)) == features(model, ports)).all()
 
 
 @pytest.mark.parametrize("low", [2, 500], ids=["glitch", "break"])

@@ -10,7 +10,7 @@ from networks import odd_signal_model, plain_counts, random_ports, random_signal
 
 from popgate.construct import Tap, Unit
 from popgate.construct.logic.plan import plan
-from popgate.construct.model.sliding import encoder_ports
+from popgate.construct.model.evaluator import features
 from popgate.hdl import HardwareOptions
 from popgate.sim import Mismatch, Unproved, verify
 from popgate.sim.dut import DeviceUnderTest
@@ -49,7 +49,7 @@ def test_made_windows_put_counts_on_both_sides_of_cuts_that_noise_never_reaches(
     model = replace(model, window=replace(model.window, units=rare), encoder=replace(model.encoder, bits=bits))
 
     def missed(ports):
-        counts = encoder_ports(model, ports)
+        counts = features(model, ports)
         return [bit for bit in bits if not {bit.value - 1, bit.value} <= set(counts[:, bit.field])]
 
     made = np.concatenate([batch.ports for batch in vectors_for(model, None, 200)])

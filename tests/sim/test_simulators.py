@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from networks import bit_fields, plain_answer, random_model, random_ports
 
 from popgate.construct import CheckFailed, InputError
-from popgate.construct.model import Bit, Encoder, Field, Model, Output, Pair, Unit, Vote, WorkingPoint
+from popgate.construct.model import Bit, Encoder, Field, Model, Output, Pair, Trigger, Unit, Vote
 from popgate.hdl import HardwareOptions, pack_words, run_yosys, verilog
 from popgate.sim import Circuit, Mismatch, Simulator, read_cells, verify
 
@@ -79,7 +79,7 @@ def test_several_layers_and_whole_fields(sim, fan_in, options, whole_fields):
     ],
 )
 def test_a_threshold_port_moves_the_decision(sim, arch, options, positive):
-    model = replace(random_model(2, arch, classes=2), working_point=WorkingPoint(positive, 0.1, ()))
+    model = replace(random_model(2, arch, classes=2), working_point=Trigger(positive, 0.1, ()))
     assert check(model, sim, threshold_port=True, **options).rows == 150
 
 

@@ -8,12 +8,11 @@ from msgspec.structs import replace
 from networks import peaks, plain_answer, plain_counts, random_ports, random_signal_model
 
 from popgate.construct import Bit, InputError
-from popgate.construct.logic.area import estimate_luts, estimate_registers
 from popgate.construct.logic.counters import MOST_BITS, Cycle, counter, traces
 from popgate.construct.logic.counting import threshold_adder
 from popgate.construct.logic.luts import map_luts
 from popgate.construct.logic.netlist import Netlist
-from popgate.construct.logic.plan import plan
+from popgate.construct.logic.plan import estimate_luts, estimate_registers, plan
 from popgate.construct.logic.sequential import Sequential
 from popgate.construct.logic.steps import step_tests
 

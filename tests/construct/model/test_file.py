@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from networks import random_model
 
 from popgate.construct import InputError, describe, load_model, predict, save_model
-from popgate.construct.model import Calibration, RocPoint, WorkingPoint
+from popgate.construct.model import Calibration, RocPoint, Trigger
 from popgate.construct.model.file import model_bytes, parse_model
 from popgate.construct.support.files import write_files
 
@@ -94,7 +94,7 @@ def test_a_full_disk_or_ctrl_c_leaves_earlier_outputs_whole(fault, tmp_path, mon
 
 def test_a_calibration_and_a_working_point_are_stored():
     two = replace(MODELS[0], outputs=MODELS[0].outputs[:2])
-    point = WorkingPoint(1, 0.01, (RocPoint(0, 0.02, 0.5), RocPoint(1, 0.01, 0.4)))
+    point = Trigger(1, 0.01, (RocPoint(0, 0.02, 0.5), RocPoint(1, 0.01, 0.4)))
     model = replace(two, calibration=Calibration(0.7, (0.0, -0.35)), working_point=point)
     assert parse_model(model_bytes(model), "model.json") == model
     with pytest.raises(InputError, match="one offset for each class"):

@@ -4,15 +4,15 @@ from msgspec.structs import replace
 from networks import CHANNELS, peaks, plain_answer, plain_counts, random_ports, random_signal_model
 
 from popgate.construct import InputError, Step, Tap, classify, predict
+from popgate.construct.model.evaluator import features
 from popgate.construct.model.file import model_bytes, parse_model
 from popgate.construct.model.rules import describe_sliding_unit
-from popgate.construct.model.sliding import encoder_ports
 
 
 def test_known_counts_and_rule():
     rows = np.array([[7, 0, 7, 6, 5, 3, 4, 7], [0, 4, 0, 4, 0, 4, 0, 4]])
-    assert encoder_ports(peaks(), rows).tolist() == [[2], [0]]
-    assert encoder_ports(peaks(width=1), rows).tolist() == [[1], [0]]
+    assert features(peaks(), rows).tolist() == [[2], [0]]
+    assert features(peaks(width=1), rows).tolist() == [[1], [0]]
     assert classify(peaks(), rows).tolist() == [1, 0]
     assert describe_sliding_unit(peaks().window, peaks().window.units[0]) == "all of: v[t-1] >= 5, step(v)[t] < -1"
 
@@ -21,7 +21,7 @@ def test_known_counts_and_rule():
 def test_windows_are_counted_by_the_definition(length, stride, lead_in):
     model = random_signal_model(length, length, stride, lead_in)
     rows = random_ports(model, 60).astype(np.int8)
-    assert encoder_ports(model, rows).tolist() == [plain_counts(model, row) for row in rows]
+    assert features(model, rows).tolist() == [plain_counts(model, row) for row in rows]
     assert classify(model, rows).tolist() == [plain_answer(model, row) for row in rows]
     assert parse_model(model_bytes(model), "file") == model
 

@@ -13,7 +13,7 @@ from networks import bit_fields, plain_answer
 
 from popgate.construct.data.dataset import Dataset
 from popgate.construct.evaluation.metrics import accuracy
-from popgate.construct.logic.area import estimate_luts
+from popgate.construct.logic.plan import estimate_luts
 from popgate.construct.model import Field
 from popgate.construct.model.evaluator import classify, fire
 from popgate.construct.support.errors import InputError

@@ -1,9 +1,11 @@
-"""The front of a model for signals: sliding units, whose firings are counted over a window of samples."""
+"""The front whose points arrive one at a time: sliding units, whose firings are counted over a window."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections import Counter
+from typing import Any, ClassVar, NamedTuple
 
+from .front import FrontKind, Nouns
 from .parts import MAX_WHOLE_FIELD_WIDTH, Bit, Encoder, Field, Frozen, Unit
 from .values import number, require, store, whole, wholes
 
@@ -26,7 +28,7 @@ class Tap(NamedTuple):
 
 
 class Window(Frozen, frozen=True):
-    """Turns `length` samples of the `channels` into one count for each of `units`.
+    """A `Front` that turns `length` samples of the `channels` into one count for each of `units`.
 
     Samples 0, `stride`, 2 `stride` and so on are *read*, and the others are passed over. The first `lead_in` of those
     only fill the delay lines. Count k is the number of later ones at which unit k fires, up to the most that the
@@ -39,6 +41,9 @@ class Window(Frozen, frozen=True):
         clock: The column in which a gap shows that samples are missing, likewise.
         period: The time from one sample to the next in training, in that clock's units.
     """
+
+    kind: ClassVar[FrontKind] = "scan"
+    nouns: ClassVar[Nouns] = Nouns(example="window", point="sample", column="channel", feature="count")
 
     length: int
     channels: tuple[Field, ...]
@@ -80,6 +85,24 @@ class Window(Frozen, frozen=True):
         for unit in self.units:
             require(unit.binary, "a sliding unit needs weights of +1 or -1 and a whole threshold")
             require(all(0 <= tap < len(self.taps) for tap in unit.inputs), "a sliding unit reads a missing tap")
+
+    @property
+    def columns(self) -> tuple[Field, ...]:
+        return self.channels
+
+    def require_features(self, encoder: Encoder) -> None:
+        require(len(encoder.fields) == len(self.units), "a window needs one field for each sliding unit's count")
+        require(all(f.kind == "integer" and not f.signed for f in encoder.fields), "a count is an unsigned integer")
+
+    def column_tests(self, encoder: Encoder) -> Counter[int]:
+        """Those on a channel's step count too."""
+        channels = [*range(len(self.channels)), *(step.channel for step in self.steps)]
+        return Counter(channels[bit.field] for bit in self.bits)
+
+    def summary(self) -> dict[str, Any]:
+        sizes = {"length": self.length, "stride": self.stride, "lead_in": self.lead_in}
+        sizes |= {"sliding_units": len(self.units), "tests": len(self.bits)}
+        return {**sizes, "clock": self.clock, "period": self.period}
 
     @property
     def counted(self) -> int:

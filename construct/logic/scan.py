@@ -1,0 +1,82 @@
+"""The plan of a scan's model: a window's counters, and then voting logic that reads their flags."""
+
+from collections import Counter, defaultdict
+from functools import cached_property
+from typing import cast
+
+from ..model import Bit, Encoder, Window
+from ..support.errors import InputError
+from .row import LutCount, Plan
+from .window import Flag, WindowPlan, plan_window
+
+_HANDSHAKE_LUTS = 4  # x_ready, y_valid, whether a sample is taken, and whether an answer must wait
+_HANDSHAKE_REGISTERS = 2  # whether the counts are complete, and whether an answer is waiting
+
+
+def count_flags(window: Window, encoder: Encoder) -> list[Flag]:
+    """The flags from which a signal's encoder makes its tests, less those that no window can change.
+
+    A unit whose cuts lie nearer to the most that it can fire than to none has its misses counted, which takes a
+    shorter shift register.
+    """
+    cuts = defaultdict[int, set[int]](set)
+    for bit in encoder.bits:
+        if bit.test == "analogue":
+            raise InputError("a circuit can only test a sliding unit's count, and this model adds one up whole")
+        most = min(window.counted, encoder.fields[bit.field].high)
+        cuts[bit.field].update(cut for cut in (bit.value, bit.value + (bit.test == "==")) if 0 < cut <= most)
+    flags = []
+    for unit, own in cuts.items():
+        mirror = bool(own) and window.counted + 1 - max(own) < min(own)
+        flags += [Flag(unit, cut).mirrored(window) if mirror else Flag(unit, cut) for cut in own]
+    return sorted(flags)
+
+
+class ScanPlan(Plan):
+    """Its `net` and `luts` are the voting logic, whose first inputs are the `flags` that `window` puts out."""
+
+    parts = "encoder", "steps", "sliding", "counters", "control", "units", "counting", "decision"
+
+    @property
+    def scan(self) -> Window:
+        return cast(Window, self.model.front)
+
+    @cached_property
+    def flags(self) -> list[Flag]:
+        return count_flags(self.scan, self.model.encoder)
+
+    def _input_width(self) -> int:
+        return len(self.flags)
+
+    def _encode(self, bitwise: bool) -> list[int]:
+        net, literals = self.net, dict(zip(self.flags, self.net.inputs, strict=False))
+        literals |= {flag.mirrored(self.scan): literal ^ 1 for flag, literal in literals.items()}
+
+        def test(bit: Bit) -> int:
+            net.part, net.unit = "counters", bit.field
+            reaches, passes = (literals.get(Flag(bit.field, cut), int(cut == 0)) for cut in (bit.value, bit.value + 1))
+            return net.all_of([reaches, passes ^ 1]) if bit.test == "==" else reaches
+
+        return list(map(test, self.model.encoder.bits))
+
+    @cached_property
+    def window(self) -> WindowPlan:
+        """The logic from the samples to those of the `flags` that the LUTs read."""
+        read = {literal >> 1 for literal in self.luts.outputs}.union(*(g.inputs for g in self.luts.gates.values()))
+        flags = [flag for node, flag in enumerate(self.flags, 1) if node in read]
+        return plan_window(self.scan, flags, self.net.lut_size)
+
+    @property
+    def depth(self) -> int:
+        return max(self.luts.depth, self.window.luts.depth)
+
+    @property
+    def lut_count(self) -> LutCount:
+        """On the stream interface, with its handshake."""
+        parts = Counter[str](gate.part for luts in (self.window.luts, self.luts) for gate in luts.gates.values())
+        parts["control"] += _HANDSHAKE_LUTS + len(self.outputs)  # a multiplexer a bit, for an answer that waits
+        return LutCount(*(parts[part] for part in LutCount._fields))
+
+    @property
+    def registers(self) -> int:
+        return len(self.window.states) + _HANDSHAKE_REGISTERS + len(self.outputs)

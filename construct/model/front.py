@@ -1,0 +1,50 @@
+"""A model's front: how an example reaches the circuit, and what the encoder reads of it.
+
+An *example* is what gets one answer. It arrives as `length` *points*, each of which has a value for every column. The
+front turns it into the *features* that the encoder tests.
+
+| Kind | Example | Point | Features |
+| --- | --- | --- | --- |
+| `Row` | A table's row | The whole row | Its columns |
+| `Window`, a scan | A stretch of a signal | One sample | The counts of its sliding units |
+
+Each later layer has a module for each kind, and finds it in one table by `Front.kind`.
+"""
+
+from collections import Counter
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
+
+from .parts import Encoder, Field
+
+FrontKind = Literal["row", "scan"]
+
+
+class Nouns(NamedTuple):
+    """What messages and pages call the parts of a front."""
+
+    example: str
+    point: str
+    column: str
+    feature: str
+
+
+class Front(Protocol):
+    kind: ClassVar[FrontKind]
+    nouns: ClassVar[Nouns]
+
+    @property
+    def columns(self) -> tuple[Field, ...]:
+        """The fields of one point, as the port carries them."""
+
+    @property
+    def length(self) -> int:
+        """The points in one example."""
+
+    def require_features(self, encoder: Encoder) -> None:
+        """Raise `InputError` unless the encoder's fields are this front's features."""
+
+    def column_tests(self, encoder: Encoder) -> Counter[int]:
+        """How many tests read each of the `columns`."""
+
+    def summary(self) -> dict[str, Any] | None:
+        """What `info --json` gives under ``window``."""
