@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .table_options import column_options, share, table_options
+from .table_options import accuracy_share, column_options, table_options
 
 _PATH = click.Path(path_type=Path)
 
@@ -44,7 +44,7 @@ def _axis(name: str, metavar: str, text: str) -> Any:
     help="How far to measure the Pareto-optimal designs.  [default: synthesise; route with --min-mhz]",
 )
 @click.option("--every-point", is_flag=True, default=None, help="Measure every design that far, not only those.")
-@click.option("--min-accuracy", metavar="95%", callback=share, help="Pick the smallest point this accurate.")
+@click.option("--min-accuracy", metavar="95%", callback=accuracy_share, help="Pick the smallest point this accurate.")
 @click.option("--max-luts", type=int, metavar="N", help="Pick a point no larger.")
 @click.option("--max-latency", type=int, metavar="CLOCKS", help="Pick a point no slower, and pipeline within it.")
 @click.option("--min-mhz", type=float, metavar="MHZ", help="Pick a point that routes this fast, and find its stages.")

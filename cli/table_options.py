@@ -36,7 +36,13 @@ def share(ctx: click.Context, param: click.Parameter, text: str | None) -> float
         number = float(text.removesuffix("%"))
     except ValueError:
         raise click.BadParameter("write a percentage or a share, such as 95% or 0.95") from None
-    return number / 100 if text.endswith("%") or number > 1 else number
+    return number / 100 if text.endswith("%") else number
+
+
+def accuracy_share(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
+    """As `share`, but 95 is 95%."""
+    number = share(ctx, param, text)
+    return number / 100 if number and number > 1 else number
 
 
 field_option = click.option(

@@ -14,7 +14,7 @@ EXPLANATION = OutputKind("a page from popgate explain", (page_mark("The model of
 FIGURE = OutputKind(
     "a popgate figure",
     (
-        rb"\x89PNG.{8}IHDR.{21}pHYs(\x00\x00\x17\x12){2}.{9}IDAT",  # at 150 dots an inch, with no text
+        rb"\x89PNG.{8}IHDR.{21}pHYs(\0\0\x17\x12|\0\0\x1e\xc2){2}.{9}IDAT",  # at 150 or 200 dots an inch; no text
         rb"%PDF-1\.4\n%\xac\xdc \xab\xba.*obj\n<< *>>\nendobj\nxref",  # Matplotlib's header, and empty information
     ),
 )

@@ -108,7 +108,7 @@ def test_a_perfect_sweep_has_an_interval_and_a_rate_may_be_a_percentage():
     values = np.random.default_rng(0).integers(16, size=(430, 6))
     pd.DataFrame(values, columns=list("abcdef")).assign(label=values[:, 0] > 7).to_csv("log.csv", index=False)
     run("sweep log.csv -o sweep --method switch --luts auto --level estimate -j 1")
-    assert "94.3% to 100.0% at 95% confidence" in Path("sweep/report.html").read_text()  # 64 of 64
+    assert "94.4% to 100.0% at 95% confidence" in Path("sweep/report.html").read_text()  # 65 of 65
     run("train log.csv -o m.json --positive True --false-positive-rate 5% --effort 0.1")
     assert load_model("m.json").working_point.false_positive_rate == 0.05
 

@@ -31,6 +31,7 @@ def test_scikit_learns_checks(method):
 
 def test_every_training_option_is_a_parameter():
     defaults = dataclasses.asdict(TrainOptions()) | {"lut_size": None}  # unset, which scikit-learn must see as None
+    del defaults["score_format"]  # which `like` sets
     assert defaults.items() <= PopgateClassifier().get_params().items()
     with pytest.raises(InputError, match="arch must be one of"):
         PopgateClassifier(arch="ring").fit([[0], [1]], [0, 1])

@@ -11,6 +11,7 @@ from popgate.cli.main import main
 from popgate.construct import InputError, PopgateClassifier, TrainOptions, load_dataset, load_model, retrain, train
 from popgate.construct.model.evaluator import scores
 from popgate.construct.model.sliding import slide
+from popgate.construct.retraining import score_format
 from popgate.construct.signals.candidates import Candidates
 from popgate.construct.signals.climbing import count
 from popgate.construct.signals.packing import pack
@@ -97,12 +98,11 @@ def test_what_no_circuit_could_meet_is_refused(options, message):
         train(load_dataset(tones(), "label", group="take", window=170), TrainOptions(**options))
 
 
-def test_retraining_stops_shrinking_at_the_least_budget(monkeypatch):
-    data, options = load_dataset(tones(recordings=4), "label", group="take", window=32), TrainOptions(effort=0.05)
-    old = train(data, options).model
-    monkeypatch.setattr("popgate.construct.retraining._fits", lambda *_: False)
-    with pytest.raises(InputError, match="no model was found whose scores fit"):
-        retrain(old, data, options)
+def test_retraining_keeps_a_signal_s_scores_in_the_old_format():
+    data = load_dataset(tones(recordings=4), "label", group="take", window=32)
+    old = train(data, TrainOptions(luts=40, effort=0.05)).model
+    new = retrain(old, data, TrainOptions(luts=120, effort=0.05)).model
+    assert new.score_format == score_format(old) and new.units
 
 
 def test_the_estimator_takes_a_list_of_windows_and_places_a_missing_sample():

@@ -25,9 +25,8 @@ QUICK = TrainOptions(effort=0.2)
 
 @pytest.fixture(scope="module")
 def digits():
-    """The rows come writer by writer, and would be cross-validated as a log, at five times the work."""
-    fit, held = make_dataset(*load_digits(return_X_y=True)).split(0.25, seed=1)
-    return replace(fit, blocks=None).with_blocks(ordered=False), held
+    """The rows come writer by writer, and would also be cross-validated as a log."""
+    return make_dataset(*load_digits(return_X_y=True)).with_blocks(ordered=False).split(0.25, seed=1)
 
 
 def table(ports, targets, width=8):
@@ -78,7 +77,7 @@ def test_the_robust_loss_gives_up_hopeless_rows_only_where_many_are():
 def test_the_pixels_of_a_unit_lie_together(digits):
     def spread(shape):
         fit = replace(digits[0], fields=tuple(Field(f"x{k}", "integer", 5) for k in range(64)))
-        model = train(fit, replace(QUICK, luts=200, shape=shape)).model
+        model = grow_votes(fit, replace(QUICK, luts=200, shape=shape), Settings(short_table=0)).model  # wide units
         pixels = [[model.encoder.bits[bit].field for bit in unit.inputs] for unit in model.units]
         return np.mean([np.var(np.divmod(each, 8), axis=1).sum() for each in pixels if len(each) > 2])
 
