@@ -11,7 +11,7 @@ from ..construct.model.file import model_id
 from ..construct.support.errors import CheckFailed, InputError
 from ..construct.support.files import OutputKind, StrPath, guard_outputs, write_files
 from .board import Board, find_board
-from .fitting import Fitter, capacity, load, option, shortage
+from .fitting import Fitter, capacity, load, shortage
 from .protocol import DEFAULT_BAUD
 from .report import Build, Column
 from .toolchain import Toolchain, Usage, bitstream_suffix, require_tools
@@ -61,8 +61,8 @@ def outputs(board: Board, folder: StrPath) -> Outputs:
 
 
 def _route(board: Board, system: System, tools: Toolchain, near: bool) -> tuple[Usage, float]:
-    design = f"with {option(system)} the model"
-    log.info("Synthesising for the %s, with %s", board.name, option(system))
+    design = f"with {system.options.pace_option} the model"
+    log.info("Synthesising for the %s, with %s", board.name, system.options.pace_option)
     tools.synthesise()
     if near and load(board, usage := tools.count()) > 1:
         raise _NoRoom(f"{design} does not fit the {board.name}: it needs {shortage(board, usage)}")
@@ -151,7 +151,7 @@ def build(
             deeper = fitter.deeper(system, error.rate)
             deeper = deeper if deeper and fitter.may_fit(deeper) else None
             if (following := None if told else deeper or next(choices, None)) is None:
-                advice = option(deeper) if deeper else "another number of --lanes, or a smaller model"
+                advice = deeper.options.pace_option if deeper else "another number of --lanes, or a smaller model"
                 raise CheckFailed(f"{error}; try {advice}") from error
             log.info("Trying again, since %s", error)
         system = following

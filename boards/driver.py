@@ -27,7 +27,7 @@ from .protocol import (
     short_id,
     unframe,
 )
-from .rows import RowFormat
+from .rows import row_format
 
 TIMEOUT = 2.0
 
@@ -90,8 +90,8 @@ class Driver:
     """Talks to a board that holds `model`, and refuses any other. `timeout` is the longest silence, in seconds."""
 
     def __init__(self, line: Line, model: Model, timeout: float = TIMEOUT) -> None:
-        self._line, self._timeout, self._noun = line, timeout, "window" if model.window else "row"
-        self._rows, self._id, self._answer_bytes = RowFormat(model), short_id(model), answer_bytes(len(model.classes))
+        self._line, self._timeout, self._noun = line, timeout, model.front.nouns.example
+        self._rows, self._id, self._answer_bytes = row_format(model), short_id(model), answer_bytes(len(model.classes))
         self._tags, self._partial_frame, self._bytes_heard = cycle(range(QUERY)), b"", 0
         self._period = self._identify("does not answer").period
 

@@ -11,7 +11,6 @@ from ..construct.logic.plan import estimate_luts
 from ..construct.logic.row import Plan
 from ..construct.model import Model
 from ..construct.support.errors import CheckFailed
-from ..hdl.area import design_area
 from ..hdl.design import Design
 from .board import Board
 from .toolchain import Usage
@@ -43,14 +42,14 @@ def core_usage(design: Design, extra_registers: int = 0) -> Usage:
 
     A LUT has room for one register, and on iCE40 only if nothing else reads the LUT.
     """
-    luts, registers, block_rams, _ = design_area(design)
+    luts, registers, block_rams, _ = design.area
     if (family := design.options.target) in _FED_BY_A_LUT:
-        schedule = design.schedule
+        schedule = design.datapath.schedule
         sources = [register.source for register in schedule.flip_flops]
-        sharing = {lut.name for lut in schedule.luts}.intersection(sources)
+        sharing = {lut.wire for lut in schedule.luts}.intersection(sources)
         if family == "ice40":
             readers = Counter([*sources, *schedule.outputs, *(wire for lut in schedule.luts for wire in lut.inputs)])
-            sharing = {name for name in sharing if readers[name] == 1}
+            sharing = {wire for wire in sharing if readers[wire] == 1}
         luts += len(sources) - len(sharing) + round(_ALONE * (registers - len(sources))) + extra_registers
     return Usage(luts, registers + extra_registers, block_rams)
 
@@ -81,10 +80,6 @@ def shortage(board: Board, usage: Usage) -> str:
     )
 
 
-def option(system: System) -> str:
-    return f"--lanes {system.options.lanes}" if system.options.lanes else f"--pipeline {system.options.pipeline}"
-
-
 def _may_be_smaller(new: System, old: System) -> bool:
     return new.options.lanes != old.options.lanes or new.options.pipeline < old.options.pipeline
 
@@ -100,12 +95,12 @@ class Fitter:
 
     @cached_property
     def _plan(self) -> Plan:
-        return self._system(0, 0).core.plan
+        return self._system(0, 0).core.datapath.plan
 
     def system(self, pipeline: int = 0, lanes: int = 0) -> System:
         system = self._system(pipeline, lanes)
-        if not lanes:
-            system.core.plan = self._plan  # it takes seconds, and does not depend on the stages
+        if system.core.datapath.pipelined:
+            system.core.datapath.plan = self._plan  # it takes seconds, and does not depend on the stages
         return system
 
     def load(self, system: System) -> float:
@@ -122,7 +117,7 @@ class Fitter:
 
     def _folded(self) -> System | None:
         """The fewest lanes that come near the pace of the best, among those with room to spare if there are any."""
-        if self._model.window:
+        if not self._system(0, 0).core.front.foldable:
             return None
         systems = [system for lanes in _LANES if self.may_fit(system := self.system(lanes=lanes))]
         roomy = [system for system in systems if self.load(system) <= LIKELY]
@@ -143,15 +138,15 @@ class Fitter:
 
     def deeper(self, system: System, rate: float) -> System | None:
         """More stages for a system that only reached `rate` hertz, if it can take any."""
-        stages = system.options.pipeline
-        if system.options.lanes or stages >= system.core.luts.depth:
+        stages, datapath = system.options.pipeline, system.core.datapath
+        if not datapath.pipelined or stages >= datapath.luts.depth:
             return None
-        return self.system(pipeline=min(int(max(stages, 1) * 1.15 * system.clock / rate) + 1, system.core.luts.depth))
+        return self.system(pipeline=min(int(max(stages, 1) * 1.15 * system.clock / rate) + 1, datapath.luts.depth))
 
     def too_large(self, problem: str, tried: list[System]) -> CheckFailed:
         """The error for a design that does not fit, with the option that would."""
         if other := next((new for new in self.choices() if all(_may_be_smaller(new, old) for old in tried)), None):
-            return CheckFailed(f"{problem}; {option(other)} should fit")
+            return CheckFailed(f"{problem}; {other.options.pace_option} should fit")
         share = min(0.7 / self.load(self._unrolled()), 0.8)
         budget = int(float(f"{estimate_luts(self._model, 4).total * share:.2g}"))
         return CheckFailed(
@@ -160,7 +155,8 @@ class Fitter:
 
     def refuse(self, system: System | None = None) -> CheckFailed:
         system = system or self._unrolled()
-        needs = shortage(self._board, estimate(self._board, system))
+        option, needs = system.options.pace_option, shortage(self._board, estimate(self._board, system))
         return self.too_large(
-            f"with {option(system)} the model does not fit the {self._board.name}: it needs about {needs}", [system]
+            f"with {option} the model does not fit the {self._board.name}: it needs about {needs}",
+            [system],
         )

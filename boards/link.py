@@ -60,12 +60,12 @@ class Responder(wiring.Component):
     """Serves one request at a time, at a symbol a clock.
 
     A row's bytes go to the core on ``beats`` as they come, before their CRC is known. A row that is cut short is
-    closed with ``last``, and the answer to a bad frame is taken and dropped, so no fault outlives its frame. A
-    `signal`'s row is a window, and its core gives no answer to one that is cut short.
+    closed with ``last``, and the answer to a bad frame is taken and dropped, so no fault outlives its frame. Unless
+    the core `answers_short`, it gives no answer to a row that is cut short.
     """
 
-    def __init__(self, row_bytes: int, answer_bytes: int, identity: Identity, signal: bool = False) -> None:
-        self.signal = signal
+    def __init__(self, row_bytes: int, answer_bytes: int, identity: Identity, answers_short: bool = True) -> None:
+        self.answers_short = answers_short
         self.row_bytes, self.answer_bytes, self.identity = row_bytes, answer_bytes, identity.pack()
         symbols = stream.Signature(_SYMBOL)
         core = {"beats": Out(stream.Signature(_BEAT)), "answers": In(stream.Signature(8 * answer_bytes))}
@@ -125,7 +125,7 @@ class Responder(wiring.Component):
                 count(octet, "CRC", CRC_BYTES)
                 with m.If(end):
                     m.next = "ANSWER"
-                if self.signal:  # in the place of a window's last byte, the frame's end completes it
+                if not self.answers_short:  # in the place of a row's last byte, the frame's end completes it
                     with m.If(end & (remaining != 0)):
                         m.next = "START"
             with m.State("CRC"):

@@ -53,12 +53,11 @@ def boards_for(target: Target) -> list[Board]:
 
 def _live_inputs(design: Design) -> dict[str, list[bool]]:
     """For each input but the clock, which of its bits need a register. A plain row has bits that no cell reads."""
-    schedule, ports = design.schedule, design.manifest.ports
+    ports, datapath = design.manifest.ports, design.datapath
     live = {name: [True] * width for name, direction, width in ports if direction == "input" and name != "clk"}
-    if "x" in live:
-        read = {wire for lut in schedule.luts for wire in lut.inputs}
-        read.update(schedule.outputs, (register.source for register in schedule.flip_flops))
-        live["x"] = [f"x{index}" in read for index in range(len(live["x"]))]
+    if "x" in live and datapath.keeps_luts:
+        read = datapath.schedule.bus_bits
+        live["x"] = [index in read for index in range(len(live["x"]))]
     return live
 
 
@@ -179,16 +178,13 @@ def meet_clock(model: Any, options: HardwareOptions, mhz: float) -> Timing:
         raise InputError(f"a clock rate must be above 0 MHz, not {mhz!r}")
     boards_for(options.target)
     model = as_model(model)
-    options = Design(model, options).options
-    if options.lanes or options.pipeline or options.levels_per_stage:
-        timing = route_core(model, options)
-        advice = "leave out " + (
-            "--lanes" if options.lanes else "--pipeline" if options.pipeline else "--levels-per-stage"
-        )
-        advice += " to search for the stages"
+    design = Design(model, options)
+    options = design.options
+    if options.pace_option != HardwareOptions().pace_option:
+        timing, advice = route_core(model, options), f"leave out {options.pace_option} to search for the stages"
     else:
-        search = StageSearch(options, Design(model, options).luts.depth, mhz)
-        timing = _search(search, lambda stages: route_core(model, replace(options, pipeline=stages)), not model.window)
+        search, foldable = StageSearch(options, design.datapath.luts.depth, mhz), design.front.foldable
+        timing = _search(search, lambda stages: route_core(model, replace(options, pipeline=stages)), foldable)
         advice = f"that is the best found, with {plural(timing.options.pipeline, 'stage')}, so lower --mhz"
     if timing.mhz is None:
         raise CheckFailed(f"nextpnr does not time this core's block RAM on the {timing.device}; leave out --mhz")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from amaranth import Module
 
 from ..construct.support.errors import InputError
+from ..hdl.datapaths import DATAPATHS
 from ..hdl.options import SYNTHESIS, HardwareOptions
 from ..hdl.tools import run_tool, run_yosys
 from .board import Board, Family
@@ -90,7 +91,7 @@ def _synthesis_options(board: Board, core: HardwareOptions) -> list[str]:
     if board.family != "gowin":
         return SYNTHESIS[board.family].split()[1:]
     # nextpnr does not time paths through Gowin's adders and writable memories, so they are made of LUTs instead.
-    return ["-nowidelut", "-noalu", "-nolutram", *([] if core.lanes else ["-nobram"])]
+    return ["-nowidelut", "-noalu", "-nolutram", *(["-nobram"] if DATAPATHS[core.datapath].pipelined else [])]
 
 
 def _for_himbaechel(arguments: Sequence[str]) -> list[str]:

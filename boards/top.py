@@ -27,7 +27,7 @@ from .protocol import (
     longest_frame,
     short_id,
 )
-from .rows import RowFormat
+from .rows import row_format
 from .uart import Receiver, Transmitter, clocks_per_bit
 
 TOP = "popgate_top"
@@ -50,7 +50,7 @@ class System:
     ) -> None:
         self.model, self.clock, self.baud = model, clock, baud
         self.divisor = clocks_per_bit(clock, baud)
-        self.rows = RowFormat(model)
+        self.rows = row_format(model)
         self.options = HardwareOptions(interface="axis", bus_width=8, target=target, pipeline=pipeline, lanes=lanes)
         self.core = Design(self.rows.narrowed, self.options)
         self.answer_bytes = answer_bytes(len(model.classes))
@@ -71,7 +71,7 @@ class System:
         m = Module()
         m.domains.sync = domain = ClockDomain()
         m.submodules.system = top = Top(self)
-        return convert(m, TOP, [domain.clk, domain.rst, top.rx, top.tx, top.led], self.options, clocked=True)
+        return convert(m, TOP, [domain.clk, domain.rst, top.rx, top.tx, top.led], self.options)
 
 
 class Top(wiring.Component):
@@ -101,7 +101,7 @@ class Top(wiring.Component):
         m.submodules.queue = queue = SyncFIFOBuffered(width=8, depth=system.queue_depth + 1)
         m.submodules.unescaper = unescaper = Unescaper()
         m.submodules.responder = responder = Responder(
-            system.rows.size, system.answer_bytes, identity, bool(system.model.window)
+            system.rows.size, system.answer_bytes, identity, system.core.front.answers_short
         )
         self._core(m, responder)
         m.submodules.escaper = escaper = Escaper()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ..construct.support.wording import shell_command
-from .hardware_options import hardware_options, refuse_plain_signal
+from .hardware_options import hardware_options, refuse_other_interface
 
 if TYPE_CHECKING:
     from ..hdl import HardwareOptions
@@ -26,7 +26,7 @@ def export(model: Path, output: Path, hardware: HardwareOptions, mhz: float | No
     from .text.export import clock_line, folding_lines, size_lines
 
     loaded, timing = construct.load_model(model), None
-    refuse_plain_signal(loaded)
+    refuse_other_interface(loaded)
     export_paths(output, hardware.name)  # refuses before the long work
     if mhz is not None:
         from ..boards.timing import meet_clock

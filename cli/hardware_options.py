@@ -26,6 +26,11 @@ _OPTIONS = {
     "lanes": click.option(
         "--lanes", type=int, metavar="N", help="Fold onto N XNOR-popcount lanes, with the weights in block RAM."
     ),
+    "style": click.option(
+        "--style",
+        type=click.Choice(["mapped", "rtl"]),
+        help="LUTs that synthesis keeps, or readable RTL for it to map.  [default: mapped]",
+    ),
     "target": click.option(
         "--target",
         type=click.Choice(["generic", "xc7", "ice40", "ecp5", "gowin"]),
@@ -65,7 +70,10 @@ def hardware_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return with_hardware
 
 
-def refuse_plain_signal(model: "Model") -> None:
-    """For a signal, `HardwareOptions` takes its default interface to mean a stream. Asking for it is another matter."""
-    if model.window and click.get_current_context().params["interface"] == "plain":
-        raise InputError("a signal's core takes samples one by one, so it needs a handshake; use --interface stream")
+def refuse_other_interface(model: "Model") -> None:
+    """`Design` replaces a default interface that cannot carry the model's front. Asking for one is another matter."""
+    from ..hdl.fronts import FRONTS
+
+    usable, point = FRONTS[model.front.kind].interfaces, model.front.nouns.point
+    if click.get_current_context().params["interface"] not in (None, *usable):
+        raise InputError(f"this core takes {point}s one by one, so it needs a handshake; use --interface {usable[0]}")

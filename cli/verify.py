@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .hardware_options import hardware_options, refuse_plain_signal
+from .hardware_options import hardware_options, refuse_other_interface
 from .table_options import table_options
 
 if TYPE_CHECKING:
@@ -47,6 +47,6 @@ def verify(model: Path, data: Path | None, hardware: HardwareOptions, table: Tab
 
     guard_outputs([checks["waveform"]], WAVEFORM, [model, data], needed=False)
     loaded = construct.load_model(model)
-    refuse_plain_signal(loaded)
+    refuse_other_interface(loaded)
     ports = None if data is None else construct.to_ports(loaded, data, table, every_row=False)
     click.echo(sim.verify(loaded, ports, hardware, **checks))

@@ -1,5 +1,3 @@
-from .area import Area as Area
-from .area import estimate_area as estimate_area
 from .components import Cascade as Cascade
 from .components import InputEncoder as InputEncoder
 from .components import SingleLayer as SingleLayer
@@ -7,8 +5,10 @@ from .components import ThresholdUnit as ThresholdUnit
 from .components import Tree as Tree
 from .core import Core as Core
 from .design import Design as Design
+from .design import estimate_area as estimate_area
 from .exporting.folder import export as export
 from .exporting.folder import verilog as verilog
+from .interfaces.area import Area as Area
 from .manifest import Manifest as Manifest
 from .manifest import load_manifest as load_manifest
 from .options import SYNTHESIS as SYNTHESIS

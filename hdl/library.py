@@ -7,8 +7,20 @@ from typing import Any
 
 import jinja2
 
+from ..construct.model import FrontKind
 from ..construct.support.wording import percent
 from .options import HardwareOptions
+
+_UNSAFE = re.compile(
+    r"""[^ -~]|[\\`"]|(?<=[/(])\*|(?<=[*/])/|(?<=\*)\)"""
+    r"""|v(?=erilator)|s(?=yn(?:thesis|opsys))|p(?=ragma)|t(?=ranslate.o)""",
+    re.IGNORECASE,
+)
+
+
+def inert(text: str) -> str:
+    """Users' text as printable ASCII that cannot end a string or a comment, continue a line or address a tool."""
+    return _UNSAFE.sub(lambda match: f"<U+{ord(match[0]):04X}>", text)
 
 
 def _markdown(text: str) -> str:
@@ -16,9 +28,9 @@ def _markdown(text: str) -> str:
 
 
 @cache
-def _templates() -> jinja2.Environment:
+def _templates(folder: Path) -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=jinja2.FileSystemLoader(folder),
         trim_blocks=True,
         keep_trailing_newline=True,
         undefined=jinja2.StrictUndefined,
@@ -29,8 +41,14 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-def render(template: str, options: HardwareOptions, **values: Any) -> str:
-    return _templates().get_template(template).render(name=options.name, options=options, **values)
+def template(folder: Path, name: str, kind: str) -> jinja2.Template:
+    """A kind's own version of a template, in a folder of the kind's name, or else the one that it would extend."""
+    return _templates(folder).select_template([f"{kind}/{name}", name])
+
+
+def render(name: str, options: HardwareOptions, front: FrontKind = "row", /, **values: Any) -> str:
+    chosen = template(Path(__file__).with_name("templates"), name, front)
+    return chosen.render(name=options.name, options=options, **values)
 
 
 @cache
@@ -38,9 +56,3 @@ def lut_files(options: HardwareOptions, size: int) -> dict[str, str]:
     """The module ``NAME__lutN``, which is one LUT that synthesis keeps whole, and what it needs, by file name."""
     files = {f"{options.name}__lut{size}.v": render("lut.v", options, size=size)}
     return files | ({f"{options.name}__keep.v": render("keep.v", options)} if options.target == "generic" else {})
-
-
-@cache
-def state_files(options: HardwareOptions) -> dict[str, str]:
-    """The module ``NAME__state``, which is one flip-flop with an enable and a synchronous clear, by file name."""
-    return {f"{options.name}__state.v": render("state.v", options)}

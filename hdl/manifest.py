@@ -1,11 +1,11 @@
 """What a host or a test bench must know about an exported core."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
-from ..construct.model import MAX_FIELD_WIDTH
+from ..construct.model import MAX_FIELD_WIDTH, FrontKind
 from ..construct.model.scan import MAX_WINDOW
 from ..construct.support.errors import InputError
 from ..construct.support.files import StrPath
@@ -13,12 +13,12 @@ from ..construct.support.records import RecordFormat
 from .options import HardwareOptions
 
 FORMAT = "popgate-design"
-VERSION = 2
-"""Version 2 only adds keys that have defaults, so version 1 reads as it is."""
+VERSION = 3
+"""Each version only adds keys that have defaults, so older ones read as they are."""
 
 WORD_BITS, WORD_BYTES = 32, 4
 """The size of a register."""
-MAPPED_CLOCKS = 2
+REGISTER_CLOCKS = 2
 """What registers add to a pipeline's latency: the row is stored first, and the answer last."""
 _SMALLEST_PAGE = 64  # words; with room to spare, so that a model with a few more classes has the same map
 
@@ -27,12 +27,26 @@ Port = tuple[str, Literal["input", "output"], int]
 """A name, a direction and a width."""
 
 
-def register_map(options: HardwareOptions, words: int, classes: int, signal: bool = False) -> dict[str, int]:
+class Intake(NamedTuple):
+    """What a kind of front adds to a core's interface: clocks of latency, and registers."""
+
+    clocks: int
+    registers: tuple[str, ...]
+
+
+INTAKES: dict[FrontKind, Intake] = {"row": Intake(0, ()), "scan": Intake(1, ("restart",))}
+_SCAN_KEYS = "window", "stride", "lead_in"
+
+
+def register_map(options: HardwareOptions, words: int, classes: int, front: FrontKind) -> dict[str, int]:
     """Each register's offset in bytes. The controls, the scores and the row each begin a page of 2**n words."""
+    if not options.memory_mapped:
+        return {}
     page = WORD_BYTES << (max(words, classes, _SMALLEST_PAGE) - 1).bit_length()
-    controls = ["id", "status", "answer", "interrupt"] + ["threshold"] * options.threshold_port + ["restart"] * signal
+    threshold = ["threshold"] if options.threshold_port else []
+    controls = ["id", "status", "answer", "interrupt", *threshold, *INTAKES[front].registers]
     offsets = {name: WORD_BYTES * index for index, name in enumerate(controls)}
-    return offsets | ({"scores": page} if options.scores else {}) | {"row": 2 * page} if options.mapped else {}
+    return offsets | ({"scores": page} if options.scores else {}) | {"row": 2 * page}
 
 
 class Input(Struct, frozen=True, forbid_unknown_fields=True):
@@ -58,7 +72,7 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
         score_width: Bits in each class's score, or 0 if scores are not put out. Class 0 is in the lowest bits.
         score_offset: Add this to a score, read as unsigned, to get the model's.
         threshold_width: Bits in the signed input ``threshold``, or 0 if there is none.
-        logic_id: A hash of the LUTs and registers, by which a check knows that it can find its way inside.
+        logic_id: Stands for the logic inside, so that a check knows whether it can find its way there.
         positive: The class that the threshold is about. It is also the threshold at which the core is the model.
         tkeep: Whether AXI4-Stream has TKEEP and an answer of 2**n bytes, as it has had since version 2.
         registers: The offset in bytes of each register, on AXI4-Lite and Wishbone.
@@ -97,7 +111,7 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
             raise InputError("its threshold width contradicts its options")
         if not (self.options.lanes or self.options.levels_per_stage) and self.stages != self.options.pipeline:
             raise InputError("its latency contradicts its options")
-        if self.registers != register_map(self.options, self.beats, len(self.classes), bool(self.window)):
+        if self.registers != register_map(self.options, self.beats, len(self.classes), self.front):
             raise InputError("its registers contradict its options")
 
     @property
@@ -110,9 +124,13 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
         return int(self.model_id[:8], 16)
 
     @property
+    def front(self) -> FrontKind:
+        return "scan" if self.window else "row"
+
+    @property
     def stages(self) -> int:
-        """The pipeline stages in an unrolled core's logic. A signal's counters take one more clock."""
-        return self.latency - MAPPED_CLOCKS * self.options.mapped - bool(self.window)
+        """Those of a pipeline's voting logic."""
+        return self.latency - INTAKES[self.front].clocks - (REGISTER_CLOCKS if self.options.memory_mapped else 0)
 
     @property
     def samples(self) -> int:
@@ -136,6 +154,11 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def beats(self) -> int:
         return -(-self.width // self.beat_width)
+
+    @property
+    def loads(self) -> int:
+        """The parts of a row that can be stored apart: its beats, or on a register bus its bytes."""
+        return self.beats * WORD_BYTES if self.options.memory_mapped else self.beats
 
     @property
     def y_width(self) -> int:
@@ -190,15 +213,14 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
             handshake = int(self.options.interface == "stream")
             inputs.update(x=self.width, x_valid=handshake, y_ready=handshake)
             outputs = {"x_ready": handshake, "y": self.y_width, "scores": self.scores_width, "y_valid": handshake}
-        inputs["threshold"] = 0 if self.options.mapped else self.threshold_width
+        inputs["threshold"] = 0 if self.options.memory_mapped else self.threshold_width
         return [(name, "input", width) for name, width in inputs.items() if width] + [
             (name, "output", width) for name, width in outputs.items() if width
         ]
 
 
 def manifest_bytes(manifest: Manifest) -> bytes:
-    unused = () if manifest.window else ("window", "stride", "lead_in")
-    facts = {key: value for key, value in msgspec.structs.asdict(manifest).items() if key not in unused}
+    facts = {key: value for key, value in msgspec.structs.asdict(manifest).items() if value or key not in _SCAN_KEYS}
     return msgspec.json.format(msgspec.json.encode(facts), indent=1) + b"\n"
 
 

@@ -9,6 +9,8 @@ from ..construct.support.errors import InputError
 
 Interface = Literal["plain", "stream", "axis", "axi-lite", "wishbone"]
 Target = Literal["generic", "xc7", "ice40", "ecp5", "gowin"]
+Style = Literal["mapped", "rtl"]
+DatapathKind = Literal["mapped", "rtl", "engine"]
 Reset = Literal["high", "low"]
 
 SYNTHESIS: dict[Target, str] = {
@@ -27,7 +29,7 @@ MAX_BUS_WIDTH = 4096
 
 _NAME = re.compile(r"[A-Za-z](_?[A-Za-z0-9])*")
 _SIGNAL = re.compile(
-    r"x\d*|y|scores|threshold|clk|en|load|rst(_n)?|[xy]_(valid|ready)|[sm]_axis_t\w+|(n|bit|unit)\d+(_\w+)?"
+    r"x\d*|y|scores|threshold|clk|en|load|rst(_n)?|[xy]_(valid|ready)|[sm]_axis_t\w+|(n|bit|unit|col)\d+(_\w+)?"
     r"|irq|s_axil_\w+|wb_[a-z]{2,3}_[io]"
 )
 _KEYWORDS = """
@@ -82,6 +84,7 @@ class HardwareOptions(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
         lanes: Fold the network onto this many XNOR-popcount lanes; 0 unrolls it.
         scores: Put out each class's score beside the answer.
         threshold_port: For two classes, make an input or a register of the lead at which the positive class wins.
+        style: LUTs that synthesis keeps, or readable RTL that it maps for itself.
     """
 
     name: str = "popgate_core"
@@ -95,12 +98,14 @@ class HardwareOptions(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     lanes: int = 0
     scores: bool = False
     threshold_port: bool = False
+    style: Style = "mapped"
 
     def __post_init__(self) -> None:
         _check_name(self.name)
         for what, value, allowed in (
             ("the interface", self.interface, get_args(Interface)),
             ("the target", self.target, get_args(Target)),
+            ("the style", self.style, get_args(Style)),
             ("the reset level", self.reset, get_args(Reset)),
             ("the LUT size", 6 if self.generic_lut_size is None else self.generic_lut_size, (4, 6)),
         ):
@@ -114,28 +119,44 @@ class HardwareOptions(Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
                 raise InputError(f"{what} must be True or False, not {value!r}")
         if self.bus_width % 8:
             raise InputError(f"an AXI bus is a whole number of bytes wide, which {self.bus_width} bits is not")
-        if self.mapped and self.bus_width != 32:
+        if self.memory_mapped and self.bus_width != 32:
             raise InputError(f"{self.interface} has 32 data bits; leave out --bus-width")
         if self.levels_per_stage is not None:
             _check_range("the LUT levels per stage", self.levels_per_stage, 1, MAX_PIPELINE)
             if self.pipeline:
                 raise InputError("give either --pipeline or --levels-per-stage, not both")
-        if self.lanes and self.interface == "plain":
+        if self.lanes:
+            self._check_folding()
+
+    def _check_folding(self) -> None:
+        if self.interface == "plain":
             raise InputError("a folded core takes many clocks a row; choose an --interface other than plain")
-        if self.lanes and self.threshold_port:
+        if self.threshold_port:
             raise InputError("a folded core has no threshold port; leave out --lanes, or compare its --scores yourself")
-        if self.lanes and (self.pipeline or self.levels_per_stage):
+        if self.pipeline or self.levels_per_stage:
             raise InputError("a folded core has its own fixed pipeline; give either --lanes or pipelining, not both")
+        if self.style != "mapped":
+            raise InputError("a folded core has one style; give either --lanes or --style")
 
     @property
-    def mapped(self) -> bool:
+    def datapath(self) -> DatapathKind:
+        return "engine" if self.lanes else self.style
+
+    @property
+    def pace_option(self) -> str:
+        """The folding or pipelining, as the command line gives it."""
+        given = {"--lanes": self.lanes, "--levels-per-stage": self.levels_per_stage}
+        return next((f"{flag} {value}" for flag, value in given.items() if value), f"--pipeline {self.pipeline}")
+
+    @property
+    def memory_mapped(self) -> bool:
         """Whether the core is a block of memory-mapped registers."""
         return self.interface in ("axi-lite", "wishbone")
 
     @property
     def in_beats(self) -> bool:
         """Whether a row arrives `bus_width` bits at a time."""
-        return self.mapped or self.interface == "axis"
+        return self.memory_mapped or self.interface == "axis"
 
     @property
     def lut_size(self) -> int:

@@ -1,80 +1,67 @@
-"""A plan's LUTs with their registers: pipeline stages, and what is stored of a row's earlier beats.
-
-Wires have names. ``xK`` is bit K of the bus and ``tK`` of the threshold, and ``0`` and ``1`` are the constants.
-``bitK`` and ``unitK`` are the model's, any other LUT is ``n`` and its node, and ``pK`` is bit K of the row.
-``NAME_sS`` is a wire's register for stage S, and ``NAME_held`` its register from an earlier beat.
-"""
+"""A plan's LUTs with their registers: pipeline stages, and what is stored of a row's earlier beats."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..construct.logic.luts import Luts
+from ..construct.logic.luts import Luts, Name
 from ..construct.logic.netlist import Gate
-from ..construct.logic.sequential import State
-
-ADVANCE = "advance"
-"""The wire that is 1 on the clocks on which a pipeline that can wait moves. ``loadK`` is 1 to store beat K."""
-
-
-ENCODER, COUNTS, WIRING = "encoder", "shared", "wiring"
-STEPS, DELAYS, CONTROL = "steps", "delays", "control"
-"""The components that own cells, with ``uK`` for unit K, ``sK`` for sliding unit K and ``cK`` for its counter."""
+from .wires import ADVANCE, ONE, ZERO, Timed, Wire, WireKind
 
 
 class Lut(NamedTuple):
-    """`table` is as in a `Gate`."""
+    """`table` is as in a `Gate`, and `origin` is the gate that it was planned as, if any."""
 
-    name: str
-    inputs: tuple[str, ...]
+    wire: Wire
+    inputs: tuple[Wire, ...]
     table: int
-    owner: str
     level: int
+    origin: Gate | None = None
 
 
 class Register(NamedTuple):
-    """One bit, which starts at 0 and takes `source` on each clock on which `enable`, if it has one, is 1."""
+    """One bit, which starts at 0 and takes `source` on each clock on which `enable` is 1."""
 
-    name: str
-    source: str
-    enable: str | None
-    owner: str
+    wire: Wire
+    source: Wire
+    enable: Wire
 
 
 class StateBit(NamedTuple):
-    """One bit of a signal's window. It is as a `Register`, except that `clear` makes it 0 whatever its `enable`."""
+    """One bit of a scan. It is as a `Register`, except that `clear` makes it 0 whatever its `enable`."""
 
-    name: str
-    source: str
-    enable: str
-    clear: str
-    owner: str
+    wire: Wire
+    source: Wire
+    enable: Wire
+    clear: Wire
 
     @property
-    def reads(self) -> tuple[str, str, str]:
+    def reads(self) -> tuple[Wire, Wire, Wire]:
         return self.source, self.enable, self.clear
-
-
-class Tap(NamedTuple):
-    """A wire, and when it holds a row's value: the stage, or before that the beats still to come, negated.
-
-    In a folded core, what is computed from the stored row has time 1, and holds until the answer is taken.
-    """
-
-    wire: str
-    time: int
 
 
 class Beats(NamedTuple):
     """How a row arrives: `bus_width` bits at a time, of which the first `stored` beats must be kept.
 
-    `fields` has the number of the field that each bit of the row is in.
+    Attributes:
+        pieces: A number for each bit of the row. Bits of one number and one beat may be tested as they pass.
+        load_width: The bits that one ``load`` wire stores. No piece spans two such parts of a beat.
     """
 
     bus_width: int
     stored: int
-    fields: Sequence[int]
+    pieces: Sequence[int]
+    load_width: int
+
+    @property
+    def last(self) -> int:
+        return (len(self.pieces) - 1) // self.bus_width
+
+    @property
+    def whole_at(self) -> int:
+        """The time, as in `Timed`, at which the whole row can be read: 1 if its last beat is stored too."""
+        return int(self.stored > self.last)
 
 
 @dataclass
@@ -84,43 +71,33 @@ class Schedule:
     Attributes:
         luts: Each after its inputs.
         probes: LUTs that nothing reads, which show a bit or a unit that mapping absorbed. Synthesis removes them.
-        taps: Where each node of the plan's LUTs is computed.
-        named: The same for each ``bitK`` and ``unitK``.
-        states: The registers of a signal's window.
-        ends: The wire that is 1 on the clock that has a window's last sample.
-        window_taps: Where each node of the window's LUTs is computed.
+        nodes: Where each node of the plan's LUTs is computed, and `scan_nodes` likewise for a scan's.
+        named: The same for each signal that has a name in the model.
+        states: The registers of a scan.
+        ends: The wire that is 1 on the clock that has a scan's last point.
+        fenced: Whether synthesis must not merge the last LUTs with the logic that reads them.
     """
 
-    stages: int
     luts: list[Lut] = field(default_factory=list)
     probes: list[Lut] = field(default_factory=list)
     registers: list[Register] = field(default_factory=list)
-    outputs: list[str] = field(default_factory=list)
-    taps: dict[int, Tap] = field(default_factory=dict)
-    named: dict[str, Tap] = field(default_factory=dict)
+    outputs: list[Wire] = field(default_factory=list)
+    nodes: dict[int, Timed] = field(default_factory=dict)
+    named: dict[Name, Timed] = field(default_factory=dict)
     states: list[StateBit] = field(default_factory=list)
-    ends: str = "0"
-    window_taps: dict[int, Tap] = field(default_factory=dict)
+    ends: Wire = ZERO
+    scan_nodes: dict[int, Timed] = field(default_factory=dict)
+    fenced: bool = False
 
     @property
     def flip_flops(self) -> list[Register | StateBit]:
         return [*self.registers, *self.states]
 
     @property
-    def cells(self) -> list[Lut | Register | StateBit]:
-        return [*self.luts, *self.flip_flops]
-
-    def flat_name(self, cell: Lut | Register | StateBit) -> str:
-        """What the exported Verilog calls a cell's wire."""
-        return cell.name if cell.name in self.named else f"{cell.owner}_{cell.name}"
-
-
-def owner_of(cell: Gate | State) -> str:
-    if letter := {"units": "u", "sliding": "s", "counters": "c"}.get(cell.part):
-        return COUNTS if cell.unit is None else f"{letter}{cell.unit}"
-    if cell.part == "encoder":
-        return DELAYS if isinstance(cell, State) else ENCODER
-    return cell.part if cell.part in (STEPS, CONTROL) else WIRING
+    def bus_bits(self) -> set[int]:
+        """The bits of the bus that are read."""
+        timed = [*self.nodes.values(), *self.scan_nodes.values()]
+        return {wire.number for wire, _ in timed if wire.kind == "bus"}
 
 
 def _stages(luts: Luts, stages: int) -> tuple[dict[int, int], dict[int, int]]:
@@ -140,15 +117,15 @@ def _stages(luts: Luts, stages: int) -> tuple[dict[int, int], dict[int, int]]:
 
 
 def _stored(luts: Luts, first: Mapping[int, int], beats: Beats) -> tuple[dict[int, int], dict[int, int]]:
-    """The beat on which each stored node is taken, and the beat of each LUT that works on one as it passes.
+    """The ``load`` wire that stores each node that is kept, and the beat of each LUT that works on one as it passes.
 
-    Each field keeps either the port bits that are read or the results of its tests, whichever are fewer.
+    Each piece keeps either the port bits that are read or the results of its tests, whichever are fewer.
     """
     home: dict[int, tuple[int, int]] = {}
     for node, stage in first.items():
-        if node <= len(beats.fields):
-            if (beat := (node - 1) // beats.bus_width) < beats.stored:
-                home[node] = beat, beats.fields[node - 1]
+        if node <= len(beats.pieces):
+            if (node - 1) // beats.bus_width < beats.stored:
+                home[node] = (node - 1) // beats.load_width, beats.pieces[node - 1]
         elif stage == 0 and node in luts.gates:
             homes = {home.get(source) for source in luts.gates[node].inputs}
             if len(homes) == 1 and (only := homes.pop()):
@@ -160,12 +137,12 @@ def _stored(luts: Luts, first: Mapping[int, int], beats: Beats) -> tuple[dict[in
         groups[place].append(node)
     held: dict[int, int] = {}
     early: dict[int, int] = {}
-    for (beat, _), nodes in groups.items():
+    for (load, _), nodes in groups.items():
         kept, results = [node for node in nodes if node <= luts.width], [node for node in nodes if node in needed]
         if len(results) <= len(kept):
-            early |= dict.fromkeys(nodes[len(kept) :], beat)
+            early |= dict.fromkeys(nodes[len(kept) :], load * beats.load_width // beats.bus_width)
             kept = results
-        held |= dict.fromkeys(kept, beat)
+        held |= dict.fromkeys(kept, load)
     return held, early
 
 
@@ -174,59 +151,58 @@ def schedule(
     stages: int = 0,
     beats: Beats | None = None,
     waits: bool = False,
-    given: Mapping[int, Tap] | None = None,
-    prefix: str = "n",
+    given: Mapping[int, Timed] | None = None,
+    kind: WireKind = "lut",
 ) -> Schedule:
     """Cut the LUTs into `stages`, which move only on `ADVANCE` if the pipeline `waits`.
 
     Input nodes past the row of `beats` are the threshold, unless they are `given` wires, which all have the time of
-    the first stage. Beats that take turns on the bus share their comparators. `prefix` starts the names of LUTs.
+    the first stage. Beats that take turns on the bus share their comparators. `kind` is that of the LUTs' wires.
     """
-    beats = beats or Beats(max(luts.width, 1), 0, [0] * luts.width)
+    width, given = max(luts.width, 1), given or {}
+    beats = beats or Beats(width, 0, [0] * width, width)
     first, last = _stages(luts, stages)
     held, early = _stored(luts, first, beats) if beats.stored else ({}, {})
-    result, row = Schedule(stages, taps={0: Tap("0", 0)}), len(beats.fields)
-    last_beat, given = (row - 1) // beats.bus_width, given or {}
-    start = next((tap.time for tap in given.values()), int(beats.stored > last_beat))
-    copies: dict[int, list[str]] = {}
-    owners: dict[int, str] = {}
-    made: dict[tuple[tuple[str, ...], int], str] = {}
+    result = Schedule(nodes={0: Timed(ZERO, 0)})
+    start = next((timed.time for timed in given.values()), beats.whole_at)
+    copies: dict[int, list[Wire]] = {}  # of each node, in each stage from its first
+    made: dict[tuple[tuple[Wire, ...], int], Wire] = {}
 
-    def inputs(host: int, sources: Sequence[int]) -> tuple[str, ...]:
+    def inputs(host: int, sources: Sequence[int]) -> tuple[Wire, ...]:
         if host in early or host not in luts.gates:
-            return tuple([result.taps[source].wire for source in sources])
+            return tuple([result.nodes[source].wire for source in sources])
         return tuple([copies[source][first[host] - first[source]] for source in sources])
 
-    for node, stage in first.items():
-        name = str(luts.names.get(node) or "") or (f"{prefix}{node}" if node in luts.gates else f"p{node - 1}")
+    def computed(node: int, own: Wire) -> Timed:
         if gate := luts.gates.get(node):
-            owner = owners[node] = owner_of(gate)
-            lut = Lut(name, inputs(node, gate.inputs), gate.table, owner, luts.levels[node])
-            if (wire := made.setdefault((lut.inputs, lut.table), name)) == name:
+            lut = Lut(own, inputs(node, gate.inputs), gate.table, luts.levels[node], gate)
+            if (wire := made.setdefault((lut.inputs, lut.table), own)) == own:
                 result.luts.append(lut)
-            time = early[node] - last_beat if node in early else stage + start
-        elif node in given:
-            owner = owners[node] = WIRING
-            wire, time = given[node]
-        elif node <= row:
-            beat, place = divmod(node - 1, beats.bus_width)
-            owner, wire, time = ENCODER, f"x{place}", beat - last_beat
-        else:
-            owner, wire, time = WIRING, f"t{node - 1 - row}", 0
-        result.taps[node], copies[node] = Tap(wire, time), [wire]
-        if node in luts.names:
-            result.named[name] = result.taps[node]
-        if node in held:
-            result.registers.append(Register(f"{name}_held", wire, f"load{held[node]}", owner))
-            copies[node] = [f"{name}_held"]
-        for later in range(stage + 1, last[node] + 1):
-            result.registers.append(Register(f"{name}_s{later}", copies[node][-1], ADVANCE if waits else None, owner))
-            copies[node].append(f"{name}_s{later}")
+            return Timed(wire, early[node] - beats.last if node in early else first[node] + start)
+        if node in given:
+            return given[node]
+        if node > len(beats.pieces):
+            return Timed(Wire("threshold", node - 1 - len(beats.pieces)), 0)
+        beat, place = divmod(node - 1, beats.bus_width)
+        return Timed(Wire("bus", place), beat - beats.last)
 
-    for probed, (host, sources, table) in luts.probes.items():
-        name = str(probed)
-        wires = (result.taps[host].wire,) if sources == (host,) else inputs(host, sources)
-        result.probes.append(Lut(name, wires, table, owners.get(host, ENCODER), luts.levels[host] + 1))
-        result.named[name] = Tap(name, result.taps[host].time)
-    result.outputs = [copies[literal >> 1][-1] if literal > 1 else str(literal) for literal in luts.outputs]
+    for node, stage in first.items():
+        own = Wire(kind, node) if node in luts.gates else Wire("row", node - 1)
+        own = Wire(*luts.names[node]) if node in luts.names else own
+        result.nodes[node] = computed(node, own)
+        copies[node] = [result.nodes[node].wire]
+        if node in luts.names:
+            result.named[luts.names[node]] = result.nodes[node]
+        if node in held:
+            result.registers.append(Register(own._replace(held=True), copies[node][0], Wire("load", held[node])))
+            copies[node] = [result.registers[-1].wire]
+        for later in range(stage + 1, last[node] + 1):
+            result.registers.append(Register(own._replace(stage=later), copies[node][-1], ADVANCE if waits else ONE))
+            copies[node].append(result.registers[-1].wire)
+
+    for name, (host, sources, table) in luts.probes.items():
+        wires = (result.nodes[host].wire,) if sources == (host,) else inputs(host, sources)
+        result.probes.append(Lut(Wire(*name), wires, table, luts.levels[host] + 1))
+        result.named[name] = Timed(Wire(*name), result.nodes[host].time)
+    result.outputs = [copies[bit >> 1][-1] if bit > 1 else Wire("constant", bit) for bit in luts.outputs]
     return result

@@ -1,61 +1,123 @@
-"""A signal's cells: those of its window, and after them those of the voting logic, which reads the counters' flags.
+"""A scan's parts as plain RTL: the place in the window, steps, delay lines, sliding units and counters.
 
-Beside the wires of any schedule there are `TAKE` and `RESTART`, the window's LUTs ``wN``, ``testK`` and ``slidingK``,
-and its registers under their names in the plan.
+Nothing changes on a clock without a sample. The registers have no reset: each window's lead-in fills the delay lines
+and clears the counters.
 """
 
-from collections.abc import Mapping
+from typing import Any
 
-from ..construct.logic.row import Plan
-from ..construct.logic.window import WindowPlan
-from .schedule import ADVANCE, WIRING, Beats, Register, Schedule, StateBit, Tap, owner_of, schedule
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
 
-TAKE, RESTART = "take", "restart"
-"""The wires that are 1 on a clock that has a whole sample, and on one after which a new window starts."""
-
-
-def window_wires(window: WindowPlan) -> dict[int, str]:
-    """The wire of each of the window's input nodes that follow the sample."""
-    ports = {window.net.ports - 1: TAKE, window.net.ports: RESTART}
-    return ports | {node: state.name for node, state in window.states.items()}
+from ..construct.logic.luts import Name
+from ..construct.model import Encoder, Field, Window
+from .components import InputEncoder, ThresholdUnit
+from .ports import bits_of, connect, slices
 
 
-def flag_wires(plan: Plan, window: WindowPlan) -> dict[int, str]:
-    """The wire of each of the voting logic's input nodes that is a flag, if it is built."""
-    built = window.flags
-    return {node: window.states[built[flag] >> 1].name for node, flag in enumerate(plan.flags, 1) if flag in built}
+class WindowControl(wiring.Component):
+    """Counts the samples of a window, each of which comes with ``take``. After ``restart`` the next is the first.
 
-
-def _taps(wires: Mapping[int, str], time: int) -> dict[int, Tap]:
-    return {node: Tap(wire, time) for node, wire in wires.items()}
-
-
-def signal_schedule(plan: Plan, window: WindowPlan, stages: int, beats: Beats, mapped: bool) -> Schedule:
-    """The flags are complete a clock after the last sample, so the threshold waits a clock too.
-
-    Among registers, a sample is stored whole before it is taken, which is one more clock, and nothing ever waits.
+    ``read`` says that the stride does not pass over this sample, ``clear`` that it is in the lead-in, and ``ends``
+    that it is the last.
     """
-    front = schedule(window.luts, 0, beats, given=_taps(window_wires(window), mapped), prefix="w")
-    ends, *reads = front.outputs
-    states = [
-        StateBit(state.name, data, enable, clear, owner_of(state))
-        for state, data, enable, clear in zip(window.states.values(), reads[::3], reads[1::3], reads[2::3], strict=True)
-    ]
-    late = [
-        Register(f"t{place}_late", f"t{place}", None if mapped else ADVANCE, WIRING)
-        for place in range(len(plan.threshold))
-    ]
-    wires = flag_wires(plan, window) | {bit >> 1: held.name for bit, held in zip(plan.threshold, late, strict=True)}
-    voting = schedule(plan.luts, stages, None, not mapped, _taps(wires, 1 + mapped))
-    return Schedule(
-        stages,
-        [*front.luts, *voting.luts],
-        [*front.probes, *voting.probes],
-        [*front.registers, *late, *voting.registers],
-        voting.outputs,
-        voting.taps,
-        front.named | voting.named,
-        states,
-        ends,
-        front.taps,
-    )
+
+    def __init__(self, window: Window) -> None:
+        self._window = window
+        super().__init__({"take": In(1), "restart": In(1), "read": Out(1), "clear": Out(1), "ends": Out(1)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m, window = Module(), self._window
+        position = Signal(range(window.length), reset_less=True)
+        m.d.comb += [
+            self.read.eq(self.take & (position & window.stride - 1 == 0)),
+            self.clear.eq(self.take & (position < window.lead_in * window.stride)),
+            self.ends.eq(self.take & (position == window.length - 1)),
+        ]
+        m.d.sync += position.eq(Mux(self.restart | self.ends, 0, position + self.take))
+        return m
+
+
+class DelayLine(wiring.Component):
+    """A shift register that moves on ``read``. ``taps[d]`` is what ``now`` was d samples ago, up to the `longest`."""
+
+    def __init__(self, shape: Any, longest: int) -> None:
+        super().__init__({"now": In(shape), "read": In(1), "taps": Out(shape).array(longest + 1)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.d.comb += self.taps[0].eq(self.now)
+        for newer, older in zip(self.taps, self.taps[1:], strict=False):
+            stored = Signal.like(older, name=f"{older.name}_stored", reset_less=True)
+            m.d.sync += stored.eq(Mux(self.read, newer, stored))
+            m.d.comb += older.eq(stored)
+        return m
+
+
+class FiringCounter(wiring.Component):
+    """``count`` is the number of clocks since ``clear`` on which ``fired`` was 1, up to the most that it can hold."""
+
+    def __init__(self, field: Field) -> None:
+        super().__init__({"fired": In(1), "clear": In(1), "count": Out(field.width)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        total = Signal.like(self.count, reset_less=True)
+        m.d.sync += total.eq(Mux(self.clear, 0, total + (self.fired & ~total.all())))
+        m.d.comb += self.count.eq(total)
+        return m
+
+
+class Scan(wiring.Component):
+    """From each ``sample`` of a window to ``counts``, the `encoder`'s fields side by side.
+
+    The counts are complete from the clock after ``ends`` until the next sample. The other ports are `WindowControl`'s.
+
+    Attributes:
+        named: The value of each test and each sliding unit.
+    """
+
+    def __init__(self, window: Window, encoder: Encoder) -> None:
+        self._window, self._fields, self._tests = window, encoder.fields, InputEncoder(window.encoder)
+        self._units = [ThresholdUnit(list(map(int, unit.weights)), int(unit.threshold)) for unit in window.units]
+        self.named = {Name("test", k): bit for k, bit in enumerate(self._tests.bits)}
+        self.named |= {Name("sliding", k): unit.fired for k, unit in enumerate(self._units)}
+        members = {"sample": In(window.sample_width), "take": In(1), "restart": In(1)}
+        super().__init__(members | {"ends": Out(1), "counts": Out(encoder.width)})
+
+    def _delayed(self, m: Module, name: str, value: Value, longest: int, read: Value) -> list[Value]:
+        m.submodules[name] = line = DelayLine(value.shape(), longest)
+        m.d.comb += [line.now.eq(value), line.read.eq(read)]
+        return list(line.taps)
+
+    def _steps(self, m: Module, read: Value) -> list[Value]:
+        """Each step: the top bits of a channel, less those of the last sample that was read."""
+        layout, steps = list(Encoder(self._window.channels, ()).layout()), []
+        for index, (channel, shift) in enumerate(self._window.steps):
+            field, lsb = layout[channel]
+            top = bits_of(slices(self.sample), lsb + shift, field.width - shift)
+            now, before = self._delayed(m, f"before{index}", top.as_signed() if field.signed else top, 1, read)
+            steps.append(now - before)
+        return steps
+
+    def elaborate(self, platform: Any) -> Module:
+        m, window = Module(), self._window
+        m.submodules.control = control = WindowControl(window)
+        m.d.comb += [control.take.eq(self.take), control.restart.eq(self.restart), self.ends.eq(control.ends)]
+
+        m.submodules.tests = tests = self._tests
+        m.d.comb += connect(tests.x, [Cat(self.sample, *self._steps(m, control.read))])
+        longest = dict(sorted(window.taps))
+        lines = {k: self._delayed(m, f"line{k}", tests.bits[k], delay, control.read) for k, delay in longest.items()}
+        taps = [lines[bit][delay] for bit, delay in window.taps]
+
+        counts = []
+        for index, (unit, field) in enumerate(zip(self._units, self._fields, strict=True)):
+            m.submodules[f"s{index}"] = unit
+            m.submodules[f"c{index}"] = counter = FiringCounter(field)
+            m.d.comb += unit.bits.eq(Cat(taps[tap] for tap in window.units[index].inputs))
+            m.d.comb += [counter.fired.eq(unit.fired & control.read), counter.clear.eq(control.clear)]
+            counts.append(counter.count)
+        m.d.comb += self.counts.eq(Cat(counts))
+        return m

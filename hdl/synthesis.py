@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 
 from ..construct.model import Model
-from .area import Area, design_area
 from .design import Design
-from .exporting.folder import design_verilog
+from .exporting.toplevel import design_verilog
+from .interfaces.area import Area
 from .options import SYNTHESIS, HardwareOptions
 from .tools import run_yosys
 
@@ -28,6 +28,7 @@ tee -q -o stat.json stat -json; tee -q -o depth.txt ltp {_GATES}
 _KEEP_MEMORIES = """ -run :fine
 opt -fast -full; memory_map -attr !rom_style -attr !ram_style; opt -full; techmap; opt -fast; abc -lut {size}; opt -fast
 """
+_GENERIC_ENDINGS = {"engine": _KEEP_MEMORIES}
 
 
 def _total(cells: Mapping[str, int], sizes: Mapping[str, int]) -> int:
@@ -40,7 +41,9 @@ def synthesise_verilog(text: str, options: HardwareOptions, prepare: str = "") -
     """Synthesise the module ``options.name`` of any Verilog for the options' target, after the `prepare` commands."""
     command = f"{prepare}\n{SYNTHESIS[options.target]} -top {options.name}"
     if options.target == "generic":
-        command += f" -lut {options.lut_size}" + _KEEP_MEMORIES.format(size=options.lut_size) * bool(options.lanes)
+        command += f" -lut {options.lut_size}" + _GENERIC_ENDINGS.get(options.datapath, "").format(
+            size=options.lut_size
+        )
     script = f"read_verilog design.v; {command}\n{_MEASURE}"
     stat, path = run_yosys(script, {"design.v": text}, ["stat.json", "depth.txt"])
     cells = json.loads(stat)["design"]["num_cells_by_type"]
@@ -56,7 +59,7 @@ def synthesise(model: Model, options: HardwareOptions | None = None) -> Area:
     """
     design = Design(model, options)
     area = synthesise_verilog(design_verilog(design), design.options)
-    return area._replace(block_rams=design_area(design).block_rams) if design.options.target == "generic" else area
+    return area._replace(block_rams=design.area.block_rams) if design.options.target == "generic" else area
 
 
 def count_luts(model: Model, lut_size: int | None = None) -> int:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import NDArray
 from vcd import VCDWriter
 
@@ -37,12 +36,12 @@ class Mismatch(CheckFailed):
 class Comparer:
     """Compares batches, and keeps count of which units the rows have turned both on and off.
 
-    A signal's windows are counted once. From there on, their counts stand for them, and `model` is the voting network.
+    Each example's features are computed once. From there on they stand for it, and `model` is the voting network.
     """
 
     def __init__(self, dut: DeviceUnderTest, waveform: StrPath | None, subject: str = "the circuit") -> None:
         self.dut, self.waveform, self.subject = dut, waveform, subject
-        self.model = replace(dut.model, window=None) if dut.model.window else dut.model
+        self.model = dut.model.without_front()
         self._passed, self._failed = np.zeros((2, len(self.model.encoder.bits)), np.bool_)
         self._on, self._off = np.zeros((2, len(self.model.units)), np.bool_)
         self.units_compared = 0
@@ -54,7 +53,7 @@ class Comparer:
 
     @property
     def tests_toggled(self) -> int:
-        """Of a signal: the tests on its counts that some window passed and another failed."""
+        """The input bits that some example passed and another failed."""
         return int(np.count_nonzero(self._passed & self._failed))
 
     def thresholds(self, ports: Ports, rng: np.random.Generator) -> NDArray[np.int64] | None:
@@ -76,13 +75,20 @@ class Comparer:
         positive = self._leads(stimulus.ports[rows]) >= stimulus.thresholds[rows]
         return np.where(positive, self.model.head.positive, 1 - self.model.head.positive)
 
+    def _note_tests(self, ports: Ports) -> None:
+        for index in np.flatnonzero(~(self._passed & self._failed)).tolist():
+            bit = self.model.encoder.bits[index]
+            held = bit.holds(ports[:, bit.field])
+            self._passed[index] |= held.any()
+            self._failed[index] |= not held.all()
+
     def _wires(self, ports: Ports, fired: Flags, seen: Observed) -> Planes:
         """What the model has on each probed wire. `fired` is (units, rows)."""
         for unit in np.flatnonzero(~(self._on & self._off)):
             self._on[unit] |= fired[unit].any()
             self._off[unit] |= not fired[unit].all()
-        numbers, bits = np.array([probe.number for probe in seen.probes], np.intp), self.model.encoder.bits
-        of_unit = np.array([probe.kind == "unit" for probe in seen.probes], np.bool_)
+        numbers, bits = np.array([probe.name.number for probe in seen.probes], np.intp), self.model.encoder.bits
+        of_unit = np.array([probe.name.kind == "unit" for probe in seen.probes], np.bool_)
         self.units_compared = max(self.units_compared, int(of_unit.sum()))
         wires = np.zeros((len(numbers), -(-len(ports) // 64)), np.uint64)
         wires[of_unit] = to_planes(fired)[numbers[of_unit]]
@@ -96,10 +102,7 @@ class Comparer:
         """Raise `Mismatch` unless all agrees. A row with a wrong output is named before one with only a wrong wire."""
         count, ports = len(seen.y), features(self.dut.model, stimulus.ports)
         stimulus = stimulus._replace(ports=ports)
-        if self.dut.model.window:
-            held = evaluator.encode(self.model.encoder.bits, ports)
-            self._passed |= held.any(axis=1)
-            self._failed |= ~held.all(axis=1)
+        self._note_tests(ports)
         fired = evaluator.fire(self.model, ports).T
         scores = self._score(fired.view(np.uint8))[:, :count]
         wrong = self._answers(stimulus, slice(count), scores) != seen.y
@@ -137,7 +140,7 @@ class Comparer:
         shown = [f"{field.name!r}={value}" for field, value in zip(self.model.encoder.fields, row[0], strict=True)]
         values = ", ".join(shown[:_SHOWN_FIELDS] + ["..."] * (len(shown) > _SHOWN_FIELDS))
         values += "" if stimulus.thresholds is None else f"; threshold {stimulus.thresholds[index]}"
-        noun = "window" if self.dut.model.window else "row"
+        noun = self.dut.model.front.nouns.example
         source = "of the data" if batch.kind == "given" else f"of the {batch.kind} {noun}s"
         outputs = self._outputs(row, answer, seen, index)
         parts = [f"mismatch on {noun} {batch.start + place + 1} {source} ({values}): {outputs}"]
@@ -146,19 +149,20 @@ class Comparer:
             wires = self._wires(row, evaluator.fire(self.model, row).T, seen)
             found, wanted = copy_value(seen.wires, index), copy_value(wires, 0)
             differing = {probe: found >> k & 1 for k, probe in enumerate(seen.probes) if (found ^ wanted) >> k & 1}
-        first = {probe.kind: probe for probe in sorted(differing, reverse=True)}
+        first = {probe.name.kind: probe for probe in sorted(differing, reverse=True)}
         for probe in sorted(first.values()):
-            what = f"unit to differ is unit {probe.number}"
-            if probe.kind == "bit":
-                rule = describe_bit(self.model.encoder, self.model.encoder.bits[probe.number])
-                what = f"input bit to differ is bit {probe.number} ({rule!r})"
+            kind, number = probe.name
+            what = f"unit to differ is unit {number}"
+            if kind == "bit":
+                rule = describe_bit(self.model.encoder, self.model.encoder.bits[number])
+                what = f"input bit to differ is bit {number} ({rule!r})"
             parts.append(f"the first {what}, {('off', 'on')[differing[probe]]} in the circuit")
         if self.waveform is not None:
             levels = {probe.wire: level for probe, level in differing.items()}
             write_files({Path(self.waveform): _waveform(seen, index, answer, levels)})
             parts.append(f"the waveform is in {self.waveform}")
         return Mismatch(
-            "; ".join(parts), batch.ports[place].tolist(), first["unit"].number if "unit" in first else None
+            "; ".join(parts), batch.ports[place].tolist(), first["unit"].name.number if "unit" in first else None
         )
 
 

@@ -13,6 +13,7 @@ from ..construct.support.errors import CheckFailed, InputError
 from ..construct.support.files import StrPath
 from ..construct.support.records import read_file
 from ..construct.support.runtime import in_parallel
+from ..hdl.datapaths.base import Probe
 from ..hdl.design import Design
 from ..hdl.exporting.software import c_files
 from ..hdl.manifest import Manifest, load_manifest
@@ -29,15 +30,6 @@ _BOUNDARY = """
 `endif
 """
 _CONDITIONS = re.compile(r"`(?:ifn?def|elsif)\s+(\w+)|(translate_off)")
-
-
-class Probe(NamedTuple):
-    """An encoder bit, or a unit, by its index in the model, with its `wire`, and its time as in a `Tap`."""
-
-    kind: str
-    number: int
-    wire: str
-    time: int
 
 
 class Branch(NamedTuple):
@@ -82,18 +74,9 @@ class DeviceUnderTest:
 
     @cached_property
     def probes(self) -> list[Probe]:
-        """A folded core's units are read from its memory of them, as each answer leaves."""
-        if not self.as_planned:
-            return []
-        taps = [(name.rstrip("0123456789"), name, tap.time) for name, tap in self.design.schedule.named.items()]
-        probes = [
-            Probe(kind, int(name.removeprefix(kind)), name, time)
-            for kind, name, time in taps
-            if kind in ("bit", "unit")
-        ]
-        if self.manifest.options.lanes:
-            probes += [Probe("unit", unit, f"engine_fired[{k}]", 1) for unit, k in self.design.program.turns.items()]
-        return sorted(probes)
+        """The wires of the input bits and the units, in that order."""
+        probes = self.design.datapath.probes() if self.as_planned else []
+        return sorted(probe for probe in probes if probe.name.kind in ("bit", "unit"))
 
     @cached_property
     def verilog(self) -> str:
@@ -151,11 +134,10 @@ class DeviceUnderTest:
 
     def _scope(self, cells: Cells) -> str:
         """The path under which most of the core's wires lie."""
-        schedule = self.design.schedule
-        names = {"moving", "idle", "granted", *schedule.named, *map(schedule.flat_name, schedule.cells)}
-        scopes = Counter(
-            path + dot for path, dot, name in (net.rpartition(".") for net in cells.drivers) if name in names
-        )
+        names = {"moving", "idle", "granted", *(probe.wire for probe in self.design.datapath.probes())}
+        endings = {name.rpartition(".")[2]: name for name in names}
+        found = ((net, endings.get(net.rpartition(".")[2])) for net in cells.drivers)
+        scopes = Counter(net.removesuffix(name) for net, name in found if name and net.endswith(name))
         return max(scopes, key=scopes.__getitem__, default="")
 
 

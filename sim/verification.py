@@ -12,6 +12,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from ..construct.model.fitted import as_model
+from ..construct.model.front import Nouns
+from ..construct.model.row import Row
 from ..construct.support.arrays import Ports
 from ..construct.support.errors import CheckFailed, InputError
 from ..construct.support.files import StrPath, guard_outputs
@@ -24,8 +26,8 @@ from .proof import proving
 from .proof.proving import Proof
 from .proof.sat import Unproved
 from .protocol import clocks_a_row
-from .stimulus.vectors import Kind, RowBatch
-from .stimulus.windows import AnyVectors, vectors_for
+from .stimulus import EXAMPLES
+from .stimulus.vectors import Examples, Kind, RowBatch
 
 Sim = Literal["amaranth", "cocotb", "netlist", "c"]
 
@@ -50,12 +52,10 @@ _BUDGETS: dict[Sim, tuple[int, int, int]] = {
     "netlist": (1 << 30, 1 << 10, 1 << 20),
     "c": (1 << 28, 1 << 10, 1 << 18),
 }
-_MOST_VALUES = 1 << 22  # in all the windows that are made, which take longer to make and to count than to simulate
 _SERIAL_CLOCKS = 1 << 18  # bounds the record of one exchange
 _QUICK_WORK, _QUICK_ROWS = 1 << 16, 128  # for Amaranth's simulator to run beside the netlist by default
 _MOST_CELLS = 1 << 30  # rows times columns; with thousands of columns, making the rows takes longer than the gates
-_LONG_BEATS, _LONG_ROWS = 3000, 200  # through one instance, for a fault that builds up
-_LONG_WINDOWS = 48  # likewise; the last quarter are enough for each kind of reset to come four times
+_LONG_BEATS = 3000  # through one instance, for a fault that builds up
 _LONG_WORK = 8  # times a simulator's usual work that a long run may take
 
 
@@ -73,8 +73,8 @@ class Report:
         unread: What else, besides popgate's defines, selects between parts of the file. Those parts did not run.
         mapped: Whether the core has registers. `traffic` then counts accesses, and writes of part of a word.
         packed_rows: How many rows of hard values the C packed as popgate does, from reals and again from integers.
-        count_tests: For a signal, whose rows are windows: how many of the tests on its counts were seen to pass and
-            to fail, and how many there are.
+        tests: How many of the tests on the features were seen to pass and to fail, and how many there are.
+        nouns: What an example and a feature are called.
     """
 
     sim: Sim
@@ -89,7 +89,8 @@ class Report:
     unread: Sequence[str] = ()
     mapped: bool = False
     packed_rows: int = 0
-    count_tests: tuple[int, int] | None = None
+    tests: tuple[int, int] = (0, 0)
+    nouns: Nouns = Row.nouns
 
     @property
     def rows(self) -> int:
@@ -100,15 +101,14 @@ class Report:
         return "exhaustive" in self.counts
 
     def __str__(self) -> str:
-        rows = "windows" if self.count_tests else "rows"
+        rows = f"{self.nouns.example}s"
         lines = [
             f"{self.rows:,} of {self.rows:,} {rows} match: the model against {_WHERE[self.sim]}",
             f"{rows.title()}: " + ", ".join(f"{count:,} {_KINDS[kind]}" for kind, count in self.counts.items()),
+            "{}s: {:,} of {:,} tests seen both to pass and to fail".format(self.nouns.feature.title(), *self.tests),
             f"Units: {self.units_toggled:,} of {self.units:,} seen both on and off"
             + f", {self.units_compared:,} compared at their own wires" * (self.sim != "c"),
         ]
-        if self.count_tests:
-            lines.insert(2, "Counts: {:,} of {:,} tests seen both to pass and to fail".format(*self.count_tests))
         if self.packed_rows:
             lines.append(f"Packing: {self.packed_rows:,} rows with ties, missing values and values out of range")
         if self.traffic:
@@ -130,13 +130,12 @@ def _row_work(dut: DeviceUnderTest, sim: Sim) -> int:
     """Roughly the gates that one row makes a simulator evaluate."""
     model, manifest = dut.model, dut.manifest
     size = model.weight_count + len(model.encoder.bits) + sum(4 + 4 * len(output.units) for output in model.outputs)
-    if window := model.window:  # the window's logic switches on every sample, and a simulator is slower with registers
-        sliding = sum(4 + len(unit.inputs) for unit in window.units) + len(window.bits) + manifest.width
-        size += sliding * (1 if sim == "netlist" else window.length)
+    # A front's logic switches on every point, and a simulator is slower with registers.
+    size += EXAMPLES[manifest.front].front_gates(model) * (1 if sim == "netlist" else manifest.samples)
     if sim == "c":
         return size + manifest.width
     if sim == "netlist":  # every gate, on every clock
-        return (size // (4 if manifest.options.lanes else 1) + 64) * clocks_a_row(manifest)
+        return (size // (1 if dut.design.datapath.pipelined else 4) + 64) * clocks_a_row(manifest)
     return size * (2 if manifest.clocked else 1) + (64 + manifest.beat_width // 4) * clocks_a_row(manifest)
 
 
@@ -146,8 +145,8 @@ def _long_run(dut: DeviceUnderTest, sim: Sim) -> int:
         return 0
     work = _row_work(dut, sim) * (64 if sim == "netlist" else 1)
     affordable = min(_LONG_WORK * _BUDGETS[sim][0] // work, _SERIAL_CLOCKS // 8 // clocks_a_row(dut.manifest))
-    beats = dut.manifest.beats + 4 * dut.manifest.options.mapped  # the answer and the status are read as well
-    wanted = max(_LONG_BEATS // (beats * dut.manifest.samples), _LONG_WINDOWS if dut.manifest.window else _LONG_ROWS)
+    beats = dut.manifest.beats + 4 * dut.manifest.options.memory_mapped  # the answer and the status are read as well
+    wanted = max(_LONG_BEATS // (beats * dut.manifest.samples), EXAMPLES[dut.manifest.front].long_run)
     return max(min(wanted, affordable), 4)
 
 
@@ -155,10 +154,7 @@ def _default_rows(dut: DeviceUnderTest, sim: Sim) -> int:
     work, fewest, most = _BUDGETS[sim]
     fewest = max(fewest, 8 * len(dut.model.units) if sim in ("netlist", "c") else _long_run(dut, sim))
     rows = max(min(work // _row_work(dut, sim), most, _MOST_CELLS // len(dut.model.columns)), fewest)
-    if dut.model.window:
-        return max(min(rows, _MOST_VALUES // len(dut.model.row_fields)), min(rows, 128))
-    width = dut.manifest.width
-    return 1 << width if width < (2 * rows).bit_length() else rows
+    return EXAMPLES[dut.manifest.front].usual_count(dut.model, rows)
 
 
 def _regrouped(batches: Iterable[RowBatch], size: int) -> Iterator[list[RowBatch]]:
@@ -191,7 +187,7 @@ class _Simulation:
         self.traffic.update(seen.exchange.tally)
         self.traffic["beats"] = longest
 
-    def run_all(self, back_end: BackEnd, vectors: AnyVectors, size: int) -> list[RowBatch]:
+    def run_all(self, back_end: BackEnd, vectors: Examples, size: int) -> list[RowBatch]:
         """Every row, at most `size` at once. Returns the first few of each batch."""
         firsts: list[RowBatch] = []
         with progress("Verifying", len(vectors), " rows") as bar:
@@ -201,7 +197,7 @@ class _Simulation:
                 bar.update(sum(len(batch.ports) for batch in group))
         return firsts
 
-    def serial(self, sim: Sim, vectors: AnyVectors, long: bool) -> None:
+    def serial(self, sim: Sim, vectors: Examples, long: bool) -> None:
         """On a simulator of one copy. With `long`, too few rows are sent again to make a long run."""
         if sim == "amaranth":
             from .backends.amaranth import InAmaranth
@@ -217,7 +213,7 @@ class _Simulation:
         if long and len(vectors) < (rows := _long_run(self.dut, sim)):
             self.run(back_end.run, _repeated(firsts, rows))
 
-    def compiled(self, vectors: AnyVectors) -> int:
+    def compiled(self, vectors: Examples) -> int:
         """Returns the number of rows on which packing was checked."""
         from .backends.compiled import InC
 
@@ -226,7 +222,7 @@ class _Simulation:
             self.run_all(back_end, vectors, vectors.largest)
             return back_end.check_packing(int(self.rng.integers(1 << 31)))
 
-    def netlist(self, branch: Branch, vectors: AnyVectors) -> None:
+    def netlist(self, branch: Branch, vectors: Examples) -> None:
         """Many copies take a few rows each, and then a few copies take a long run."""
         from .backends.netlist import InNetlist
 
@@ -286,10 +282,12 @@ def verify(
     model = as_model(model)
     dut = DeviceUnderTest(model, options, design)
     guard_outputs([waveform] if waveform else [], WAVEFORM, [design, dut.path], needed=False)
+    if prove:
+        proving.require_provable(dut)
     if ports is not None and not len(ports):
         raise CheckFailed("the data has no rows to check")
-    chosen = sim or "netlist"
-    vectors = vectors_for(model, ports, _default_rows(dut, chosen) if rows is None else rows, seed)
+    chosen, examples = sim or "netlist", EXAMPLES[model.front.kind]
+    vectors = examples(model, ports, _default_rows(dut, chosen) if rows is None else rows, seed)
     if not len(vectors):
         raise CheckFailed("no rows were checked; give data, or let popgate make some rows")
     comparer = Comparer(dut, None, "the C") if chosen == "c" else Comparer(dut, waveform)
@@ -302,7 +300,7 @@ def verify(
     else:
         simulation.serial(chosen, vectors, long=rows is None)
     if sim is None and design is None and (quick := min(_QUICK_WORK // _row_work(dut, "amaranth"), _QUICK_ROWS)) >= 16:
-        simulation.serial("amaranth", few := vectors_for(model, None, quick, seed), long=False)
+        simulation.serial("amaranth", few := examples(model, None, quick, seed), long=False)
         extra = len(few)
     try:
         proof = proving.prove(dut) if prove else None
@@ -325,7 +323,8 @@ def verify(
         dict(simulation.traffic) if dut.manifest.clocked and chosen != "c" else None,
         extra,
         () if chosen in ("amaranth", "c") else dut.foreign_conditions,
-        dut.manifest.options.mapped,
+        dut.manifest.options.memory_mapped,
         packed,
-        (comparer.tests_toggled, len(model.encoder.bits)) if model.window else None,
+        (comparer.tests_toggled, len(model.encoder.bits)),
+        model.front.nouns,
     )

@@ -156,7 +156,7 @@ def _miter(manifest):
         lines += [f"wire [{width - 1}:0] {core}_{name};" for name, width in outputs]
         pins = [f".{name}({name})" for name, _ in inputs] + [f".{name}({core}_{name})" for name, _ in outputs]
         lines.append(f"{core} {core}_inside({', '.join(pins)});")
-    if manifest.options.mapped:
+    if manifest.options.memory_mapped:
         return "\n".join([*lines, *_bus_difference(manifest), "endmodule"])
     if manifest.options.interface != "plain":
         lines.append(f"wire counts = popgate_core_{next(name for name, _ in outputs if name.endswith('valid'))};")
@@ -172,7 +172,7 @@ def _miter(manifest):
 
 def equivalent(original, mutant, manifest):
     both = original + mutant.replace("popgate_core", "mutant") + _miter(manifest)
-    if manifest.options.mapped:
+    if manifest.options.memory_mapped:
         script = "read_verilog -DPOPGATE_PORTABLE both.v; prep -flatten -top miter; opt -full; "
         script += (
             f"tee -o verdict.txt sat -tempinduct-baseonly -maxsteps {_BUS_CLOCKS * manifest.samples} -prove differ 0"

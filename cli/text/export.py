@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from ...construct.support.errors import InputError
 from ...construct.support.wording import plural
-from ...hdl.area import design_area
 from ...hdl.design import Design
 
 if TYPE_CHECKING:
@@ -23,18 +22,10 @@ _MOST_WEIGHTS_A_LUT = 8  # unrolled, even with shared counts; it spares a huge n
 
 
 def size_lines(design: Design) -> Iterator[str]:
-    """A signal's budget covers its handshake, so its figures are those of the whole core."""
-    manifest, options, schedule = design.manifest, design.options, design.schedule
-    sent = f"sample, {manifest.window:,} samples a window" if manifest.window else "row"
+    manifest, options, nouns = design.manifest, design.options, design.model.front.nouns
+    sent = f"{nouns.point}, {manifest.samples:,} {nouns.point}s a {nouns.example}" if manifest.samples > 1 else "row"
     yield f"Interface {options.interface}, {manifest.width} bits a {sent}, latency {plural(manifest.latency, 'clock')}"
-    part, luts, registers, depth = "Logic", len(schedule.luts), len(schedule.registers), design.depth
-    if manifest.window:
-        luts, registers, _, depth = design_area(design)
-        part = "Core" if options.interface == "stream" and options.target == "generic" else "Core, estimated,"
-    yield (
-        f"{'Encoder' if options.lanes else part} {luts:,} LUT{options.lut_size} in {plural(depth, 'level')}, "
-        f"{plural(registers, 'register')}"
-    )
+    yield design.datapath.summary(manifest)
 
 
 def clock_line(timing: Timing, latency: int, mhz: float) -> str:
@@ -47,19 +38,20 @@ def clock_line(timing: Timing, latency: int, mhz: float) -> str:
 
 def folding_lines(design: Design) -> Iterator[str]:
     """Say so if an unrolled core would be much smaller folded, and warn if a folded one is no smaller than unrolled."""
-    model, options, luts = design.model, design.options, design_area(design).luts
+    model, options, luts = design.model, design.options, design.area.luts
+    pipelined = design.datapath.pipelined
     try:
-        if options.lanes and luts * _MOST_WEIGHTS_A_LUT > model.weight_count:
-            if (unrolled := design_area(Design(model, replace(options, lanes=0))).luts) <= luts:
+        if not pipelined and luts * _MOST_WEIGHTS_A_LUT > model.weight_count:
+            if (unrolled := Design(model, replace(options, lanes=0)).area.luts) <= luts:
                 logging.getLogger("popgate").warning(
                     "Folding makes this core larger as well as slower: about %d LUTs, against %d without --lanes.",
                     luts,
                     unrolled,
                 )
-        elif not options.lanes and luts >= _WORTH_TRYING:
+        elif pipelined and luts >= _WORTH_TRYING:
             interface = "stream" if options.interface == "plain" else options.interface
             other = replace(options, lanes=_TRIAL_LANES, interface=interface, pipeline=0, levels_per_stage=None)
-            if (area := design_area(folded := Design(model, other))).luts <= _WORTH_SAYING * luts:
+            if (area := (folded := Design(model, other)).area).luts <= _WORTH_SAYING * luts:
                 yield (
                     f"Folding pays here: --lanes {_TRIAL_LANES} would take about {area.luts:,} LUTs and "
                     f"{plural(area.block_rams, 'block RAM')}, at {folded.manifest.interval:,} clocks a row"

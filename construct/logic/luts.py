@@ -8,11 +8,13 @@ from typing import Literal, NamedTuple
 from .mapping import Cover, Cut
 from .netlist import Gate, Netlist, substitute, variables
 
+NameKind = Literal["bit", "unit", "test", "sliding"]
+
 
 class Name(NamedTuple):
     """A signal that has a meaning in the model: an input bit, a unit, or a scan's test or sliding unit."""
 
-    kind: Literal["bit", "unit", "test", "sliding"]
+    kind: NameKind
     number: int
 
     def __str__(self) -> str:

@@ -84,9 +84,14 @@ class Plan:
         return map_luts(self.net, self.outputs, bits | units)
 
     @property
+    def front_depth(self) -> int:
+        """The levels of any LUTs that come before `luts`, with registers between."""
+        return 0
+
+    @property
     def depth(self) -> int:
         """The LUTs on the longest path between registers or ports."""
-        return self.luts.depth
+        return max(self.luts.depth, self.front_depth)
 
     @property
     def lut_count(self) -> LutCount:

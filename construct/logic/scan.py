@@ -67,8 +67,8 @@ class ScanPlan(Plan):
         return plan_window(self.scan, flags, self.net.lut_size)
 
     @property
-    def depth(self) -> int:
-        return max(self.luts.depth, self.window.luts.depth)
+    def front_depth(self) -> int:
+        return self.window.luts.depth
 
     @property
     def lut_count(self) -> LutCount:

@@ -114,12 +114,9 @@ class Model(Frozen, frozen=True):
 
     @property
     def score_range(self) -> tuple[int, int]:
-        """The least and the most that any class could score, if the units were free to fire as they liked."""
-        verdict, ends = self.arch != "single", []
-        for output in self.outputs:
-            ends.append(output.bias - verdict + sum(min(vote.weight, 0) for vote in output.votes))
-            ends.append(output.bias + verdict + sum(max(vote.weight, 0) for vote in output.votes))
-        return min(ends), max(ends)
+        """The least and the most that any class could score."""
+        lowest, highest = zip(*(output.score_range(self.arch) for output in self.outputs), strict=True)
+        return min(lowest), max(highest)
 
     @property
     def lead_range(self) -> tuple[int, int]:

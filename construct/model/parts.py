@@ -213,6 +213,12 @@ class Output(Frozen, frozen=True):
         reach = abs(self.bias) + sum(abs(vote.weight) for vote in self.votes)
         require(reach < MAX_SCORE, f"the score of class {self.label!r} is out of range")
 
+    def score_range(self, arch: Arch) -> tuple[int, int]:
+        """The least and the most that it could score, if the units were free to fire as they liked."""
+        verdict, weights = int(arch != "single"), [vote.weight for vote in self.votes]
+        lowest = self.bias - verdict + sum(weight for weight in weights if weight < 0)
+        return lowest, self.bias + verdict + sum(weight for weight in weights if weight > 0)
+
     @property
     def units(self) -> list[int]:
         return [vote.unit for vote in self.votes] + [unit for pair in self.pairs for unit in pair]

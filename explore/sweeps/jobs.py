@@ -125,14 +125,15 @@ class Measure(Record, frozen=True):
         return self._estimate() if self.level == "estimate" else self._route()
 
     def _estimate(self) -> Estimated:
-        from ...hdl.area import design_area
         from ...hdl.design import Design
 
         design = Design(self.model, self.hardware)
         parts = (
-            {} if self.hardware.lanes else {part: getattr(design.plan.lut_count, part) for part in design.plan.parts}
+            {}
+            if self.hardware.lanes
+            else {part: getattr(design.datapath.plan.lut_count, part) for part in design.datapath.plan.parts}
         )
-        return Estimated(design_area(design), parts, design.manifest.latency, design.manifest.interval)
+        return Estimated(design.area, parts, design.manifest.latency, design.manifest.interval)
 
     def _synthesise(self, validation: Dataset) -> Synthesised:
         from ...hdl import synthesise

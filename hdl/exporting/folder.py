@@ -13,7 +13,6 @@ from ...construct.support.errors import InputError
 from ...construct.support.files import OutputKind, StrPath, guard_outputs, write_files
 from ...construct.support.records import record_mark
 from ...construct.support.wording import listed
-from ..area import design_area
 from ..design import Design
 from ..library import render
 from ..manifest import FORMAT, Manifest, load_manifest, manifest_bytes
@@ -88,18 +87,18 @@ def export_design(design: Design, folder: StrPath) -> None:
 
     paths = export_paths(folder, design.options.name)
     vectors = bench_vectors(design)
-    facts = {
+    facts: dict[str, Any] = {
         "marker": FORMAT,
         "design": design,
         "model": design.model,
         "manifest": design.manifest,
         "rows": len(vectors) // design.manifest.samples,
     }
-    sheet = {"area": design_area(design), "synthesis": SYNTHESIS, "listed": _LISTED}
+    sheet = {"nouns": design.model.front.nouns, "synthesis": SYNTHESIS, "listed": _LISTED}
     contents: list[str | bytes] = [
         design_verilog(design),
         manifest_bytes(design.manifest),
-        render("sheet.md", design.options, **sheet, **facts),
+        render("sheet.md", design.options, design.manifest.front, **sheet, **facts),
         render("bench.v", design.options, answer_bits=answer_bits(design.manifest), **facts),
         "\n".join([f"// {FORMAT}: the expected answer above each row", *vectors, ""]),
         render("fusesoc.core", design.options, **facts),
@@ -109,8 +108,8 @@ def export_design(design: Design, folder: StrPath) -> None:
     write_files(dict(zip(paths, contents, strict=True)))
     if changes:
         log.warning("This replaces a design that differs in %s; update what uses it.", "; in ".join(changes))
-    if (levels := design.options.levels_per_stage) and (area := design_area(design)).depth > levels:
-        log.warning("Only the voting logic is pipelined, and a sample still passes %d levels of LUTs.", area.depth)
+    if (levels := design.options.levels_per_stage) and (depth := design.area.depth) > levels:
+        log.warning("Only the voting logic is pipelined, and a sample still passes %d levels of LUTs.", depth)
     if design.options.interface == "axis":
         widths = design.manifest.beat_width, design.manifest.answer_width
         if any(width > _WIDEST_DMA or width.bit_count() > 1 for width in widths):

@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...construct.model import Field, Model, Unit
-from ..design import Design, inert
-from ..library import render
+from ..design import Design
+from ..library import inert, render
 from ..manifest import FORMAT, WORD_BITS, WORD_BYTES
-from .sliding_c import Sliding, voting_model
 
 _MOST_TABLE_BYTES = 64 << 10  # for counts that are looked up, whose table grows as the square of the model
 _VECTOR_WORDS = 4  # a row of that table is whole vectors of 128 bits, which compilers then add as such
@@ -255,15 +254,13 @@ def _formats(fields: Sequence[Field]) -> list[tuple[int, Field]]:
 
 def c_files(design: Design) -> dict[str, str]:
     """The text of NAME.h and NAME.c, by suffix."""
-    model, fields = design.model.trimmed(), design.model.columns
-    sliding = Sliding(model.window, model.encoder) if model.window else None
-    model = voting_model(model) if sliding else model
-    facts = {
+    facts, fields = design.front.c_facts(), design.model.columns
+    model = facts["model"]
+    facts |= {
         "marker": FORMAT,
         "macro": design.options.name.upper(),
         "manifest": design.manifest,
-        "model": model,
-        "sliding": sliding,
+        "nouns": design.model.front.nouns,
         "thresholds": design.thresholds,
         "integer_bits": integer_bits(fields),
         "bits": 32 if max(field.width for field in fields) <= 32 else 64,
@@ -273,4 +270,4 @@ def c_files(design: Design) -> dict[str, str]:
         "tables": Tables(model),
         **{"Array": Array, "literal": literal, "string": _string, "inert": inert},
     }
-    return {suffix: render(f"core{suffix}", design.options, **facts) for suffix in (".h", ".c")}
+    return {suffix: render(f"core{suffix}", design.options, design.manifest.front, **facts) for suffix in (".h", ".c")}

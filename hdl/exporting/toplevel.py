@@ -69,18 +69,18 @@ class TopLevel(Core):
         return m
 
 
-def _joined(width: int) -> str:
+def _joined(name: str, width: int) -> str:
     """Amaranth takes at most 2**16 bits of inputs. A wider row comes from stand-in cells, which this makes a port."""
     lines = [f"delete t:{_SLICE}", f"add -input x {width}"]
     for index, first in enumerate(range(0, width, MAX_SIGNAL)):
         size = min(MAX_SIGNAL, width - first)
         lines.append(f"connect -nomap -nounset -set {_SLICE}{index}[{size - 1}:0] x[{first + size - 1}:{first}]")
-    return "\n".join([*lines, f"rename -hide w:x__* w:{_SLICE}*"])
+    return "\n".join([f"cd {name}", *lines, f"rename -hide w:x__* w:{_SLICE}*", "cd"])
 
 
 def design_verilog(design: Design) -> str:
     top, options, manifest = TopLevel(design), design.options, design.manifest
     ports = [pin for pin in top.pins.values() if isinstance(pin, Signal)]
-    joined = _joined(manifest.width) if len(ports) < len(top.pins) else ""
-    converted = convert(top, options.name, ports, options, manifest.clocked, joined)
+    joined = _joined(options.name, manifest.width) if len(ports) < len(top.pins) else ""
+    converted = convert(top, options.name, ports, options, joined, flat=design.datapath.keeps_luts)
     return render("core.v", options, marker=FORMAT, model=design.model, manifest=manifest, converted=converted)

@@ -4,38 +4,20 @@ from itertools import islice
 
 import numpy as np
 
-from ...construct.model import Model, evaluator
+from ...construct.model import evaluator
 from ...construct.support.arrays import Ports
 from ..design import Design
 from ..manifest import Manifest
 from ..packing import pack_words
-from .windows import varied_windows
 
 _CANDIDATES = 2048
-_CANDIDATE_VALUES = 1 << 20  # of a signal, in all the windows to choose among
+_FEWEST_POINTS = 16
 _WORK = 400_000  # gates and clocks in all, which keeps the bench to seconds
 
 
-def _candidates(model: Model, least: int) -> Ports:
-    """Values on and beside each cut, at the ends of each field and at random."""
-    rng = np.random.default_rng(0)
-    if model.window:
-        count = min(max(_CANDIDATE_VALUES // len(model.row_fields), least), _CANDIDATES)
-        return varied_windows(model.window, count, rng)
-    fields = model.encoder.fields
-    values = [[field.low, field.high] for field in fields]
-    for bit in model.encoder.bits:
-        values[bit.field] += [bit.value, max(bit.value - 1, fields[bit.field].low)]
-    ports = np.empty((len(fields), _CANDIDATES), np.int64)
-    for column, field, edges in zip(ports, fields, values, strict=True):
-        anywhere = rng.integers(field.low, field.high, _CANDIDATES, endpoint=True)
-        column[:] = np.where(rng.random(_CANDIDATES) < 0.7, rng.choice(edges, _CANDIDATES), anywhere)
-    return ports.T
-
-
-def _rows(model: Model, count: int) -> Ports:
+def _rows(design: Design, count: int) -> Ports:
     """The classes take turns."""
-    ports = _candidates(model, count)
+    model, ports = design.model, design.front.bench_rows(_CANDIDATES, np.random.default_rng(0))
     ports[0] = 0
     answers = evaluator.classify(model, ports)
     order = np.argsort(answers, kind="stable")
@@ -53,10 +35,9 @@ def bench_vectors(design: Design) -> list[str]:
     A signal has one for each sample, under the answer to that sample's window.
     """
     model, manifest = design.model, design.manifest
-    work = len(design.schedule.luts) + 4 * manifest.interval + manifest.beats * manifest.width // 128
-    if manifest.window:  # about a tenth of the LUTs switch on a sample
-        work += len(design.schedule.luts) * manifest.window // 10
-    ports = _rows(model, min(max(_WORK // work, 2 if manifest.window else 16), 256))
+    switching = len(design.datapath.schedule.luts) * (1 + manifest.samples // 10)  # about a tenth on each sample
+    work = switching + 4 * manifest.interval + manifest.beats * manifest.width // 128
+    ports = _rows(design, min(max(_WORK // work, _FEWEST_POINTS // manifest.samples, 2), 256))
     rows = iter(pack_words(manifest.inputs, ports.reshape(-1, len(manifest.inputs))))
     row_bits = manifest.beats * manifest.beat_width
     scores_lsb = manifest.scores_lsb if manifest.options.interface == "axis" else manifest.y_width

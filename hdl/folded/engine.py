@@ -10,9 +10,12 @@ from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from ...construct.logic.counting import add_up
-from ..blocks import Block
-from ..components import planned
+from ...construct.logic.luts import map_luts
+from ...construct.logic.netlist import Netlist
+from ..luts import place_luts
 from ..options import HardwareOptions
+from ..schedule import schedule
+from ..wires import Wire
 from . import memories
 from .program import BLOCK_DEPTH, Program, Rom
 
@@ -44,6 +47,22 @@ def _walk(m: Module, read: Reader, name: str, table: Rom, start: Value) -> tuple
     address, ending = _counter(m, f"{name}_address", len(table.words), running)
     m.d.sync += running.eq(start | running & ~ending)
     return read(name, table, address), _delay(m, f"{name}_valid", running, reset=True)
+
+
+class _Popcount(wiring.Component):
+    """``total`` is the number of ``bits`` that are 1, in mapped LUTs."""
+
+    def __init__(self, width: int, options: HardwareOptions) -> None:
+        net, self._options = Netlist(width, options.lut_size), options
+        self._cells = schedule(map_luts(net, add_up(net, [(bit, 1) for bit in net.inputs]).bits))
+        super().__init__({"bits": In(width), "total": Out(len(self._cells.outputs))})
+
+    def elaborate(self, platform: Any) -> Module:
+        m, wires = Module(), {Wire("bus", k): bit for k, bit in enumerate(self.bits)}
+        wires |= {lut.wire: Signal(name=str(lut.wire)) for lut in self._cells.luts}
+        place_luts(m, platform, self._options, self._cells.luts, wires)
+        m.d.comb += self.total.eq(Cat(wires[wire] for wire in self._cells.outputs))
+        return m
 
 
 class FoldedEngine(wiring.Component):
@@ -105,10 +124,9 @@ class FoldedEngine(wiring.Component):
             Signal(len(turns) - idle, name=f"layer{k}", reset_less=True) for k, (turns, idle, _) in enumerate(hidden)
         ]
         matches, step, valid, last = self._matches(m, [*self.bits, *(bit for layer in outputs for bit in layer)])
-        cells = planned(len(matches), self.options.lut_size, lambda net: add_up(net, [(k, 1) for k in net.inputs]).bits)
-        m.submodules.popcount = popcount = Block(cells, self.options)
-        m.d.comb += popcount.inputs.eq(_delay(m, "matches", matches))
-        count: Value = _delay(m, "count", popcount.outputs)
+        m.submodules.popcount = popcount = _Popcount(len(matches), self.options)
+        m.d.comb += popcount.bits.eq(_delay(m, "matches", matches))
+        count: Value = _delay(m, "count", popcount.total)
         if "shift" in self.program.steps.columns:
             count <<= _delay(m, "count_shift", _delay(m, "matches_shift", step.shift))
         valid = _delay(m, "count_valid", _delay(m, "matches_valid", valid, reset=True), reset=True)

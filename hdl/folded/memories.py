@@ -11,6 +11,7 @@ from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
 from ..library import render
+from ..luts import is_export
 from ..options import HardwareOptions, Target
 from .program import BLOCK_DEPTH, Rom
 
@@ -43,7 +44,7 @@ def read(m: Module, platform: Any, options: HardwareOptions, name: str, table: R
         size, own = len(bank).bit_length() - 1, Signal(table.width, name=f"{name}{index}_word")
         chosen = address[size:] == bank.start >> size if len(spans) > 1 else Value.cast(1)
         words, style = table.words[bank.start : bank.stop], {"rom_style": "block"} if len(bank) >= BLOCK_DEPTH else {}
-        if getattr(platform, "generic", False):
+        if is_export(platform):
             module = f"{options.name}__{name}{index}"
             text = render("rom.v", options, module=module, size=size, width=table.width, words=words, block=style)
             platform.add_file(f"{module}.v", text)

@@ -3,20 +3,25 @@
 The proof in `popgate.sim` finds this module's registers and enables by their names.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
 
-from ..folded.engine import FoldedEngine
-from ..manifest import MAPPED_CLOCKS, WORD_BITS, WORD_BYTES, Manifest
-from .signals import Sampling, named, one_hot
-
-if TYPE_CHECKING:
-    from ..core import Core
+from ..fronts.row import RowHardware
+from ..manifest import REGISTER_CLOCKS, WORD_BITS, WORD_BYTES, Manifest
+from ..ports import Logic
+from .signals import named, one_hot
 
 _OKAY = 0
+
+
+def members(manifest: Manifest) -> dict[str, wiring.Member]:
+    """The ports of a `Core`, which are those of its Verilog."""
+    ports = [port for port in manifest.ports if port[0] not in ("clk", manifest.reset_port)]
+    return {name: (In if flow == "input" else Out)(width) for name, flow, width in ports}
 
 
 class _Access(NamedTuple):
@@ -29,7 +34,7 @@ class _Access(NamedTuple):
     read_address: Value
 
 
-def _axi_lite(m: Module, core: Core, busy: Value, word: Value) -> _Access:
+def _axi_lite(m: Module, core: Any, busy: Value, word: Value) -> _Access:
     """A write's address and data are taken together, the clock after both are offered. No input reaches an output."""
     running = ~ResetSignal(allow_reset_less=True)
     granted, responding, reading = named("granted"), named("responding"), named("reading")
@@ -55,7 +60,7 @@ def _axi_lite(m: Module, core: Core, busy: Value, word: Value) -> _Access:
     return _Access(core.s_axil_awready, address, core.s_axil_wdata, core.s_axil_wstrb, core.s_axil_araddr[2:])
 
 
-def _wishbone(m: Module, core: Core, busy: Value, word: Value) -> _Access:
+def _wishbone(m: Module, core: Any, busy: Value, word: Value) -> _Access:
     """A classic cycle is acknowledged on its second clock, unless the master has given it up by then."""
     granted, address, requested = named("granted"), core.wb_adr_i[2:], core.wb_cyc_i & core.wb_stb_i
     waits = granted | core.wb_we_i & busy & address[-1]
@@ -68,24 +73,14 @@ def _wishbone(m: Module, core: Core, busy: Value, word: Value) -> _Access:
     return _Access(core.wb_ack_o & core.wb_we_i, address, core.wb_dat_i, core.wb_sel_i, address)
 
 
-def _compute(
-    m: Module, core: Core, data: Value, load: Value, start: Value, threshold: Value, sampling: Sampling | None
-) -> tuple[Value, Value]:
-    """A pulse when the row that began at `start` is answered, and the result, which holds from the next clock."""
-    manifest = core.manifest
-    outputs = core.logic(m, data, load=load, threshold=threshold, sampling=sampling)
-    result, done = named("result", manifest.y_width + manifest.scores_width, reset_less=True), named("done")
-    if manifest.options.lanes:
-        m.submodules.engine = engine = FoldedEngine(core.design.program, manifest.options)
-        bits = named("encoded", len(engine.bits))
-        m.d.comb += [bits.eq(outputs), engine.bits.eq(bits), engine.start.eq(start)]
-        m.d.comb += [done.eq(engine.done), result.eq(Cat(engine.y, engine.scores))]
-    else:
-        progress = named("progress", manifest.latency - MAPPED_CLOCKS + 1)
-        m.d.sync += progress.eq(Cat(start, progress[:-1]))
-        m.d.comb += done.eq(progress[-1])
-        with m.If(done):
-            m.d.sync += result.eq(outputs)
+def pipeline_result(m: Module, logic: Logic, start: Value) -> tuple[Value, Value]:
+    """A pulse when the row that began at `start` leaves the pipeline, and the result, held from the next clock."""
+    result, done = named("result", len(logic.result), reset_less=True), named("done")
+    progress = named("progress", logic.manifest.latency - REGISTER_CLOCKS + 1)
+    m.d.sync += progress.eq(Cat(start, progress[:-1]))
+    m.d.comb += done.eq(progress[-1])
+    with m.If(done):
+        m.d.sync += result.eq(logic.result)
     return done, result
 
 
@@ -108,21 +103,22 @@ def _select(m: Module, manifest: Manifest, address: Value, readable: dict[str, V
     return word
 
 
-def peripheral(m: Module, core: Core) -> None:
+def peripheral(
+    m: Module, core: Any, logic: Logic, front: RowHardware, add_result: Callable[..., tuple[Value, Value]]
+) -> None:
     """One row at a time. Each byte of the row is stored as it is written, and a write to its last word starts.
 
     The row stays still while the core is busy, because the bus makes a write to it wait: it has the upper half of the
-    addresses to itself. A signal's row is one sample, which its window takes on the next clock. Each takes as long as
-    the last of a window, which alone gives an answer.
+    addresses to itself. `add_result` is the datapath's.
     """
-    manifest, word = core.manifest, Signal(WORD_BITS, name="read_word")
+    manifest, word = logic.manifest, Signal(WORD_BITS, name="read_word")
     busy, answered, enabled = named("busy"), named("answered"), named("interrupt_enabled")
     bus = (_axi_lite if manifest.options.interface == "axi-lite" else _wishbone)(m, core, busy, word)
 
     def written(name: str, index: int = 0) -> Value:
         return bus.writes & (bus.write_address == manifest.registers[name] // WORD_BYTES + index)
 
-    start, load = named("start"), named("load", WORD_BYTES * manifest.beats)
+    start, load = named("start"), named("load", manifest.loads)
     size = (manifest.beats - 1).bit_length()
     in_row = bus.writes & (bus.write_address[size:] == manifest.registers["row"] // WORD_BYTES >> size)
     words = Signal(manifest.beats)
@@ -136,16 +132,10 @@ def peripheral(m: Module, core: Core) -> None:
     with m.If(written("interrupt") & bus.strobes[0]):
         m.d.sync += enabled.eq(bus.data[0])
 
-    sampling = None
-    if manifest.window:
-        stored, complete = named("stored"), named("complete")
-        sampling = Sampling.of(m, stored, written("restart"))
-        m.d.sync += [stored.eq(start), complete.eq(Mux(stored, sampling.ends, complete))]
-    done, result = _compute(m, core, bus.data, load, start, threshold, sampling)
-    m.d.sync += [
-        busy.eq(start | busy & ~done),
-        answered.eq(~start & (answered | (done & complete if sampling else done))),
-    ]
+    m.d.comb += [logic.bus.eq(bus.data), logic.load.eq(load), logic.threshold.eq(threshold)]
+    answers = front.register_answers(m, logic, start, written)
+    done, result = add_result(m, logic, start)
+    m.d.sync += [busy.eq(start | busy & ~done), answered.eq(~start & (answered | done & answers))]
     m.d.comb += core.irq.eq(answered & enabled)
     readable = {
         "id": Const(manifest.short_id, WORD_BITS),

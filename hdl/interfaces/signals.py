@@ -1,8 +1,8 @@
 """What the streams and the registers have in common."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-from amaranth import Cat, Module, Mux, ResetSignal, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 
 
 def named(name: str, shape: Any = 1, init: int = 0, reset_less: bool = False) -> Signal:
@@ -17,24 +17,3 @@ def one_hot(m: Module, number: Value, count: int, enable: Value) -> Value:
     high = Signal(-(-count // len(low)))
     m.d.comb += [low.eq(1 << number[:half]), high.eq(enable << number[half:])]
     return Cat(Mux(chosen, low, 0) for chosen in high)
-
-
-class Sampling(NamedTuple):
-    """Between an interface and a signal's window, which drives `ends`.
-
-    Attributes:
-        take: There is a whole sample on this clock.
-        restart: The next sample is the first of a window.
-        ends: This clock's sample is the last of a window.
-    """
-
-    take: Signal
-    restart: Signal
-    ends: Signal
-
-    @classmethod
-    def of(cls, m: Module, take: Value, restart: Value | int) -> "Sampling":
-        """Reset restarts the window too."""
-        wires = cls(*map(named, cls._fields))
-        m.d.comb += [wires.take.eq(take), wires.restart.eq(restart | ResetSignal(allow_reset_less=True))]
-        return wires

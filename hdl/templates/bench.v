@@ -62,7 +62,7 @@ module {{ name }}__tb;
     end
     report;
   end
-{% elif options.mapped %}
+{% elif options.memory_mapped %}
 {% include "bench_bus.v" %}
 {% else %}
 {% set axis = options.interface == "axis" %}

@@ -9,7 +9,7 @@
 {% endfor %}
 {% endmacro %}
 {% set unsigned, integer = "uint%d_t" % bits, name ~ "_integer" %}
-{% set scoring = ("static void %s_vote" if sliding else "void %s_scores") % name %}
+{% set scoring = scoring | default("void %s_scores" % name) %}
 #include "{{ name }}.h"
 
 const char *const {{ name }}_labels[{{ macro }}_CLASSES] = {
@@ -111,10 +111,8 @@ static inline unsigned {{ name }}_best(const int32_t *scores) {
   }
   return best;
 }
-{% if sliding %}
-
-{% include "window.c" %}
-{% endif %}
+{% block front %}
+{% endblock %}
 
 unsigned {{ name }}_classify(const uint32_t *row) {
   int32_t scores[{{ macro }}_CLASSES];

@@ -13,12 +13,8 @@ extern "C" {
 #define {{ macro }}_COLUMNS {{ manifest.inputs | length }}
 #define {{ macro }}_CLASSES {{ manifest.classes | length }}
 #define {{ macro }}_ROW_WORDS {{ (manifest.width + 31) // 32 }}
-{% if sliding %}
-
-/* This is a model of a signal. A row is one sample, and an answer needs a window of this many. So wherever a function
-   gives scores or a class, its `row` is an array of {{ macro }}_WINDOW rows, the oldest first. */
-#define {{ macro }}_WINDOW {{ manifest.window }}
-{% endif %}
+{% block sizes %}
+{% endblock %}
 
 /* The columns, in the order of `values`.
 {% for field in manifest.inputs[:listed] %}
@@ -54,28 +50,15 @@ void {{ name }}_scores(const uint32_t *row, int32_t *scores);
 
 /* The index of the class with the highest score. A tie goes to the lowest. */
 unsigned {{ name }}_classify(const uint32_t *row);
-{% if sliding %}
-
-/* All that is kept of a signal between samples. `scores` are those of the last window that was answered. */
-typedef struct {
-  int32_t scores[{{ macro }}_CLASSES];
-  uint32_t position, counts[{{ model.encoder.fields | length }}], lines[{{ sliding.words or 1 }}], before[{{ macro }}_COLUMNS];
-} {{ name }}_state;
-
-/* Make the next sample the first of a window. Call it before the first sample of each recording. */
-void {{ name }}_reset({{ name }}_state *state);
-
-/* Take one packed sample. A window's last gives the index of its class, and any other gives {{ macro }}_NO_ANSWER. */
-#define {{ macro }}_NO_ANSWER (-1)
-int {{ name }}_push({{ name }}_state *state, const uint32_t *sample);
-{% endif %}
+{% block functions %}
+{% endblock %}
 {% if options.threshold_port %}
 
 /* Class {{ manifest.positive }} if its score leads the other's by at least `threshold`. At {{ macro }}_THRESHOLD this is the model. */
 #define {{ macro }}_THRESHOLD {{ manifest.positive }}
 unsigned {{ name }}_classify_at(const uint32_t *row, int32_t threshold);
 {% endif %}
-{% if options.mapped %}
+{% if options.memory_mapped %}
 
 /* The registers, as offsets in bytes. */
 {% for register, offset in manifest.registers.items() %}
@@ -99,19 +82,13 @@ static inline unsigned {{ name }}_read_answer(volatile uint32_t *base) {
   return (unsigned)base[{{ macro }}_REG_ANSWER / 4];
 }
 
-{% if sliding %}
-/* Make the next sample that is started the first of a window. The core is done only after a window's last. */
-static inline void {{ name }}_restart(volatile uint32_t *base) { base[{{ macro }}_REG_RESTART / 4] = 1; }
-
-{% endif %}
-/* Classify a {{ "window" if sliding else "row" }} in the core, and wait for the answer. */
+{% block driver %}
+{% endblock %}
+/* Classify a {{ nouns.example }} in the core, and wait for the answer. */
 static inline unsigned {{ name }}_run(volatile uint32_t *base, const uint32_t *row) {
-{% if sliding %}
-  {{ name }}_restart(base);
-  for (uint32_t k = 0; k < {{ macro }}_WINDOW; k++) {{ name }}_start(base, row + k * {{ macro }}_ROW_WORDS);
-{% else %}
+{% block send %}
   {{ name }}_start(base, row);
-{% endif %}
+{% endblock %}
   while (!{{ name }}_done(base)) continue;
   return {{ name }}_read_answer(base);
 }

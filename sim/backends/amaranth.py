@@ -5,21 +5,21 @@ import sys
 from amaranth import Cat
 from amaranth.sim import Simulator, SimulatorContext
 
-from ...hdl.blocks import slices
 from ...hdl.exporting.toplevel import TopLevel
 from ...hdl.options import MAX_SIGNAL
+from ...hdl.ports import slices
 from ..dut import DeviceUnderTest
-from ..protocol import Exchange
+from ..protocol import run_exchange
+from ..protocol.exchange import Exchange
 from .observed import Observed, Stimulus, by_time, serial_exchange, serial_observed
 
 
 class InAmaranth:
     def __init__(self, dut: DeviceUnderTest) -> None:
         self._top = top = TopLevel(dut.design)
-        self._probes = [probe for probe in dut.probes if probe.wire in top.named]
-        self._watched = {
-            time: [top.named[probe.wire] for probe in group] for time, group in by_time(self._probes).items()
-        }
+        named = top.logic.named
+        self._probes = [probe for probe in dut.probes if probe.name in named]
+        self._watched = {time: [named[probe.name] for probe in group] for time, group in by_time(self._probes).items()}
         self._exchange = Exchange(top.manifest, [])
         # Amaranth writes each signal's mask in decimal, and by default Python prints none of over 14,284 bits.
         limit = sys.get_int_max_str_digits()
@@ -38,7 +38,7 @@ class InAmaranth:
 
     async def _bench(self, context: SimulatorContext) -> None:
         self._context, pins = context, self._top.pins
-        for clock, inputs in enumerate(self._exchange.run(self)):
+        for clock, inputs in enumerate(run_exchange(self._exchange, self)):
             if clock and "clk" in pins:
                 context.set(pins["clk"], 1)
                 context.set(pins["clk"], 0)

@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
@@ -18,10 +17,11 @@ from ...construct.model import Field, evaluator
 from ...construct.support.arrays import Ports
 from ...construct.support.errors import CheckFailed, InputError
 from ...hdl.exporting.software import integer_bits
+from ...hdl.library import template
 from ...hdl.manifest import WORD_BITS
 from ...hdl.packing import pack_bytes
 from ..dut import DeviceUnderTest
-from ..protocol import Exchange
+from ..protocol.exchange import Exchange
 from .observed import Observed, Stimulus
 
 _PACKED_VALUES, _FEWEST_PACKED, _MOST_PACKED = 1 << 18, 128, 4096  # in all, and then the bounds on the rows
@@ -57,7 +57,7 @@ class InC:
         compiler = [given] if shutil.which(given) else shlex.split(given)  # which would eat a Windows path's slashes
         if not shutil.which(compiler[0]):
             raise InputError(f"--sim c needs a C compiler, and {compiler[0]} is not here; install gcc, or set CC")
-        harness = jinja2.Template((Path(__file__).with_name("templates") / "harness.c").read_text(encoding="utf-8"))
+        harness = template(Path(__file__).with_name("templates"), "harness.c", dut.manifest.front)
         files = {name + suffix: text for suffix, text in dut.c_files.items()}
         files["_harness.c"] = harness.render(name=name, macro=name.upper(), manifest=dut.manifest)
         for file, text in files.items():

@@ -7,6 +7,7 @@ from typing import Any
 import cocotb
 from cocotb.triggers import Timer
 
+from ..protocol import run_exchange
 from ..protocol.values import Fault
 
 JOB = "job.pickle"
@@ -27,18 +28,25 @@ class _Pins:
         return bytes(str(handle.value) == "1" for handle in self.probes.get(time, ()))
 
 
+def _find(dut: Any, path: str) -> Any:
+    """The handle at a dotted path, or None."""
+    for name in path.split("."):
+        dut = getattr(dut, name, None)
+    return dut
+
+
 @cocotb.test()
 async def exchange_rows(dut: Any) -> None:
     exchange, wires = pickle.loads(Path(JOB).read_bytes())
     for name, _, width in exchange.manifest.ports:
         if not hasattr(dut, name) or len(getattr(dut, name)) != width:
             exchange.fault = f"port {name} of the Verilog is not as its manifest says"
-    found = {time: [name for name in names if hasattr(dut, name)] for time, names in wires.items()}
+    found = {time: [name for name in names if _find(dut, name) is not None] for time, names in wires.items()}
     if exchange.fault is None:
         ports = {name: getattr(dut, name) for name, _, _ in exchange.manifest.ports}
-        pins = _Pins(ports, {time: [getattr(dut, name) for name in names] for time, names in found.items()})
+        pins = _Pins(ports, {time: [_find(dut, name) for name in names] for time, names in found.items()})
         clock, half = ports.get("clk"), Timer(5, "ns")
-        for cycle, inputs in enumerate(exchange.run(pins)):
+        for cycle, inputs in enumerate(run_exchange(exchange, pins)):
             if clock is not None:
                 clock.value = int(cycle > 0)
                 await half

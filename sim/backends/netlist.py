@@ -8,7 +8,8 @@ from ...construct.support.arrays import Ports
 from ..dut import Branch, DeviceUnderTest
 from ..netlist.circuit import Circuit
 from ..netlist.simulator import Planes, Simulator, from_planes, to_planes
-from ..protocol import Exchange
+from ..protocol import run_exchange
+from ..protocol.exchange import Exchange
 from ..protocol.values import Row
 from .observed import Observed, Stimulus, by_time
 
@@ -47,13 +48,12 @@ class InNetlist:
         self._probes, self._times = [probe for group in groups.values() for probe in group], list(groups)
         watched = {f"time {time}": [branch.scope + probe.wire for probe in group] for time, group in groups.items()}
         self._simulator = Simulator(Circuit(branch.cells), outputs={**branch.cells.outputs, **watched})
-        one_at_a_time = manifest.options.lanes or manifest.options.mapped
+        one_at_a_time = manifest.options.memory_mapped or not dut.design.datapath.pipelined
         self._turns = 3 if one_at_a_time else min(manifest.latency // manifest.interval + 8, _MOST_TURNS)
         self._turns = self._turns if manifest.clocked else 1
         self._turns = min(self._turns, max(_MOST_CLOCKS // manifest.samples, 2))
         bits = manifest.width * manifest.samples
-        self.largest = 64 * max(_STATE_WORDS // max(self._simulator.size // self._turns, bits), 1)
-        self.largest = max(self.largest, 64 * self._turns * bool(manifest.window))
+        self.largest = 64 * max(_STATE_WORDS // max(self._simulator.size // self._turns, bits), self._turns)
         places = [(index, k) for index, field in enumerate(manifest.inputs) for k in range(field.width)]
         self._fields, self._shifts = np.array(places).T.copy()
 
@@ -91,7 +91,7 @@ class InNetlist:
         words = -(-len(stimulus.ports) // (64 * turns))
         exchange = Exchange(manifest, self._rows(stimulus, turns, words), frozenset(self._times), stimulus.seed)
         simulator.power_up(words)
-        for clock, inputs in enumerate(exchange.run(self)):
+        for clock, inputs in enumerate(run_exchange(exchange, self)):
             if clock:
                 simulator.tick()
             for port, value in inputs.items():

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...construct.support.arrays import Ports
+from ...hdl.datapaths.base import Probe
 from ...hdl.manifest import Manifest
 from ...hdl.packing import pack_beats, pack_words, unpack_scores
-from ..dut import Probe
 from ..netlist.simulator import Planes, to_planes
-from ..protocol import Exchange
+from ..protocol.exchange import Exchange
 from ..protocol.values import Row
 
 
@@ -63,8 +63,8 @@ def serial_exchange(manifest: Manifest, stimulus: Stimulus, probes: Sequence[Pro
             beats[-1] |= rng.getrandbits(spare) << manifest.beat_width - spare
     else:
         rows = [[word] for word in pack_words(manifest.inputs, ports)]
-    if size := manifest.window:
-        rows = [list(chain.from_iterable(rows[first : first + size])) for first in range(0, len(rows), size)]
+    size = manifest.samples
+    rows = [list(chain.from_iterable(rows[first : first + size])) for first in range(0, len(rows), size)]
     numbers = [None] * len(rows) if thresholds is None else (thresholds % (1 << manifest.threshold_width)).tolist()
     return Exchange(manifest, list(map(Row, rows, numbers)), frozenset(by_time(probes)), seed)
 

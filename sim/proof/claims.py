@@ -9,8 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ...construct.logic.netlist import Sum
 from ...construct.logic.row import Plan
 from ...construct.logic.units import Threshold
-from ...construct.logic.window import Flag
-from ...construct.model import Field, Model, Unit, Window
+from ...construct.model import Field, Model, Unit
 from ...construct.support.errors import CheckFailed
 from . import reference
 from .reference import Linear, combined, linear
@@ -27,24 +26,6 @@ def encoder_claims(model: Model, literals: Sequence[int | None]) -> Iterator[Cla
         if bit.test != "analogue":
             field, lsb = layout[bit.field]
             yield Claim(f"input bit {index}", field_word(field, lsb), [literal or 0], reference.passes(field, bit))
-
-
-def count_claims(model: Model, window: Window, plan: Plan) -> Iterator[Claim]:
-    """A signal's tests, given that the plan's first inputs say whether each count has reached each cut.
-
-    A unit fires at least n times just when it misses no more than all but n of the samples that are counted.
-    """
-    flags = dict(zip(plan.flags, plan.net.inputs, strict=False))
-
-    def reaches(index: int, cut: int) -> int:
-        most = min(window.counted, model.encoder.fields[index].high)
-        if not 0 < cut <= most:
-            return int(cut <= 0)
-        return flags.get(Flag(index, cut)) or flags[Flag(index, window.counted - cut + 1, misses=True)] ^ 1
-
-    for index, (bit, literal) in enumerate(zip(model.encoder.bits, plan.bits, strict=True)):
-        inputs = [reaches(bit.field, bit.value), reaches(bit.field, bit.value + 1) if bit.test == "==" else 0]
-        yield Claim(f"input bit {index}", inputs, [literal or 0], "assign ok = o[0] == (i[0] && !i[1]);")
 
 
 class UnitClaims:
@@ -87,12 +68,11 @@ class UnitClaims:
 
 
 class Claims(UnitClaims):
-    """`claims`, over the plan's literals. `threshold` holds those of the threshold port, if there is one."""
+    """`claims` about the units and the decision, over the plan's literals, given that its `bits` are right."""
 
     def __init__(self, model: Model, plan: Plan) -> None:
         super().__init__()
         self.model, self.plan, self.threshold = model, plan, plan.threshold
-        self.claims += count_claims(model, model.window, plan) if model.window else encoder_claims(model, plan.bits)
         self._fired = [unit.literal for unit in plan.units]
         layout, values = list(model.encoder.layout()), dict[int, Linear]()
         for bit, literal in zip(model.encoder.bits, plan.bits, strict=True):

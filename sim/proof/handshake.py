@@ -5,17 +5,17 @@ written from the rules: `templates/handshake.v` for the streams, and `templates/
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-import jinja2
-
+from ...hdl.library import template
 from ...hdl.manifest import Manifest
-from ...hdl.schedule import ADVANCE
 from ...hdl.tools import OutOfTime, run_yosys
+from ...hdl.wires import ADVANCE
 from ..netlist.circuit import Circuit
 from ..protocol.streams import ROLES
 from .cells import FileCells
+from .obligations import Obligations, Signals
 from .sat import Unproved, bus, gate_lines, signal
 
 _STREAM_RULES = {
@@ -65,63 +65,44 @@ def _control(circuit: Circuit, roots: Sequence[int], cuts: Collection[int]) -> t
     return free, lines + [f"always @(posedge clk) g{node} <= {signal(data)};" for node, data in stored.items()]
 
 
-def _register_signals(manifest: Manifest, cells: FileCells) -> dict[str, list[int]]:
-    """The literals that the monitor reads, by their names in the Verilog."""
-    signals = {name: cells.port(name) for name, _, _ in manifest.ports if name != "clk"}
-    state = dict.fromkeys(["granted", "busy", "answered", "interrupt_enabled", "start"], 1)
-    if manifest.options.interface == "axi-lite":
-        state |= {"responding": 1, "reading": 1}
-    if not manifest.options.lanes:
-        state |= {"progress": manifest.stages + 1, "result": manifest.y_width + manifest.scores_width}
-        signals["outputs"] = cells.outputs
-    if manifest.window:
-        state |= {"progress": manifest.stages + 2, "stored": 1, "complete": 1}
-    signals |= {name: cells.inner(name, width) for name, width in state.items()}
-    return signals | ({"threshold": cells.threshold} if cells.threshold else {})
+def _nodes(words: Iterable[Sequence[int]]) -> set[int]:
+    return {literal >> 1 for word in words for literal in word}
 
 
-def _stream_signals(manifest: Manifest, cells: FileCells) -> dict[str, list[int]]:
-    """The literals that the monitor reads, by its names for them."""
+def _ports(manifest: Manifest, cells: FileCells) -> Signals:
+    """A register block's keep their names, and a stream's are named for their roles."""
+    if manifest.options.memory_mapped:
+        ports = {name: cells.port(name) for name, _, _ in manifest.ports if name != "clk"}
+        return ports | ({"threshold": cells.threshold} if cells.threshold else {})
     roles, axis = ROLES[manifest.options.interface], manifest.options.interface == "axis"
     payload = ["m_axis_tdata", "m_axis_tlast", "m_axis_tuser", "m_axis_tkeep"] if axis else ["y", "scores"]
-    signals = {role: cells.port(port) for role, port in roles._asdict().items() if role != "data"}
-    signals |= {
-        "last": cells.port("s_axis_tlast") or [0],
-        "word": [literal for port in payload for literal in cells.port(port)],
-        "advance": [cells.wires[ADVANCE]],
-        "result": cells.outputs,
-    }
-    state = {"beat": (manifest.beats - 1).bit_length(), "final_beat": 1} if manifest.beats > 1 else {}
-    if manifest.options.lanes:
-        state |= {"answered": 1, "start": 1, "row_flags": 2 * axis}
-    else:
-        state |= {
-            f"{name}_s{k + 1}": bits
-            for k in range(manifest.latency)
-            for name, bits in (("valid", 1), ("flags", 2 * axis))
-        }
-    return signals | {name: cells.inner(name, width) for name, width in state.items() if width}
+    ports = {role: cells.port(port) for role, port in roles._asdict().items() if role != "data"}
+    word = [literal for port in payload for literal in cells.port(port)]
+    return ports | {"last": cells.port("s_axis_tlast") or [0], "word": word, "advance": [cells.wires[ADVANCE]]}
 
 
-def prove_handshake(manifest: Manifest, cells: FileCells, seconds: float) -> None:
+def _interface_state(manifest: Manifest) -> dict[str, int]:
+    """The width of each of the interface's own registers."""
+    if manifest.options.memory_mapped:
+        replies = ["responding", "reading"] if manifest.options.interface == "axi-lite" else []
+        return dict.fromkeys(["granted", "busy", "answered", "interrupt_enabled", "start", *replies], 1)
+    return {"beat": (manifest.beats - 1).bit_length(), "final_beat": 1} if manifest.beats > 1 else {}
+
+
+def prove_handshake(obligations: Obligations, cells: FileCells, seconds: float) -> None:
     """Raise `Unproved` unless every rule holds at power-up, and holds after a clock whenever it held before."""
-    engine = {}
-    if manifest.options.lanes:
-        engine = {"done": cells.cut("done"), "result": cells.cut("result", manifest.y_width + manifest.scores_width)}
-    cuts = cells.cuts | {literal >> 1 for literals in engine.values() for literal in literals}
-    if manifest.options.mapped:
-        file, rules, signals = "registers.v", _REGISTER_RULES, _register_signals(manifest, cells)
-        cuts -= {literal >> 1 for literal in cells.threshold}
-    else:
-        file, rules, signals = "handshake.v", _STREAM_RULES, _stream_signals(manifest, cells)
-    cuts -= {literal >> 1 for literal in cells.sampling.values()}
-    signals |= {name: [literal] for name, literal in cells.sampling.items()}
+    manifest, results = obligations.manifest, obligations.results(cells)
+    file, rules = ("registers.v", _REGISTER_RULES) if manifest.options.memory_mapped else ("handshake.v", _STREAM_RULES)
+    state, controls = _interface_state(manifest) | obligations.state(), obligations.control_signals(cells)
+    signals = _ports(manifest, cells) | controls | results
+    signals |= {name: cells.inner(name, width) for name, width in state.items() if width}
     reset = cells.port(manifest.reset_port or "")[0] ^ (manifest.options.reset == "low")
-    signals |= {"reset": [reset], "load": cells.loads, **engine}
+    signals |= {"reset": [reset], "load": cells.loads}
+    cuts = cells.cuts - _nodes([*controls.values(), signals.get("threshold", [])])
     free, lines = _control(cells.circuit, [literal for literals in signals.values() for literal in literals], cuts)
     lines += [f"wire [{len(literals) - 1}:0] {name} = {bus(literals)};" for name, literals in signals.items()]
-    template = jinja2.Template((Path(__file__).with_name("templates") / file).read_text(encoding="utf-8"))
-    monitor = template.render(manifest=manifest, free=free, control="\n".join(lines), signals=signals)
+    source = template(Path(__file__).with_name("templates"), file, obligations.monitor)
+    monitor = source.render(manifest=manifest, free=free, control="\n".join(lines), signals=signals)
     script = _SCRIPT.format(shown=" ".join(f"-show {rule}" for rule in rules))
     try:
         (verdict,) = run_yosys(script, {"monitor.v": monitor}, ["verdict.txt"], seconds)

@@ -4,16 +4,25 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...construct.logic.netlist import Netlist
+from ...construct.model import FrontKind
 from ...construct.support.errors import InputError
 from ...construct.support.runtime import progress
 from ...construct.support.wording import plural
+from ...hdl.options import DatapathKind
 from ..dut import Branch, DeviceUnderTest
 from ..netlist.circuit import Graph
-from .cells import FileCells, ScheduledLogic, sections
-from .claims import Claims, encoder_claims
+from .cells import FileCells, ScheduledLogic
+from .engine import EngineObligations
 from .handshake import prove_handshake
+from .obligations import Obligations
 from .sat import Claim, Unproved, cone, decide
-from .window import WindowClaims
+from .scan import ScanObligations
+
+_OBLIGATIONS: dict[tuple[FrontKind, DatapathKind], type[Obligations]] = {
+    ("row", "mapped"): Obligations,
+    ("scan", "mapped"): ScanObligations,
+    ("row", "engine"): EngineObligations,
+}
 
 SECONDS = 60.0  # of processor time, for one hard claim
 _SECOND_LOOKS = 16
@@ -76,25 +85,19 @@ def _prove_gates(net: Netlist, claims: Sequence[Claim]) -> None:
     _require(graph, placed, {literal >> 1 for claim in placed for literal in claim.outputs})
 
 
-def _prove_plan(dut: DeviceUnderTest) -> int:
+def _prove_plan(dut: DeviceUnderTest, obligations: Obligations) -> int:
     """That the schedule computes the model. Returns the number of claims."""
-    design, model = dut.design, dut.model
-    if design.options.lanes:
-        claimed = [list(encoder_claims(model, design.encoder_plan[1]))]
-    else:
-        claimed = [Claims(model, design.plan).claims]
-    if model.window and (window := design.plan.window):
-        claimed.append(WindowClaims(model.window, window).claims)
-    for section, claims in zip(sections(design), claimed, strict=True):
-        logic = ScheduledLogic(design, section)
+    parts = obligations.parts()
+    for section, claims in parts:
+        logic = ScheduledLogic(dut.design, section, obligations.whole_at)
         _require(logic.graph, logic.claims, logic.cuts)
         _prove_gates(section.net, claims)
-    return sum(map(len, claimed))
+    return sum(len(claims) for _, claims in parts)
 
 
-def _prove_branch(dut: DeviceUnderTest, branch: Branch) -> int:
-    """That a branch of the file is the schedule, in a sound handshake. Returns the number of cells compared."""
-    manifest, cells = dut.manifest, FileCells(dut, branch)
+def _prove_branch(dut: DeviceUnderTest, obligations: Obligations, branch: Branch) -> None:
+    """That a branch of the file is the schedule, in a sound handshake."""
+    cells = FileCells(dut.design, branch, obligations.controls())
 
     def row(values: Mapping[int, int]) -> list[int]:
         """A counterexample's port integers."""
@@ -102,52 +105,43 @@ def _prove_branch(dut: DeviceUnderTest, branch: Branch) -> int:
         words = [(field, bits[lsb : lsb + field.width]) for field, lsb in dut.model.encoder.layout()]
         return [(sum(bit << k for k, bit in enumerate(word)) - f.low) % (1 << f.width) + f.low for f, word in words]
 
-    if manifest.options.interface == "plain":
-        cells.require("the decision", cells.port("y") + cells.port("scores"), cells.outputs)
-    elif manifest.options.lanes and cells.outputs:
-        cells.require("the encoder", cells.inner("encoded", len(cells.outputs)), cells.outputs)
-    _require(cells.circuit, cells.claims, cells.cuts, None if manifest.window else row)
-    if manifest.options.interface != "plain":
-        prove_handshake(manifest, cells, SECONDS)
-    return len(dut.design.schedule.cells)
+    obligations.require_outputs(cells)
+    _require(cells.circuit, cells.claims, cells.cuts, row if obligations.bus_is_example else None)
+    if dut.manifest.options.interface != "plain":
+        prove_handshake(obligations, cells, SECONDS)
 
 
-def _account(dut: DeviceUnderTest, pieces: int) -> Proof:
-    model, options, stages = dut.model, dut.manifest.options, dut.design.stages
-    if options.lanes:
-        proved = ["the encoder", "the storing of each row"]
-        simulated = ["the folded engine, which computes the units, the scores and the decision"]
-    else:
-        parts = f"{plural(len(model.encoder.bits), 'input bit')}, {plural(len(model.units), 'unit')}, "
-        parts += "the wiring and the decision"
-        proved, simulated = [f"{'y and the scores are' if options.scores else 'y is'} the model's ({parts})"], []
-        if stages:
-            proved.append(f"every path {'from the counts ' * bool(model.window)}takes {plural(stages, 'clock')}")
-    if model.window and (window := dut.design.plan.window):
-        parts = f"{plural(len(window.before), 'step')}, {plural(len(window.tests), 'test')}, the delay lines, "
-        parts += f"{plural(len(window.counters), 'sliding unit')}, the counters and the control"
-        proved.insert(0, f"each window's counts pass the tests that the model's do, whatever came before ({parts})")
-    if options.mapped:
+def _account(obligations: Obligations, pieces: int) -> Proof:
+    options, (proved, simulated) = obligations.options, obligations.account()
+    if options.memory_mapped:
         proved.append("the bus's rules and reset, every register at every address, byte strobes and the interrupt")
     elif options.interface != "plain":
         proved.append("the handshake's rules and reset, with no answer lost, repeated or reordered")
     return Proof(pieces, tuple(proved), tuple(simulated))
 
 
-def prove(dut: DeviceUnderTest) -> Proof:
-    """Raise `Unproved` unless all that the result claims holds, in each branch of the file."""
+def require_provable(dut: DeviceUnderTest) -> None:
+    """Refuse what the proof cannot follow, before any long work."""
+    if (dut.manifest.front, dut.manifest.options.datapath) not in _OBLIGATIONS:
+        raise InputError("--prove follows a core's LUTs, and plain RTL has none; leave it out, or use --style mapped")
     if not dut.as_planned:
         raise InputError("another version of popgate made this export, so only that one can prove it; export it again")
+
+
+def prove(dut: DeviceUnderTest) -> Proof:
+    """Raise `Unproved` unless all that the result claims holds, in each branch of the file."""
+    require_provable(dut)
     for name in "latency", "interval", "score_width", "score_offset":
         if getattr(dut.manifest, name) != getattr(dut.design.manifest, name):
             raise Unproved(f"the manifest's {name} is not the one that was planned")
     if foreign := dut.foreign_conditions:
         raise Unproved(f"the Verilog has parts that depend on {foreign[0]}, which is not one of popgate's defines")
-    pieces = 0
+    obligations = _OBLIGATIONS[dut.manifest.front, dut.manifest.options.datapath](dut.design)
     for branch in dut.branches:
         try:
-            pieces = _prove_branch(dut, branch)
+            _prove_branch(dut, obligations, branch)
         except Unproved as failure:
             failure.args = (f"{failure}{f' ({branch})' * (len(dut.branches) > 1)}",)
             raise
-    return _account(dut, pieces + _prove_plan(dut))
+    schedule = dut.design.datapath.schedule
+    return _account(obligations, len(schedule.luts) + len(schedule.flip_flops) + _prove_plan(dut, obligations))

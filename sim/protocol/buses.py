@@ -1,18 +1,13 @@
 """Masters of AXI4-Lite and Wishbone, and the rules that the registers must keep on each, clock by clock."""
 
-from __future__ import annotations
-
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from ...hdl.manifest import WORD_BITS, WORD_BYTES
+from .exchange import Exchange
 from .registers import WHOLE, Access, Expected, Firmware, Scoreboard
 from .values import MOST_RESETS, Cycle, Fault, Pins, all_at
-
-if TYPE_CHECKING:
-    from . import Exchange
 
 _PACES = (1.0, 1.0, 0.7, 0.3)  # the chances that a master acts on a clock; it changes between them now and then
 _GIVES_UP = 0.05  # the chance that a Wishbone master drops a cycle before its acknowledgement
@@ -24,10 +19,10 @@ class _Checker(ABC):
     Resets come only in the last quarter of the rows, so that a fault that builds up has a long run in which to show.
     """
 
-    def __init__(self, exchange: Exchange, pins: Pins) -> None:
+    def __init__(self, exchange: Exchange, pins: Pins, firmware: type[Firmware]) -> None:
         self.exchange, self.pins, self.manifest = exchange, pins, exchange.manifest
         self.rng, self.board = random.Random(exchange.seed), Scoreboard(exchange, pins)
-        self.firmware, self.pace = Firmware(self.board, self.rng), 1.0
+        self.firmware, self.pace = firmware(self.board, self.rng), 1.0
         self.restart()
 
     def restart(self) -> None:

@@ -1,29 +1,23 @@
 """What the registers must hold after each access, and firmware that tries them hard. Neither knows the bus."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Iterator
-from itertools import cycle
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from ...hdl.manifest import WORD_BITS, WORD_BYTES
+from .exchange import Exchange
 from .values import Fault, Pins, all_at, bits, equal, joined, merged, sign_extended
-
-if TYPE_CHECKING:
-    from . import Exchange
 
 WHOLE = (1 << WORD_BYTES) - 1
 """The strobes of a whole word."""
 _SPLIT_WORDS = 1.5  # of a row, on average, that are written in two parts
-_RESTART_SHARE = 0.3  # of the windows of a signal
 _STRAY_SHARE = 0.3  # of the accesses, in a short row
 
 
 class Access(NamedTuple):
     """A read, or a write if it has `data`.
 
-    `row` numbers the row that a write starts, if all of that row is then stored. `time` is as in a `Tap`, if the
+    `row` numbers the row that a write starts, if all of that row is then stored. `time` is as in `Timed`, if the
     data is a whole word of the row.
     """
 
@@ -140,6 +134,9 @@ class Scoreboard:
 class Firmware:
     """Writes words in any order and in parts, strays to other addresses, and disturbs each answer before reading it."""
 
+    may_start_again: ClassVar[bool] = True
+    """Whether the last word may be written twice. Each such write starts the core."""
+
     def __init__(self, board: Scoreboard, rng: random.Random) -> None:
         self.board, self.manifest, self.rng = board, board.manifest, rng
         self.row_words = range(board.offsets["row"], board.last_word + 1, WORD_BYTES)
@@ -182,18 +179,11 @@ class Firmware:
         rng.shuffle(earlier)
         share = _SPLIT_WORDS / (beats + 2)
         parts = [part for whole in earlier for part in self._store(whole, rng.random() < share)]
-        # Each write to the last word starts, and to a signal that is one more sample.
-        return parts + self._store(last._replace(row=number), rng.random() < share and not self.manifest.window)
+        return parts + self._store(last._replace(row=number), rng.random() < share and self.may_start_again)
 
     def _lead_up(self, number: int) -> Iterator[Access]:
-        """All but the last sample of a window, at times after some of another that is given up."""
-        rng, manifest, offsets = self.rng, self.manifest, self.board.offsets
-        if rng.random() < _RESTART_SHARE:
-            for _ in range(rng.choice([0, 1, manifest.window - 1, rng.randrange(manifest.window)])):
-                yield self._noise(self.board.last_word)
-            yield self._noise(offsets["restart"])
-        for offset, word in zip(cycle(self.row_words), self.board.exchange.rows[number].beats[: -manifest.beats]):
-            yield Access(offset, word)
+        """What comes before an example's last point."""
+        yield from ()
 
     def _collect(self, disturb: bool) -> Iterator[Access]:
         """To `disturb` is to begin the next row, and to set its threshold, without waiting for this one's answer."""
@@ -211,11 +201,9 @@ class Firmware:
         rng, board, exchange = self.rng, self.board, self.board.exchange
         yield from map(Access, board.offsets.values())
         while (number := len(exchange.answers)) < len(exchange.rows):
-            yield from self._lead_up(number) if self.manifest.window else ()
+            yield from self._lead_up(number)
             yield from self._send(number)
-            if (
-                rng.random() < 0.2 and not self.manifest.window
-            ):  # the stored row is started again, by a write of no bytes
+            if rng.random() < 0.2 and self.may_start_again:  # by a write of no bytes
                 yield from self._collect(disturb=False)
                 yield self._noise(board.last_word)._replace(strobes=0, row=number)
             yield from self._collect(disturb=rng.random() < 0.4)

@@ -1,21 +1,12 @@
-"""The two ends of a valid/ready stream or of AXI4-Stream, and the rules that a core must keep between them."""
+"""The rules that a core must keep on a valid/ready stream or on AXI4-Stream."""
 
-from __future__ import annotations
-
-import random
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from ...hdl.manifest import Manifest
-from .values import MOST_RESETS, Cycle, Fault, Pins, Row, all_at, bits, equal
-
-if TYPE_CHECKING:
-    from . import Exchange
-
-_SHORT_SHARE = 0.1  # of the packets, once the traffic is rough
-_SHORT_WINDOW_SHARE = 0.3  # more, since a signal's run has few packets
+from .exchange import Exchange
+from .traffic import Packet, Traffic
+from .values import Cycle, Fault, Pins, all_at, bits, equal
 
 
 class Roles(NamedTuple):
@@ -34,91 +25,17 @@ ROLES = {
 }
 
 
-@dataclass
-class _Packet:
-    """A row, or the first beats of one that TLAST cuts short. `taken` is the clock on which its last beat went in."""
-
-    number: int | None
-    row: Row
-    last: bool
-    sent: int = 0
-    taken: int = 0
-    stage: int = 0
-    unhindered: bool = True
-    probes: dict[int, Any] = field(default_factory=dict)
-
-
-class _Traffic:
-    """What the two ends do. The first rows go at full rate; then come gaps, stalls and short packets; last, resets.
-
-    Resets come only in the last quarter of the rows, so that a fault that builds up has a long run in which to show.
-    """
-
-    def __init__(self, manifest: Manifest, rows: Sequence[Row], seed: int) -> None:
-        self.manifest, self.rows, self.rng = manifest, rows, random.Random(seed)
-        self.steady = min(max(len(rows) // 4, 2), 32)
-        self.next_row = self.resets = self.short = self._pause = 0
-        self._resets_due = min(len(rows) // 4, MOST_RESETS)
-        self._awaits_valid = False
-        self.beats = manifest.beats * manifest.samples
-        self._cuts_short = self.beats > 1 and manifest.options.interface == "axis"
-
-    def packet(self) -> _Packet | None:
-        if self.next_row == len(self.rows):
-            return None
-        rng, row = self.rng, self.rows[self.next_row]
-        share = _SHORT_WINDOW_SHARE if self.manifest.window else _SHORT_SHARE
-        if self._cuts_short and self.next_row >= self.steady and rng.random() < share:
-            length = rng.choice([1, self.beats - 1, rng.randrange(1, self.beats)])
-            if self.manifest.window and rng.random() < 0.5:  # a recording usually ends with a whole sample
-                length = max(length - length % self.manifest.beats, self.manifest.beats)
-            self.short += 1
-            return _Packet(None, Row(rng.choice(self.rows).beats[:length], row.threshold), last=True)
-        self.next_row += 1
-        return _Packet(self.next_row - 1, row, last=rng.random() < 0.5)
-
-    def offers(self) -> bool:
-        return self.next_row <= self.steady or self.rng.random() < 0.75
-
-    def takes(self, answered: int, offered: bool) -> bool:
-        """Whether the sink is ready. It pauses long enough to fill the core, and at times waits to see valid first."""
-        rng, manifest = self.rng, self.manifest
-        if answered < self.steady:
-            return True
-        if not self._pause and rng.random() < 0.1 / manifest.interval:
-            self._pause = rng.randint(1, manifest.latency + 3 * manifest.interval + 2)
-            self._awaits_valid = rng.random() < 0.3
-        self._pause = max(self._pause - 1, 0)
-        return not self._pause and (offered or not self._awaits_valid) and rng.random() < 0.8
-
-    def resets_now(self, answered: int, stalled: bool, mid_row: bool) -> bool:
-        """In turn: in a stall, part of the way through a row, and at any time.
-
-        A signal's core seldom stalls, so there the turns start with the second.
-        """
-        if self.resets >= self._resets_due or 4 * answered < 3 * len(self.rows):
-            return False
-        chances = (
-            stalled * 0.5,
-            mid_row * 2 / self.beats if self.beats > 1 else 0.3,
-            0.3 / self.manifest.interval,
-        )
-        due = self.rng.random() < chances[(self.resets + bool(self.manifest.window)) % 3]
-        self.resets += due
-        return due
-
-
 class StreamChecker:
     """An exchange on a valid/ready interface, with the rows that are in the core as its scoreboard."""
 
-    def __init__(self, exchange: Exchange, pins: Pins) -> None:
+    def __init__(self, exchange: Exchange, pins: Pins, traffic: Traffic) -> None:
         self.exchange, self.pins, self.manifest = exchange, pins, exchange.manifest
         self.axis, self.roles = self.manifest.options.interface == "axis", ROLES[self.manifest.options.interface]
-        self.traffic = _Traffic(self.manifest, exchange.rows, exchange.seed)
+        self.traffic = traffic
         outputs = [name for name, direction, _ in self.manifest.ports if direction == "output"]
         self.payload = [name for name in outputs if name not in self.roles]
-        self.inside: deque[_Packet] = deque()
-        self.entering: _Packet | None = None
+        self.inside: deque[Packet] = deque()
+        self.entering: Packet | None = None
         self.offering = False
         self.stalled: Cycle | None = None
         self.last_answer = 0
@@ -169,25 +86,33 @@ class StreamChecker:
         self.entering, self.offering, self.stalled = None, False, None
         self.traffic.next_row = len(self.exchange.answers)
 
-    def _probe(self, packet: _Packet, time: int) -> None:
+    def _probe(self, packet: Packet, time: int) -> None:
         if time in self.exchange.times and packet.number is not None:
             packet.probes[time] = self.pins.probe(time)
 
-    def _check_input(self) -> None:
-        """An unrolled core is ready unless an answer waits, and its pipeline moves whenever it is ready."""
-        ready, folded = self.exchange.flag(self.pins, self.roles.ready), self.manifest.options.lanes
-        if not ready and not (self.inside if folded else self.stalled):
-            raise Fault("the core refused a beat though it had room")
-        for packet in self.inside if ready and not folded else ():
+    def _has_room(self) -> bool:
+        """A pipeline is ready unless an answer waits."""
+        return not self.stalled
+
+    def _advance(self) -> None:
+        """A pipeline moves whenever it is ready."""
+        for packet in self.inside:
             packet.stage += 1
             self._probe(packet, packet.stage)
+
+    def _check_input(self) -> None:
+        ready = self.exchange.flag(self.pins, self.roles.ready)
+        if not ready and self._has_room():
+            raise Fault("the core refused a beat though it had room")
+        if ready:
+            self._advance()
         if ready and self.offering and (entering := self.entering):
             entering.sent, self.offering = entering.sent + 1, False
             self.exchange.tally["beats"] += 1
             self._probe(entering, entering.sent - self.traffic.beats)
             if entering.sent == len(entering.row.beats):
                 entering.taken, self.entering = self.clock, None
-                if entering.number is not None or not self.manifest.window:  # an unfinished window has no answer
+                if entering.number is not None or self.traffic.answers_short:
                     self.inside.append(entering)
 
     def _check_output(self, taking: bool) -> None:
@@ -216,18 +141,16 @@ class StreamChecker:
             for waiting in self.inside:
                 waiting.unhindered = False
 
-    def _accept(self, packet: _Packet, answer: Cycle) -> None:
+    def _accept(self, packet: Packet, answer: Cycle) -> None:
         self.last_answer = self.clock
         answer = self._unpacked(packet, answer) if self.axis else answer
         if packet.number is not None:
-            if self.manifest.options.lanes:
-                self._probe(packet, 1)
             self.exchange.answers.append(answer)
             self.exchange.spans.append((packet.taken, self.clock))
             for time, seen in packet.probes.items():
                 self.exchange.probes[time].append(seen)
 
-    def _unpacked(self, packet: _Packet, answer: Cycle) -> Cycle:
+    def _unpacked(self, packet: Packet, answer: Cycle) -> Cycle:
         """The class and the scores in an AXI beat, whose every other bit is checked here."""
         manifest, word, short = self.manifest, answer["m_axis_tdata"], int(packet.number is None)
         if not all_at(answer["m_axis_tlast"], 1, packet.last):
@@ -245,3 +168,17 @@ class StreamChecker:
             "y": bits(word, 0, manifest.scores_lsb),
             "scores": bits(word, manifest.scores_lsb, manifest.scores_width),
         }
+
+
+class SerialChecker(StreamChecker):
+    """For a core that takes one row at a time, whose wires hold that row's values until it is answered."""
+
+    def _has_room(self) -> bool:
+        return not self.inside
+
+    def _advance(self) -> None:
+        pass
+
+    def _accept(self, packet: Packet, answer: Cycle) -> None:
+        self._probe(packet, 1)
+        super()._accept(packet, answer)

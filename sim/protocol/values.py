@@ -21,7 +21,7 @@ class Pins(Protocol):
     def read(self, port: str) -> Any: ...
 
     def probe(self, time: int) -> Any:
-        """The wires inside that hold a row's values at that time, as in a `Tap`."""
+        """The wires inside that hold a row's values at that time, as in `Timed`."""
 
 
 class Row(NamedTuple):

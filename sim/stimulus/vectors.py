@@ -1,8 +1,9 @@
 """Rows that make a circuit's faults show, made a batch at a time so that memory does not grow with their number."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -46,18 +47,62 @@ def checked_ports(model: Model, ports: Ports) -> Ports:
     return ports
 
 
-class Vectors:
-    """The `given` rows, then `rows` made ones, or every possible input if there are no more than that.
+class Examples(ABC):
+    """What one kind of front is tried on: the `given` examples, then `rows` made ones.
 
-    Iterating gives the same batches for the same seed.
+    Attributes:
+        counts: How many there are of each kind.
+        type: That of their integers.
+        largest: The most in one batch.
     """
+
+    long_run: ClassVar[int]
+    """How many to send through one instance, at least, for a fault that builds up."""
+    counts: dict[Kind, int]
+    type: Any
+    largest: int
+
+    @abstractmethod
+    def __init__(self, model: Model, given: Ports | None, rows: int, seed: int = 0) -> None: ...
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[RowBatch]:
+        """The same batches for the same seed."""
+
+    def __len__(self) -> int:
+        return sum(self.counts.values())
+
+    @staticmethod
+    @abstractmethod
+    def front_gates(model: Model) -> int:
+        """Roughly the gates before the encoder, which switch on every point."""
+
+    @staticmethod
+    @abstractmethod
+    def usual_count(model: Model, affordable: int) -> int:
+        """How many to make, if the simulator takes a few seconds over so many."""
+
+
+class Vectors(Examples):
+    """A table's rows. Every possible input is made if there are no more than `rows`."""
+
+    long_run = 200
+
+    @staticmethod
+    def front_gates(model: Model) -> int:
+        return 0
+
+    @staticmethod
+    def usual_count(model: Model, affordable: int) -> int:
+        width = model.encoder.width
+        return 1 << width if width < (2 * affordable).bit_length() else affordable
 
     def __init__(self, model: Model, given: Ports | None, rows: int, seed: int = 0) -> None:
         self.model, self.fields, self.seed = model, model.encoder.fields, seed
         self.type = port_type(self.fields)
         self.given = np.empty((0, len(self.fields)), self.type) if given is None else checked_ports(model, given)
         self.exhaustive = model.encoder.width < rows.bit_length()
-        self.counts: dict[Kind, int] = {"given": len(self.given)}
+        self.counts = {"given": len(self.given)}
         if self.exhaustive:
             self.counts["exhaustive"] = 1 << model.encoder.width
         else:
@@ -70,9 +115,6 @@ class Vectors:
         row_bytes += len(model.encoder.bits) + len(model.units) + 16 * len(model.outputs)
         self.largest = min(max(_BATCH_BYTES // row_bytes // 64 * 64, 512), 1 << 16)
         self._size = min(self.largest, max(self.counts.values()) or 1)
-
-    def __len__(self) -> int:
-        return sum(self.counts.values())
 
     def __iter__(self) -> Iterator[RowBatch]:
         np.empty(_BATCH_BYTES - (1 << 20), np.uint8)  # once so large a block is freed, glibc reuses batches' memory

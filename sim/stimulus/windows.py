@@ -1,32 +1,46 @@
 """Windows that make the faults of a signal's circuit show."""
 
 from collections.abc import Callable, Iterator
+from typing import cast
 
 import numpy as np
 
 from ...construct.logic.scan import count_flags
 from ...construct.model import Model, Window
 from ...construct.support.arrays import Ports
-from ...hdl.exporting.windows import varied_windows
+from ...hdl.fronts.scan_rows import varied_windows
 from .counts import Taps, steer_counts
-from .vectors import Kind, RowBatch, Vectors, checked_ports, port_type
+from .vectors import Examples, RowBatch, checked_ports, port_type
 
 Goal = tuple[int, int, int]
 """A sliding unit, and the least and the most for its count."""
 
 _BATCH_SAMPLES = 1 << 22  # times the channels
+_MOST_VALUES = 1 << 22  # in all the windows that are made, which take longer to make and to count than to simulate
 _EACH_SIDE = 8  # windows for each side of a cut or a threshold; more cost time and found no more faults
 _MOST_GOALS = 8  # for one window
 
 
-class WindowVectors:
+class WindowVectors(Examples):
     """As `Vectors`, for a signal: the `given` windows, then `rows` made ones.
 
     Those on ``cut`` have a count on one of its cuts or one short, and those on ``threshold`` have counts that only just
     make a unit fire, or only just do not, as far as a search gets there. They start from the given windows in part.
     """
 
-    def __init__(self, model: Model, window: Window, given: Ports | None, rows: int, seed: int = 0) -> None:
+    long_run = 48  # the last quarter are enough for each kind of reset to come four times
+
+    @staticmethod
+    def front_gates(model: Model) -> int:
+        window = cast(Window, model.front)
+        return sum(4 + len(unit.inputs) for unit in window.units) + len(window.bits) + window.sample_width
+
+    @staticmethod
+    def usual_count(model: Model, affordable: int) -> int:
+        return max(min(affordable, _MOST_VALUES // len(model.row_fields)), min(affordable, 128))
+
+    def __init__(self, model: Model, given: Ports | None, rows: int, seed: int = 0) -> None:
+        window = cast(Window, model.front)
         self.model, self.window, self.seed = model, window, seed
         self.type, values = port_type(window.channels), window.length * len(window.channels)
         self.given = np.empty((0, values), self.type) if given is None else checked_ports(model, given)
@@ -34,16 +48,13 @@ class WindowVectors:
         self._taps = Taps.of(window)
         cut = min(2 * _EACH_SIDE * len(self._flags), rows // 2)
         threshold = min(2 * _EACH_SIDE * len(model.units), rows // 4)
-        self.counts: dict[Kind, int] = {
+        self.counts = {
             "given": len(self.given),
             "cut": cut,
             "threshold": threshold,
             "random": rows - cut - threshold,
         }
         self.largest = min(max(_BATCH_SAMPLES // values, 16), 1 << 16)
-
-    def __len__(self) -> int:
-        return sum(self.counts.values())
 
     def __iter__(self) -> Iterator[RowBatch]:
         rng = np.random.default_rng(self.seed)
@@ -87,11 +98,3 @@ class WindowVectors:
             steer_counts(self._taps, np.array(aim(row, rng), np.int64).reshape(-1, 3), read, window.lead_in, dice)
             samples[:: window.stride] = read
         return ports
-
-
-AnyVectors = Vectors | WindowVectors
-
-
-def vectors_for(model: Model, given: Ports | None, rows: int, seed: int = 0) -> AnyVectors:
-    """The rows that suit a model: windows for a signal."""
-    return WindowVectors(model, model.window, given, rows, seed) if model.window else Vectors(model, given, rows, seed)

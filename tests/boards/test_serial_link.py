@@ -14,7 +14,7 @@ from networks import bit_fields, odd_signal_model, plain_answer, random_model, r
 
 from popgate import boards
 from popgate.boards.protocol import frame, unframe
-from popgate.boards.rows import RowFormat
+from popgate.boards.rows import row_format
 from popgate.boards.simulated import Pins, SimulatedLine
 from popgate.boards.top import TOP, System
 from popgate.boards.uart import clocks_per_bit
@@ -70,7 +70,7 @@ def test_a_row_holds_only_the_bits_that_are_read():
         Field("coarse", "integer", 8),
         Field("wide", "integer", 10),
     ]
-    rows = RowFormat(reading(fields, [Bit(0, ">=", 128), Bit(2, ">=", -3), Bit(3, ">=", 96), Bit(4, "==", 4)]))
+    rows = row_format(reading(fields, [Bit(0, ">=", 128), Bit(2, ">=", -3), Bit(3, ">=", 96), Bit(4, "==", 4)]))
     assert rows.slots == [(0, 0, 1), (2, 1, 5), (3, 8, 3), (4, 11, 10)]
     packed = rows.pack(np.array([[200, 7, -1, 255, 0], [127, 7, -16, 32, 0x201]]))
     assert packed.tolist() == [[0b111111, 0b111, 0], [0b100000, 0b1001, 0b10000]]
@@ -83,7 +83,7 @@ def test_dropping_low_bits_changes_no_test(signed):
     field = Field("x", "integer", 5, signed)
     values = np.arange(field.low, field.high + 1)
     for cut in values.tolist():
-        rows = RowFormat(reading([field], [Bit(0, ">=", cut)]))
+        rows = row_format(reading([field], [Bit(0, ">=", cut)]))
         width = rows.slots[0].width
         sent = rows.pack(values[:, None]).astype(int)
         sent -= signed * (sent >> width - 1 << width)
@@ -131,7 +131,7 @@ def test_rows_of_nothing_but_special_bytes():
 @pytest.mark.parametrize("options", [{}, {"lanes": 2}])
 def test_no_fault_outlives_its_frame(options):
     line, ports = line_to(SMALL, **options), random_ports(SMALL, 2)
-    first, second = map(bytes, RowFormat(SMALL).pack(ports))
+    first, second = map(bytes, row_format(SMALL).pack(ports))
     bad = [
         frame(1, first[:-1]),
         frame(1, first + b"\0"),
@@ -154,7 +154,7 @@ def test_a_signal_goes_a_window_to_a_frame_and_a_cut_frame_leaves_nothing_behind
     line, ports = line_to(model), random_ports(model, 40)
     result = boards.run(model, ports, line)
     assert (result.answers.tolist(), result.resent) == (answers(model, ports), 0) and "windows match" in str(result)
-    rows, first = RowFormat(model).pack(ports), frame(1, bytes(RowFormat(model).pack(ports)[0]))
+    rows, first = row_format(model).pack(ports), frame(1, bytes(row_format(model).pack(ports)[0]))
     for k in range(len(first) - 1):
         assert exchange(line, first[:k] + b"~" + frame(2, bytes(rows[k]))) == frame(2, bytes([result.answers[k]]))
 
@@ -162,7 +162,7 @@ def test_a_signal_goes_a_window_to_a_frame_and_a_cut_frame_leaves_nothing_behind
 @pytest.mark.parametrize("seed", range(12))
 def test_narrowing_a_signal_changes_no_count(seed):
     model = odd_signal_model(seed)
-    rows, ports = RowFormat(model), random_ports(model, 20)
+    rows, ports = row_format(model), random_ports(model, 20)
     words = [
         int.from_bytes(sample, "little") for sample in rows.pack(ports).reshape(20 * rows.narrowed.window.length, -1)
     ]

@@ -131,7 +131,7 @@ def test_a_branch_that_another_define_selects_is_never_called_proved(tmp_path):
 def test_the_default_checks_the_verilog_and_not_only_the_amaranth_design(monkeypatch):
     assert verify(MODEL, rows=100).amaranth_rows
     stuck = "module popgate_core__lut{} #(parameter TABLE = 0) (input [5:0] i, output o); assign o = 0; endmodule"
-    monkeypatch.setattr("popgate.hdl.blocks.lut_files", lambda options, size: {f"{size}.v": stuck.format(size)})
+    monkeypatch.setattr("popgate.hdl.luts.lut_files", lambda options, size: {f"{size}.v": stuck.format(size)})
     with pytest.raises(Mismatch):
         verify(MODEL, rows=100)
 

@@ -16,7 +16,7 @@ from popgate.sim import Mismatch, Unproved, verify
 from popgate.sim.dut import DeviceUnderTest
 from popgate.sim.proof.proving import prove
 from popgate.sim.proof.window import WindowClaims
-from popgate.sim.stimulus.windows import vectors_for
+from popgate.sim.stimulus.windows import WindowVectors
 
 MODEL = random_signal_model(0, 13, 2, 2, classes=2)
 
@@ -52,7 +52,7 @@ def test_made_windows_put_counts_on_both_sides_of_cuts_that_noise_never_reaches(
         counts = features(model, ports)
         return [bit for bit in bits if not {bit.value - 1, bit.value} <= set(counts[:, bit.field])]
 
-    made = np.concatenate([batch.ports for batch in vectors_for(model, None, 200)])
+    made = np.concatenate([batch.ports for batch in WindowVectors(model, None, 200)])
     assert len(made) == 200 and not missed(made) and missed(random_ports(model, 200))
 
 

@@ -7,23 +7,7 @@ static uint32_t record[WORDS + 1], row[{{ macro }}_ROW_WORDS + 1];
 static {{ name }}_integer integers[{{ macro }}_COLUMNS];
 static double reals[{{ macro }}_COLUMNS];
 static int32_t results[{{ macro }}_CLASSES + 2];
-{% if manifest.window %}
-
-// Whether one state, which takes window after window and at times the start of another before a reset, gives `results`.
-static int pushed_alike(uint32_t number) {
-  static {{ name }}_state state;
-  int alike = 1;
-  if (number % 4 == 0) {
-    for (uint32_t k = number ? 1 + number / 4 % ({{ macro }}_WINDOW - 1) : 0; k > 0; k--)
-      alike &= {{ name }}_push(&state, record + k * {{ macro }}_ROW_WORDS) == {{ macro }}_NO_ANSWER;
-    {{ name }}_reset(&state);
-  }
-  for (uint32_t k = 0; k < {{ macro }}_WINDOW; k++)
-    alike &= {{ name }}_push(&state, record + k * {{ macro }}_ROW_WORDS) == (k + 1 < {{ macro }}_WINDOW ? {{ macro }}_NO_ANSWER : results[0]);
-  for (unsigned k = 0; k < {{ macro }}_CLASSES; k++) alike &= state.scores[k] == results[2 + k];
-  return alike;
-}
-{% endif %}
+{% block functions %}{% endblock %}
 
 int main(int count, char **arguments) {
   const char mode = count > 2 ? arguments[1][0] : 0;
@@ -36,9 +20,7 @@ int main(int count, char **arguments) {
       results[1] = (int32_t){{ name }}_classify_at(record, (int32_t)record[WORDS]);
 {% endif %}
       {{ name }}_scores(record, results + 2);
-{% if manifest.window %}
-      if (!pushed_alike(number)) return 3;
-{% endif %}
+{% block checks %}{% endblock %}
       fwrite(results, sizeof results, 1, out);
     }
   }

@@ -1,5 +1,5 @@
 {% set at, width = manifest.registers, manifest.threshold_width -%}
-{% set stages = manifest.stages + (manifest.window > 0) -%}
+{% set stages = manifest.latency - 2 -%}
 {% set results = manifest.y_width + manifest.scores_width -%}
 // The core's control logic, and a monitor. Every `ok_` wire must be 1 on every clock.
 module monitor(input clk, {% for node in free %}input g{{ node }}, {% endfor %}output ok);
@@ -83,12 +83,7 @@ wire word_right = !due || was_write || wb_dat_o == read_value;
 wire bus_state = !(due && was_write && blocked(last_address));
 {% endif %}
 
-{% if manifest.options.lanes %}
-// The engine itself is not proved here. Its `result` is taken to hold from `done` until the next `start`.
-assign {finishes, outcome, answerable, sampled} = {done, result, 2'b11};
-always @(posedge clk) misbehaved <= misbehaved || breaks_rule || done && !working;
-wire computing = 1;
-{% else %}
+{% block datapath %}
 // The logic's outputs are the stored row's once that has been still for as many clocks as there are stages.
 localparam STAGES = {{ stages }};
 reg [{{ stages.bit_length() }}:0] age = 0;
@@ -99,19 +94,13 @@ always @(posedge clk) begin
   age <= starts ? 0 : age + 1;
   if (working && finishes) kept <= outputs;
 end
-{% if manifest.window %}
-// A signal's row is a sample, which the window takes on the clock after it is stored. Only one that `ends` is answered.
-reg ended = 0;
-wire taking = working && age == 0;
-always @(posedge clk) if (taking) ended <= ends;
-assign answerable = ended;
-assign sampled = take == taking && stored == taking && (!working || taking || complete == ended);
-{% else %}
+{% block front %}
 assign {answerable, sampled} = 2'b11;
-{% endif %}
+wire restarted = 1;
+{% endblock %}
 wire [STAGES:0] place = working << age;
 wire computing = progress == place && (!working || age <= STAGES) && (!has_answer || result == kept);
-{% endif %}
+{% endblock %}
 
 wire [4*WORDS-1:0] loading;
 {% for k in range(manifest.beats) %}
@@ -123,8 +112,7 @@ wire ok_ready = excused || reset || ready;
 wire ok_reply = excused || reset || replied;
 wire ok_word = misbehaved || word_right;
 wire ok_irq = misbehaved || irq == (has_answer && enabled);
-wire ok_enables = excused || load == loading && start == starts && !(working && load){% if manifest.window %}
-  && restart == (reset || writes && write_address == {{ at.restart }}){% endif %};
+wire ok_enables = excused || load == loading && start == starts && !(working && load) && restarted;
 wire ok_state = misbehaved || {busy, answered, interrupt_enabled, granted} == {working, has_answer, enabled, due}
   && !(working && has_answer) && bus_state && computing && sampled{% if width %} && threshold == limit[{{ width - 1 }}:0]{% endif %};
 assign ok = ok_reset && ok_ready && ok_reply && ok_word && ok_irq && ok_enables && ok_state;

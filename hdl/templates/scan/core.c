@@ -1,3 +1,7 @@
+{% extends "core.c" %}
+{% set scoring = "static void %s_vote" % name %}
+{% block front %}
+
 {% set value = "int32_t" if manifest.inputs | map(attribute="width") | max < 31 else "int64_t" %}
 /* Read one sample: shift each test's result into its delay line, and past the lead-in count the units that fire. */
 static void {{ name }}_slide({{ name }}_state *state, const uint32_t *sample) {
@@ -50,3 +54,4 @@ void {{ name }}_scores(const uint32_t *row, int32_t *scores) {
   while ({{ name }}_push(&state, row) == {{ macro }}_NO_ANSWER) row += {{ macro }}_ROW_WORDS;
   for (unsigned k = 0; k < {{ macro }}_CLASSES; k++) scores[k] = state.scores[k];
 }
+{% endblock %}

@@ -1,0 +1,7 @@
+"""What each kind of front asks of the hardware around the voting logic."""
+
+from ...construct.model import FrontKind
+from .row import RowHardware
+from .scan import ScanHardware
+
+FRONTS: dict[FrontKind, type[RowHardware]] = {"row": RowHardware, "scan": ScanHardware}

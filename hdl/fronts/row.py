@@ -1,0 +1,74 @@
+"""The hardware of a table's front, in which each point is an example and gets an answer."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+from amaranth import Module, Value
+
+from ...construct.logic.luts import Name
+from ...construct.logic.row import Plan
+from ...construct.model import Model
+from ...construct.support.arrays import Ports
+from ..options import Interface
+from ..ports import Logic
+from ..schedule import Beats, Schedule, schedule
+
+_ON_EDGES = 0.7  # the share of a bench's values that lie on or beside a cut, or at an end of their field
+
+
+class RowHardware:
+    """Other fronts override what differs."""
+
+    interfaces: ClassVar[tuple[Interface, ...]] = "plain", "stream", "axis", "axi-lite", "wishbone"
+    """Those that can carry it. The first is the default."""
+    foldable: ClassVar[bool] = True
+    answers_short: ClassVar[bool] = True
+    """Whether an example that TLAST cuts short gets an answer that says so, and is not just dropped."""
+    bus_area: ClassVar[tuple[int, int]] = 0, 0
+    """About the LUT6s and the registers that it adds to a register block."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def manifest_keys(self) -> dict[str, int]:
+        return {}
+
+    def rules(self, most_inputs: int) -> dict[Name, str]:
+        """What its own named wires mean."""
+        return {}
+
+    def schedule(self, plan: Plan, stages: int, beats: Beats, waits: bool) -> Schedule:
+        """The cells of the mapped style."""
+        return schedule(plan.luts, stages, beats, waits)
+
+    def add_rtl(self, m: Module, logic: Logic, point: list[Value]) -> list[Value]:
+        """The encoder's fields in the RTL style, from the parts of a whole `point`, and likewise cut into parts."""
+        return point
+
+    def stream_answers(self, m: Module, logic: Logic, whole: Value, flags: Value) -> tuple[Value, Value]:
+        """Whether an answer is now owed on a stream, and its flags.
+
+        `whole` says that a point's last beat is taken. `flags` are TLAST and whether the point is short, if on AXI.
+        """
+        return whole, flags
+
+    def register_answers(self, m: Module, logic: Logic, start: Value, written: Callable[[str], Value]) -> Value | int:
+        """Whether the point that a register block has last started gives an answer."""
+        return 1
+
+    def bench_rows(self, count: int, rng: np.random.Generator) -> Ports:
+        """About so many varied examples for an exported test bench to choose among."""
+        fields = self.model.encoder.fields
+        edges = [[field.low, field.high] for field in fields]
+        for bit in self.model.encoder.bits:
+            edges[bit.field] += [bit.value, max(bit.value - 1, fields[bit.field].low)]
+        ports = np.empty((len(fields), count), np.int64)
+        for column, field, values in zip(ports, fields, edges, strict=True):
+            anywhere = rng.integers(field.low, field.high, count, endpoint=True)
+            column[:] = np.where(rng.random(count) < _ON_EDGES, rng.choice(values, count), anywhere)
+        return ports.T
+
+    def c_facts(self) -> dict[str, Any]:
+        """For the C templates. ``model`` is the network of the features."""
+        return {"model": self.model.trimmed()}

@@ -1,0 +1,63 @@
+"""Ports of any width, and those by which an interface drives a datapath's logic."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth import Cat, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ..construct.logic.luts import Name
+from .manifest import Manifest
+from .options import MAX_SIGNAL
+
+INNER_SLICE = MAX_SIGNAL // 5  # Amaranth's simulator drives signals of at most 14,284 bits
+
+
+def port(flow: Any, width: int, most: int = MAX_SIGNAL) -> wiring.Member:
+    """A port of any width. One of more than `most` bits is an array of slices, lowest first."""
+    return flow(width) if width <= most else flow(most).array(-(-width // most))
+
+
+def slices(signal: Any) -> list[Value]:
+    return signal if isinstance(signal, list) else [signal]
+
+
+def bits_of(parts: Sequence[Value], lsb: int, width: int) -> Value:
+    """Some bits of a word that is cut into equal `parts`, lowest first. Those past its end are left out."""
+    size = len(parts[0])
+    spanned = range(lsb // size, min((lsb + width - 1) // size + 1, len(parts)))
+    pieces = [parts[k][max(lsb - k * size, 0) : lsb + width - k * size] for k in spanned]
+    return pieces[0] if len(pieces) == 1 else Cat(pieces)
+
+
+def connect(signal: Any, parts: Sequence[Value]) -> list[Any]:
+    """The statements that put a word, which is cut into equal `parts`, on a `port`."""
+    return [piece.eq(bits_of(parts, k * len(piece), len(piece))) for k, piece in enumerate(slices(signal))]
+
+
+class Logic(wiring.Component):
+    """A datapath between a bus and a result, with no handshake. Ports that a design does not need are not read.
+
+    bus
+        Each beat of a point in turn. Bit K of ``load`` stores beat K, or on a register bus byte K.
+    advance
+        The pipeline moves on this clock.
+    take, restart, ends
+        Of a scan: there is a whole point on this clock; the next point starts an example; this point ends one.
+    result
+        ``y`` and then the scores, as the manifest lays them out.
+
+    Attributes:
+        named: The value of each input bit, unit, test and sliding unit that is built.
+    """
+
+    def __init__(self, manifest: Manifest, result_width: int) -> None:
+        self.manifest = manifest
+        self.named: dict[Name, Value] = {}
+        inputs = {"load": manifest.loads, "threshold": manifest.threshold_width, "take": 1, "restart": 1}
+        super().__init__(
+            {"bus": port(In, manifest.beat_width, INNER_SLICE), "advance": In(1, init=1)}
+            | {name: In(width) for name, width in inputs.items()}
+            | {"ends": Out(1), "result": Out(result_width)}
+        )

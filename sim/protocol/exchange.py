@@ -1,0 +1,53 @@
+"""The record of what a checker and a core said to each other."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...hdl.manifest import Manifest
+from .values import Cycle, Fault, Pins, Row, all_at
+
+
+@dataclass
+class Exchange:
+    """Rows, and the record of what happened when they were sent. Rows that a reset drops are sent again.
+
+    Attributes:
+        times: When the probes must be read, as in `Timed`.
+        cycles: The ports in each clock, as driven or as read just before its edge.
+        answers: For each row, ``y`` and any ``scores``.
+        probes: For each time, what each answered row showed.
+        spans: For each answered row, the clocks on which its last beat went in and its answer came out.
+        tally: The ``beats`` or accesses that were taken, the ``resets``, and the ``short`` packets or partial writes.
+        fault: The rule that the core broke, which ended the exchange early.
+    """
+
+    manifest: Manifest
+    rows: Sequence[Row]
+    times: frozenset[int] = frozenset()
+    seed: int = 0
+    cycles: list[Cycle] = field(default_factory=list)
+    answers: list[dict[str, Any]] = field(default_factory=list)
+    probes: dict[int, list[Any]] = field(default_factory=lambda: defaultdict(list))
+    spans: list[tuple[int, int]] = field(default_factory=list)
+    tally: dict[str, int] = field(default_factory=lambda: {"beats": 0, "resets": 0, "short": 0})
+    fault: str | None = None
+
+    def drive(self, inputs: Cycle, threshold: Any = None, reset: bool = False) -> Cycle:
+        if port := self.manifest.reset_port:
+            inputs[port] = int(reset ^ (self.manifest.options.reset == "low"))
+        self.cycles.append(inputs if threshold is None else {**inputs, "threshold": threshold})
+        return dict(self.cycles[-1])
+
+    def sample(self, pins: Pins, port: str) -> Any:
+        value = self.cycles[-1][port] = pins.read(port)
+        return value
+
+    def flag(self, pins: Pins, port: str) -> bool:
+        value = self.sample(pins, port)
+        if all_at(value, 1, 0):
+            return False
+        if not all_at(value, 1, 1):
+            raise Fault(f"{port} is unknown, or depends on the values in the rows")
+        return True
