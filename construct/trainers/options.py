@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Literal, get_args
 
 from ..model import Arch, Method, ScoreFormat
+from ..model.head import HeadKind
 from ..support.errors import InputError
 
 
@@ -115,3 +116,8 @@ class TrainOptions:
     @property
     def trainer(self) -> Method:
         return self.method or ("switch" if self._needs_switching else "vote")
+
+    @property
+    def head(self) -> HeadKind:
+        """The kind of head that is asked for."""
+        return "classes" if self.positive is None else "trigger"
