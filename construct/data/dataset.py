@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from ..support.arrays import Ports
 from ..support.errors import InputError
 from ..support.wording import listed, log
 from .copies import count_copies, row_hashes
+from .front import DataFront, Rows
 from .recordings import Signal
 from .splitting import Blocks, find_blocks, in_fold
 
@@ -34,8 +35,8 @@ class Dataset:
     """The user's own held-out rows. They are not among these rows, and are never fitted to."""
     blocks: Blocks | None = None
     """What stays on one side of a split. `with_blocks` finds it while the rows are still in their file's order."""
-    signal: Signal | None = None
-    """Says that each row is a window, sample by sample, and that `fields` are the channels."""
+    front: DataFront = field(default_factory=Rows)
+    """How the examples lie. A row of `ports` holds one, point by point, and `fields` are those of a point."""
     reading: Reading | None = None
     """How the table was read, which a model that is trained on it remembers."""
     keeps_fields: bool = False
@@ -57,8 +58,12 @@ class Dataset:
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else self.groups[rows],
             blocks=None if self.blocks is None else self.blocks.take(rows),
-            signal=self.signal and self.signal.take(rows),
+            front=self.front.take(rows),
         )
+
+    @property
+    def signal(self) -> Signal | None:
+        return self.front if isinstance(self.front, Signal) else None
 
     def require_signal(self) -> Signal:
         if self.signal is None:
@@ -67,7 +72,7 @@ class Dataset:
 
     def find_blocks(self, ordered: bool = True) -> Blocks:
         """`ordered` False says that the order of the rows means nothing, even if neighbours are alike."""
-        return self.blocks or find_blocks(self.ports, self.targets, self.weights, self.groups, ordered, self.signal)
+        return self.blocks or find_blocks(self.ports, self.targets, self.weights, self.groups, ordered, self.front)
 
     def with_blocks(self, ordered: bool = True) -> Dataset:
         """The same rows, which can now be reordered or thinned without losing track of their runs and copies."""

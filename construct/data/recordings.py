@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ..support.arrays import Flags, Indices
+from ..model import Window
+from ..model.front import FrontKind, Nouns
+from ..support.arrays import Flags, Indices, Ports
 
 FEWEST_LUTS = 40  # in a signal's budget: the control takes about 20
 _CHUNK_CELLS = 1 << 20  # bounds the working memory of `moments`
+_MOMENT_STEPS = 256  # to one step of a sample; a window's mean is finer than its samples
 
 
 def changes(values: NDArray[Any]) -> Flags:
@@ -22,7 +25,10 @@ def changes(values: NDArray[Any]) -> Flags:
 
 @dataclass(frozen=True, eq=False)
 class Signal:
-    """Where the rows of a `Dataset` lie among the samples of their recordings. Each row is one window."""
+    """The `DataFront` whose examples are windows: where each lies among the samples of its recording."""
+
+    kind: ClassVar[FrontKind] = Window.kind
+    nouns: ClassVar[Nouns] = Window.nouns
 
     length: int
     samples: NDArray[np.integer]
@@ -48,6 +54,10 @@ class Signal:
 
     def take(self, rows: Indices) -> Signal:
         return replace(self, starts=self.starts[rows], ends=self.ends[rows])
+
+    def likeness(self, ports: Ports) -> Ports:
+        """Neighbouring windows are alike in level and swing, and not sample by sample."""
+        return np.rint(_MOMENT_STEPS * np.hstack(self.moments())).astype(np.int64)
 
     def windows(self, starts: Indices | None = None) -> NDArray[np.integer]:
         """(rows, length * channels): the windows, or those from other `starts`, sample by sample."""

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from ..support.arrays import Flags, Indices
 from .autocorrelation import Dependence, find_dependence
 from .copies import ALONE, Families, distinct_rows, exact_copies, joined_copies, near_copies
-from .recordings import Signal
+from .front import DataFront
 
 _STRETCHES = 6  # into which an unbroken log is cut, one for each fold
 _AMPLE_LENGTHS = 10  # correlation lengths in a stretch that loses only a fifth of its rows to margins
@@ -107,10 +107,10 @@ def _with_families(ids: Indices, families: Indices) -> Indices:
 def find_blocks(
     ports: NDArray[np.integer],
     targets: Indices,
-    weights: NDArray[np.float64] | None = None,
-    groups: Indices | None = None,
-    ordered: bool = True,
-    signal: Signal | None = None,
+    weights: NDArray[np.float64] | None,
+    groups: Indices | None,
+    ordered: bool,
+    front: DataFront,
 ) -> Blocks:
     """The blocks of a table's rows, or of a `signal`'s windows. Runs are looked for if they are `ordered`.
 
@@ -118,9 +118,9 @@ def find_blocks(
     """
     distinct = distinct_rows(ports)
     singles = np.argsort(np.lexsort((targets, distinct) if weights is None else (weights, targets, distinct)))
-    known_runs, dependence = bool(signal and signal.in_order), None
+    known_runs, dependence = front.in_order, None
     if groups is None and ordered:
-        likeness = np.rint(256 * np.hstack(signal.moments())).astype(np.int64) if signal else ports
+        likeness = front.likeness(ports)
         dependence = find_dependence(likeness, targets, distinct) or (Dependence(1, False) if known_runs else None)
     blocks = Blocks(singles, singles, np.ones(len(targets), np.bool_))
     if groups is not None:

@@ -9,6 +9,7 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from ...construct.data.dataset import Dataset
+from ...construct.data.front import Rows
 from ...construct.evaluation import metrics
 from ...construct.evaluation.roc import RocCurve, roc_curves
 from ...construct.model import Model
@@ -69,7 +70,7 @@ class Measurements:
         self._model, self._network, self._given = model, structs.replace(model, window=None), given
         if labelled := given.labelled:
             counts = features(model, labelled.ports)
-            labelled = replace(labelled, fields=model.encoder.fields, ports=counts, signal=None)
+            labelled = replace(labelled, fields=model.encoder.fields, ports=counts, front=Rows())
         self.labelled, self.population = labelled, len(labelled or given.ports)
         sample = _sample(model, self.population)
         self.ports = labelled.ports[sample] if labelled else features(model, given.ports[sample])

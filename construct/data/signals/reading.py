@@ -131,7 +131,7 @@ def in_windows(
     if weights is not None:
         weights = np.add.reduceat(np.append(weights, 0), np.add.outer(signal.starts, [0, length]).ravel())[::2] / length
     groups = None if samples.groups is None else samples.groups[signal.starts]
-    return replace(samples, ports=signal.windows(), targets=targets, weights=weights, groups=groups, signal=signal)
+    return replace(samples, ports=signal.windows(), targets=targets, weights=weights, groups=groups, front=signal)
 
 
 def labelled_windows(
@@ -200,7 +200,7 @@ def fit_signal(
         declared = {column.name: declared.get("*", "number") for column in columns} | dict(declared)
         channels = fit_channels(columns, declared, np.arange(rows) == 0)
         signal = replace(Signal.cut(channels.samples, length, np.arange(0, rows, length)), in_order=False)
-        data = replace(data, fields=channels.fields, ports=signal.windows(), signal=signal)
+        data = replace(data, fields=channels.fields, ports=signal.windows(), front=signal)
         return data.take(np.flatnonzero(targets >= 0))
     new = _new_recordings(group, data.groups, rows, length, strict=True)
     channels = fit_channels(columns, declared, new | changes(targets))
