@@ -12,12 +12,12 @@ from generated_signals import KINDS, recordings
 from sklearn.ensemble import RandomForestClassifier
 
 from popgate.construct import TrainOptions, evaluate, load_dataset, load_labelled, train
-from popgate.explore.baselines import window_statistics
+from popgate.explore.kinds import ScanFront
 from popgate.hdl import HardwareOptions, synthesise
 
 
 def features(data):
-    return window_statistics(data.ports, len(data.fields))
+    return ScanFront().baseline_table(data.ports, data.front.length)
 
 
 def compare(name, sources, window, args):

@@ -4,19 +4,15 @@ from pathlib import Path
 
 import click
 
-from .train import command_line
+from .arguments import output_option
+from .export import export
+from .text.layout import command_line
+from .train import train
+from .verify import verify
 
 
 @click.command()
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(path_type=Path),
-    default="popgate-demo",
-    show_default=True,
-    metavar="DIR",
-    help="The folder.",
-)
+@output_option("DIR", "The folder.", default="popgate-demo")
 @click.pass_context
 def demo(ctx: click.Context, output: Path) -> None:
     """Train, export and verify on real data.
@@ -24,9 +20,6 @@ def demo(ctx: click.Context, output: Path) -> None:
     The table is scikit-learn's breast cancer set. No system tool is needed.
     """
     from .demo_data import write_demo_tables
-    from .export import export
-    from .train import train
-    from .verify import verify
 
     click.echo("The first run compiles the trainer and Yosys, which can take a minute or two.", err=True)
     training, test = write_demo_tables(output.absolute() if str(output).startswith("-") else output)

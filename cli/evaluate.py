@@ -5,12 +5,14 @@ from pathlib import Path
 
 import click
 
+from .. import construct
+from .arguments import data_argument, model_argument
 from .table_options import TableOptions, table_options
 
 
 @click.command()
-@click.argument("model", type=click.Path(path_type=Path))
-@click.argument("data", type=click.Path(path_type=Path))
+@model_argument
+@data_argument
 @click.option(
     "--group", metavar="COLUMN", help="Each row's subject or device, for the interval. [default: as in training]"
 )
@@ -18,9 +20,7 @@ from .table_options import TableOptions, table_options
 @table_options
 def evaluate(model: Path, data: Path, group: str | None, as_json: bool, table: TableOptions) -> None:
     """Score a saved model on a table of labelled rows."""
-    from ..construct.evaluation import metrics
-    from ..construct.model.file import load_model
     from .text.evaluation import evaluation_lines
 
-    result = metrics.evaluate(load_model(model), data, table, group=group)
+    result = construct.evaluate(construct.load_model(model), data, table, group=group)
     click.echo(json.dumps(result.as_dict()) if as_json else "\n".join(evaluation_lines(result)))

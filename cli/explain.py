@@ -5,15 +5,17 @@ from typing import Any
 
 import click
 
+from .. import construct, explore
+from ..construct.support.files import guard_outputs
+from ..explore.outputs import EXPLANATION
+from .arguments import PATH, model_argument, output_option
 from .table_options import TableOptions, table_options
-
-_PATH = click.Path(path_type=Path)
 
 
 @click.command()
-@click.argument("model", type=_PATH)
-@click.argument("data", type=_PATH, required=False)
-@click.option("-o", "--output", required=True, type=_PATH, metavar="FILE.html", help="The page to write.")
+@model_argument
+@click.argument("data", type=PATH, required=False)
+@output_option("FILE.html", "The page to write.")
 @click.option(
     "--columns", nargs=2, metavar="X Y", help="For the decision regions.  [default: the two that matter most]"
 )
@@ -22,10 +24,6 @@ _PATH = click.Path(path_type=Path)
 @table_options
 def explain(model: Path, data: Path | None, output: Path, table: TableOptions, **choices: Any) -> None:
     """Write a page that shows what a model has learned."""
-    from .. import construct, explore
-    from ..construct.support.files import guard_outputs
-    from ..explore.outputs import EXPLANATION
-
     guard_outputs([output], EXPLANATION, [model, data])
     explore.explain(construct.load_model(model), data, output, options=table, **choices)
     click.echo(f"Wrote {output}")

@@ -2,12 +2,16 @@
 
 import csv
 from pathlib import Path
+from typing import Any
 
 import click
 
+from .. import construct
+from ..construct.support.files import guard_outputs
+from ..construct.support.wording import percent, plural
+from .arguments import PATH, output_option
 from .table_options import TableOptions, field_option, table_options
-
-_PATH = click.Path(path_type=Path)
+from .text.layout import line
 
 
 def _scale(ctx: click.Context, param: click.Parameter, text: str) -> float:
@@ -23,9 +27,9 @@ def _classes(ctx: click.Context, param: click.Parameter, text: str | None) -> li
 
 
 @click.command("import")
-@click.argument("network", type=_PATH)
-@click.option("--columns", required=True, type=_PATH, metavar="DATA", help="A table of the network's inputs, in order.")
-@click.option("-o", "--output", required=True, type=_PATH, metavar="MODEL", help="The model file to write.")
+@click.argument("network", type=PATH)
+@click.option("--columns", required=True, type=PATH, metavar="DATA", help="A table of the network's inputs, in order.")
+@output_option("MODEL", "The model file to write.")
 @click.option("--scale", default="1", callback=_scale, metavar="X", help="What multiplies each value, such as 1/255.")
 @click.option("--classes", callback=_classes, metavar="A,B,...", help="The outputs' labels.  [default: 0,1,...]")
 @click.option("--label", metavar="COLUMN", help="The label's name or position, if DATA has one.")
@@ -33,42 +37,17 @@ def _classes(ctx: click.Context, param: click.Parameter, text: str | None) -> li
 @field_option
 @click.option("--allow-rounding", is_flag=True, help="Accept answers that differ from the source's through rounding.")
 @table_options
-def import_(
-    network: Path,
-    columns: Path,
-    output: Path,
-    scale: float,
-    classes: list[str] | None,
-    label: str | None,
-    ignore: tuple[str, ...],
-    fields: dict[str, str],
-    allow_rounding: bool,
-    table: TableOptions,
-) -> None:
+def import_(network: Path, columns: Path, output: Path, table: TableOptions, **choices: Any) -> None:
     """Make a model from a binarised network in ONNX or QONNX.
 
     The model is compared with the network, run by onnxruntime, on every row of DATA. If a row differs, nothing is
     written and the exit status is 1.
     """
-    from ..construct.importing.reader import import_onnx
-    from ..construct.model.file import MODEL_FILE, save_model
-    from ..construct.support.files import guard_outputs
-    from ..construct.support.wording import percent, plural
-    from .text.layout import line
+    from ..construct.model.file import MODEL_FILE
 
     guard_outputs([output], MODEL_FILE, [network, columns])
-    model, rows, agreeing, accuracy = import_onnx(
-        network,
-        columns,
-        scale=scale,
-        classes=classes,
-        label=label,
-        ignore=ignore,
-        fields=fields,
-        allow_rounding=allow_rounding,
-        options=table,
-    )
-    save_model(model, output)
+    model, rows, agreeing, accuracy = construct.import_onnx(network, columns, options=table, **choices)
+    construct.save_model(model, output)
     sizes = (max(model.unit_layers) + 1, "layer"), (len(model.units), "unit"), (model.weight_count, "weight")
     click.echo(line("Network", ", ".join(plural(*size) for size in sizes) + f", and {len(model.classes):,} classes"))
     click.echo(line("Compared", f"{agreeing:,} of {rows:,} rows agree with the source graph in onnxruntime"))

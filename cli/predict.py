@@ -6,12 +6,14 @@ from pathlib import Path
 
 import click
 
+from .. import construct
+from .arguments import data_argument, model_argument
 from .table_options import TableOptions, table_options
 
 
 @click.command()
-@click.argument("model", type=click.Path(path_type=Path))
-@click.argument("data", type=click.Path(path_type=Path))
+@model_argument
+@data_argument
 @click.option("--scores", is_flag=True, help="Print a CSV table of each row's label and its score for each class.")
 @click.option("--probabilities", is_flag=True, help="The same, with each class's probability.")
 @click.option("--group", metavar="COLUMN", help="For a signal, each sample's recording. [default: as in training]")
@@ -22,11 +24,10 @@ def predict(model: Path, data: Path, group: str | None, scores: bool, probabilit
     Columns are matched by name, in any order and letter case. The label column may be absent. For a signal,
     there is a label for each whole window of each recording.
     """
-    from ..construct.model.file import load_model
     from .text.answers import answer_lines
 
     try:
-        for text in answer_lines(load_model(model), data, table, scores, probabilities, group):
+        for text in answer_lines(construct.load_model(model), data, table, scores, probabilities, group):
             click.echo(text.encode(), nl=False)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too

@@ -4,23 +4,19 @@ from pathlib import Path
 
 import click
 
+from .. import construct, explore
 from ..construct.support.errors import InputError
+from ..construct.support.files import guard_outputs
+from ..explore.outputs import FIGURE
+from .arguments import PATH, given, output_option
 from .table_options import TableOptions, table_options
-from .text.layout import aligned
+from .text.layout import aligned, echo
 
 
 @click.command()
 @click.argument("name", type=click.Choice(["mirror", "shift", "sonar", "annulus"]))
-@click.argument("file", required=False, type=click.Path(path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(path_type=Path),
-    default="popgate-figures",
-    show_default=True,
-    metavar="DIR",
-    help="The folder for the figure.",
-)
+@click.argument("file", required=False, type=PATH)
+@output_option("DIR", "The folder for the figure.", default="popgate-figures")
 @click.option(
     "--draws",
     type=click.IntRange(1, 10_000),
@@ -35,21 +31,16 @@ def reproduce(name: str, file: Path | None, output: Path, draws: int | None, see
     Mirror, shift and sonar are Campbell and Perez Vicente's; annulus is Kemp, MacAulay and Palcic's. Only sonar
     takes a FILE: sonar.all-data, from the UCI Machine Learning Repository.
     """
-    if (name == "sonar") != (file is not None):
-        raise InputError(
-            f"{name} draws its own rows and takes no file"
-            if file
-            else "sonar needs its table: popgate reproduce sonar FILE"
-        )
-    from .. import construct, explore
-    from ..construct.support.files import guard_outputs
-    from ..explore.outputs import FIGURE
+    if name == "sonar" and not file:
+        raise InputError("sonar needs its table: popgate reproduce sonar FILE")
+    if name != "sonar" and file:
+        raise InputError(f"{name} draws its own rows and takes no file")
     from ..explore.papers.report import figure_paths
 
     guard_outputs(figure_paths(output, name), FIGURE, [file])
     rows = [construct.load_dataset(file, options=table)] if file else []
-    result = getattr(explore, f"reproduce_{name}")(*rows, seed=seed, **({"draws": draws} if draws else {}))
+    result = getattr(explore, f"reproduce_{name}")(*rows, seed=seed, **given(draws=draws))
     cells = [row.cells() for row in result.rows]
     heads = [head for head in cells[0] if any(row[head] for row in cells)]
-    click.echo("\n".join([result.title, *aligned([heads, *([row[head] for head in heads] for row in cells)])]))
+    echo([result.title, *aligned([heads, *([row[head] for head in heads] for row in cells)])])
     click.echo(f"Figure: {', '.join(map(str, result.save(output)))}")

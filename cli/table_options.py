@@ -1,6 +1,5 @@
 """The options of every command that reads a table."""
 
-from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
 from typing import Any
@@ -8,10 +7,9 @@ from typing import Any
 import click
 
 from ..construct.data.tables.options import TableOptions
+from .arguments import Command, together
 
-Command = Callable[..., Any]
-
-_READING = (
+_reading_options = together(
     click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
     click.option("--delimiter", metavar="CHAR", help="What separates cells: a character, 'tab' or 'space'."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
@@ -28,17 +26,6 @@ def _declarations(ctx: click.Context, param: click.Parameter, values: tuple[str,
     return {name: kind for name, _, kind in (value.rpartition("=") for value in values)}
 
 
-def share(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
-    """A percentage, or a share from 0 to 1."""
-    if text is None:
-        return None
-    try:
-        number = float(text.removesuffix("%"))
-    except ValueError:
-        raise click.BadParameter("write a percentage or a share, such as 95% or 0.95") from None
-    return number / 100 if text.endswith("%") or number > 1 else number
-
-
 field_option = click.option(
     "--field",
     "fields",
@@ -48,7 +35,7 @@ field_option = click.option(
     help="Set a column's format: u8, s12, s12.4 (4 fraction bits), number or category. '*' is every numeric column.",
 )
 
-_COLUMNS = (
+column_options = together(
     click.option("--label", metavar="COLUMN", help="The label's name or position. [default: label, class... or last]"),
     click.option("--weight", metavar="COLUMN", help="The column that holds each row's weight."),
     click.option("--group", metavar="COLUMN", help="The recording, subject or device; each is held out whole."),
@@ -57,6 +44,7 @@ _COLUMNS = (
     click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave a column out."),
     field_option,
 )
+"""The keywords of `load_dataset` that `COLUMN_KEYWORDS` lists."""
 
 
 def table_options(command: Command) -> Command:
@@ -67,14 +55,4 @@ def table_options(command: Command) -> Command:
         table = TableOptions(**{field.name: arguments.pop(field.name) for field in fields(TableOptions)})
         return command(table=table, **arguments)
 
-    decorated: Command = with_table
-    for option in reversed(_READING):
-        decorated = option(decorated)
-    return decorated
-
-
-def column_options(command: Command) -> Command:
-    """Add the keywords of `load_dataset` that `COLUMN_KEYWORDS` lists."""
-    for option in reversed(_COLUMNS):
-        command = option(command)
-    return command
+    return _reading_options(with_table)

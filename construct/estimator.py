@@ -22,7 +22,7 @@ from .data.matching import used_ports
 from .data.signals.reading import as_samples
 from .data.tables.table import RawTable, as_table
 from .evaluation.calibration import probabilities, tie_breaks
-from .model import Arch, Method, Model
+from .model import Model
 from .model.evaluator import classify, scores
 from .model.file import load_model
 from .model.fitted import as_model
@@ -31,6 +31,7 @@ from .support.arrays import Ports
 from .support.errors import InputError
 from .support.files import StrPath
 from .support.wording import listed
+from .trainers.declaration import declared
 from .trainers.options import TrainOptions
 from .training import LutCounter, train
 
@@ -88,7 +89,18 @@ def _labels(data: Dataset, y: NDArray[Any]) -> NDArray[Any]:
         raise InputError(f"y holds numbers, but the old model's classes are {listed(data.classes)}") from None
 
 
-class PopgateClassifier(ClassifierMixin, BaseEstimator):
+_TrainingParameters: Any = dataclasses.make_dataclass(
+    "_TrainingParameters",
+    [(name, TrainOptions.__annotations__[name], option.default) for name, option in declared(TrainOptions).items()],
+    kw_only=True,
+    repr=False,
+    eq=False,
+)
+"""The options as scikit-learn wants them: stored as they are given, free to change, and not checked until `fit`."""
+
+
+@dataclasses.dataclass(kw_only=True, repr=False, eq=False)
+class PopgateClassifier(ClassifierMixin, BaseEstimator, _TrainingParameters):
     """A network of ±1 weights and integer thresholds, which `popgate.hdl` turns into a circuit.
 
     The parameters are those of `TrainOptions`, and:
@@ -108,56 +120,11 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
     After `fit`, `model_` is the model, and `training_` holds what was measured on the way.
     """
 
-    def __init__(
-        self,
-        *,
-        method: Method | None = None,
-        arch: Arch = "single",
-        luts: int | None = None,
-        lut_size: int | None = None,
-        fan_in: int | Literal["all"] | None = None,
-        cuts: int | None = None,
-        prune: bool = True,
-        size_by: Literal["held-out", "aic"] = "held-out",
-        balance: bool = False,
-        effort: float = 1.0,
-        search: Literal["auto", "paper", "fast"] = "auto",
-        real_weights: bool = False,
-        analogue: bool = False,
-        seed: int = 0,
-        class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
-        fields: Mapping[Any, str] | None = None,
-        like: Model | StrPath | None = None,
-        count_luts: LutCounter | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        depth: int | None = None,
-        shape: tuple[int, ...] | None = None,
-        positive: Any = None,
-        false_positive_rate: float | None = None,
-    ) -> None:
-        self.method = method
-        self.arch = arch
-        self.luts = luts
-        self.lut_size = lut_size
-        self.fan_in = fan_in
-        self.cuts = cuts
-        self.prune = prune
-        self.size_by = size_by
-        self.balance = balance
-        self.effort = effort
-        self.search = search
-        self.real_weights = real_weights
-        self.analogue = analogue
-        self.seed = seed
-        self.class_weight = class_weight
-        self.fields = fields
-        self.like = like
-        self.count_luts = count_luts
-        self.random_state = random_state
-        self.depth = depth
-        self.shape = shape
-        self.positive = positive
-        self.false_positive_rate = false_positive_rate
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+    fields: Mapping[Any, str] | None = None
+    like: Model | StrPath | None = None
+    count_luts: LutCounter | None = None
+    random_state: int | np.random.RandomState | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -165,17 +132,11 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _options(self) -> TrainOptions:
-        given = {
-            field.name: getattr(self, field.name)
-            for field in dataclasses.fields(TrainOptions)
-            if hasattr(self, field.name)
-        }
+        given = {name: getattr(self, name) for name in declared(TrainOptions)}
         if isinstance(self.random_state, Integral):
             given["seed"] = self.random_state
         elif self.random_state is not None:
             given["seed"] = check_random_state(self.random_state).randint(2**31 - 1)
-        if self.lut_size is None:
-            del given["lut_size"]
         return TrainOptions(**given)
 
     def _weighed(self, data: Dataset) -> Dataset:
@@ -209,9 +170,10 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
         old = load_model(self.like) if isinstance(self.like, str | os.PathLike) else self.like and as_model(self.like)
         if old and self.fields:
             raise InputError("like keeps the old model's fields, so fields cannot change them; give one or the other")
-        if old and (windows or old.window):
+        if old and (windows or old.front.length > 1):
             raise InputError("the estimator takes no signal with like; use load_like and retrain")
         self._names, self._named = table.names, table.named
+        self._window_shape = X.shape[1:] if windows else None
         if old:
             if not table.named and len(table.columns) == len(old.encoder.fields):
                 self._names = [field.name for field in old.encoder.fields]
@@ -243,8 +205,7 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator):
         """Columns are matched by name if both tables have names, and else by position."""
         check_is_fitted(self)
         X = _stacked(X)
-        table, window = _table(X, self), self.model_.window
-        wanted = window and (window.length, len(window.channels))
+        table, wanted = _table(X, self), self._window_shape
         if (X.shape[1:] if getattr(X, "ndim", 0) == 3 else None) != wanted:
             shape = "(windows, {}, {})".format(*wanted) if wanted else "(rows, columns)"
             raise InputError(f"{type(self).__name__} was fitted to an array of shape {shape}, not {np.shape(X)}")

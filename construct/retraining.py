@@ -13,7 +13,7 @@ from .model import Model, ScoreFormat
 from .model.fitted import as_model
 from .support.errors import InputError
 from .support.wording import listed
-from .trainers.options import TrainOptions, Unset
+from .trainers.options import TrainOptions
 from .training import LutCounter, Training, train
 
 log = logging.getLogger("popgate")
@@ -87,8 +87,7 @@ def retrain(
     if (data.fields, data.classes[: len(old.classes)]) != (old.columns, old.classes):
         raise InputError("the rows have other fields or classes than the old model; read them with load_like")
     options = _working_point(old, data, options or TrainOptions())
-    if isinstance(options.lut_size, Unset):
-        options = dataclasses.replace(options, lut_size=old.lut_size)
+    options = dataclasses.replace(options, lut_size=options.lut_size or old.lut_size)
     data = dataclasses.replace(data, keeps_fields=True)
     _say_what_changes(old, data)
     if free_scores or not old.buildable or options.real_weights or options.analogue:

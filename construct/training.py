@@ -118,7 +118,7 @@ def _grow(data: Dataset, options: TrainOptions) -> Grown:
     return grow_signal(data, options) if data.signal else grow_votes(data, options)
 
 
-def _require_suitable(data: Dataset, options: TrainOptions) -> None:
+def require_suitable(data: Dataset, options: TrainOptions) -> None:
     """Stop if the rows are not of the kind that the options speak of."""
     if options.shape and not data.signal:
         name, pixels = "x".join(map(str, options.shape)), math.prod(options.shape)
@@ -169,13 +169,13 @@ def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCou
             f"no network of {len(data.classes)} classes fits a budget of {options.luts}; "
             f"allow at least one LUT a class (--luts {len(data.classes)})"
         )
-    _require_suitable(data, options)
+    require_suitable(data, options)
     data = _prepared(data, options.balance)
     if options.shape and not (data.signal or data.keeps_fields):
         data = in_one_format(data)
     data.review_validation()
     grown = _grow(data, options)
-    model = structs.replace(grown.model, lut_size=options.lut_size, reading=data.reading)
+    model = structs.replace(grown.model, lut_size=options.lut_inputs, reading=data.reading)
     held_out, folds, guided = _best_figure(grown, data, options.seed)
     warn_of_failures(held_out or grown.held_out or Answers.of(model, data), model, data, options)
     blocks = data.find_blocks()
@@ -186,7 +186,7 @@ def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCou
         guided=guided,
         refitted=bool(held_out and not data.validation and len(grown.fitted) == len(data)),
         contradictions=_contradictions(data),
-        synthesised_luts=count_luts(model, options.lut_size) if count_luts else None,
+        synthesised_luts=count_luts(model, options.lut_inputs) if count_luts else None,
         folds=folds,
         held_out_by="validation" if data.validation else blocks.kind,
         leaky=options.holds_out and not (blocks.honest or data.validation),

@@ -11,7 +11,7 @@ from .papers.campbell import reproduce_sonar as reproduce_sonar
 from .papers.campbell import shift_detection as shift_detection
 from .papers.report import Reproduction as Reproduction
 from .sweeps.options import SweepOptions as SweepOptions
+from .sweeps.record import load_sweep as load_sweep
 from .sweeps.results import Sweep as Sweep
 from .sweeps.running import run_sweep as run_sweep
 from .sweeps.running import sweep as sweep
-from .sweeps.store import load_sweep as load_sweep

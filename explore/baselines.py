@@ -1,9 +1,8 @@
 """What a plain discriminant or a small sigmoid network makes of the same rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,45 +11,32 @@ from threadpoolctl import threadpool_limits
 
 from ..construct.data.dataset import Dataset
 from ..construct.support.arrays import Float64s, Ports
+from .kinds import FRONTS
 
 Answers = NDArray[np.intp]
+Scorer = Callable[[Float64s], Float64s]
+"""From features to scores, of shape (rows, classes)."""
 
 _MOST_ROWS = 10_000  # fitted to, and scored as training rows
 _MOST_FEATURES = 800
 _MOST_COMPONENTS = 60  # for the quadratic discriminant and the networks
 _RIDGE = 1e-2  # added to the variances of features whose own is 1
-_CHUNK, _CHUNK_CELLS = 4096, 1 << 20  # rows, and samples of all channels, that are turned into reals at once
-
-
-def window_statistics(ports: Ports, channels: int) -> Float64s:
-    """Each channel's mean, standard deviation, extremes and mean absolute step, for rows that are windows of a signal.
-
-    The result is (rows, 5 * channels). A discriminant on the samples themselves would depend on where a window starts.
-    """
-    parts, step = [], max(_CHUNK_CELLS // ports.shape[1], 1)
-    for first in range(0, len(ports), step):
-        windows = ports[first : first + step].reshape(-1, ports.shape[1] // channels, channels)
-        values = np.ascontiguousarray(windows.transpose(0, 2, 1), np.float64)
-        parts.append(
-            np.hstack([values.mean(2), values.std(2), values.min(2), values.max(2), abs(np.diff(values)).mean(2)])
-        )
-    return np.concatenate(parts)
+_CHUNK = 4096  # rows that are turned into reals at once
 
 
 class Features:
-    """Ports as reals of mean 0 and variance 1, one for each number and each category that varies.
+    """A front's `baseline_table` as reals of mean 0 and variance 1, one for each number and category that varies.
 
-    A signal has its `window_statistics` in place of its ports. A wide table keeps the features that best tell the
-    classes apart on their own.
+    A wide table keeps the features that best tell the classes apart on their own.
     """
 
     def __init__(self, data: Dataset) -> None:
-        self._channels = len(data.fields) if data.signal else 0
+        front = FRONTS[data.front.kind]
+        self._table = partial(front.baseline_table, length=data.front.length)
         kept, table = [], self._table(data.ports)
         sizes = np.maximum(np.bincount(data.targets), 1)
         for index, column in enumerate(table.T):
-            coded = not data.signal and data.fields[index].kind == "category"
-            for code in np.unique(column).tolist() if coded else [None]:
+            for code in np.unique(column).tolist() if front.is_category(data, index) else [None]:
                 values = (column if code is None else column == code).astype(np.float64)
                 mean, spread = values.mean(), values.std()
                 if spread:
@@ -66,9 +52,6 @@ class Features:
         spans = np.where(self._coded, 1, np.ptp(table[:, self._columns].astype(np.float64), axis=0))
         self._spreads = np.maximum(spreads, spans / 8)
 
-    def _table(self, ports: Ports) -> Ports | Float64s:
-        return window_statistics(ports, self._channels) if self._channels else ports
-
     def __call__(self, ports: Ports) -> Float64s:
         values = self._table(ports)[:, self._columns].astype(np.float64)
         values[:, self._coded] = values[:, self._coded] == self._codes
@@ -82,13 +65,15 @@ class Baseline:
     name: str
     parameters: int
     features: Callable[[Ports], Float64s]
-    predict: Callable[[Float64s], Answers]
+    scorer: Scorer
     units: int = 0
 
+    def scores(self, ports: Ports) -> Float64s:
+        chunks = (ports[at : at + _CHUNK] for at in range(0, len(ports), _CHUNK))
+        return np.concatenate([self.scorer(self.features(chunk)) for chunk in chunks])
+
     def classify(self, ports: Ports) -> Answers:
-        return np.concatenate(
-            [self.predict(self.features(ports[at : at + _CHUNK])) for at in range(0, len(ports), _CHUNK)]
-        )
+        return self.scores(ports).argmax(axis=1)
 
     def accuracy(self, data: Dataset) -> float:
         return float(np.average(self.classify(data.ports) == data.targets, weights=data.weights))
@@ -104,7 +89,14 @@ def _sample(data: Dataset, seed: int) -> Dataset:
     return replace(data.take(rows), weights=None)
 
 
-def _linear(x: Float64s, targets: Answers) -> Callable[[Float64s], Answers]:
+def _by_class(scores: Float64s, present: Answers) -> Float64s:
+    """The scores of the classes that had rows, in their own columns. The others never win."""
+    spread = np.full((len(scores), present[-1] + 1), -np.inf)
+    spread[:, present] = scores
+    return spread
+
+
+def _linear(x: Float64s, targets: Answers) -> Scorer:
     """Gaussians with one covariance S. A class of mean m scores ``(x - m/2) S⁻¹ m + log(its rows)``.
 
     S is shrunk towards a sphere and kept from being singular, for columns that never vary within a class.
@@ -115,10 +107,10 @@ def _linear(x: Float64s, targets: Answers) -> Callable[[Float64s], Answers]:
     sphere = (_RIDGE * pooled.diagonal().mean() + _RIDGE**2) * np.eye(len(pooled))
     weights = np.linalg.solve((1 - _RIDGE) * pooled + sphere, means.T)
     biases = np.log(sizes) - (means.T * weights).sum(axis=0) / 2
-    return lambda rows: classes[(rows @ weights + biases).argmax(axis=1)]
+    return lambda rows: _by_class(rows @ weights + biases, classes)
 
 
-def _quadratic(x: Float64s, targets: Answers) -> Callable[[Float64s], Answers]:
+def _quadratic(x: Float64s, targets: Answers) -> Scorer:
     """One Gaussian a class, with covariance L Lᵀ. It scores ``log(its rows) - log det L - |L⁻¹(x - m)|² / 2``.
 
     scikit-learn's discriminants refuse a class with fewer rows than features, and importing them would be a third of
@@ -131,11 +123,11 @@ def _quadratic(x: Float64s, targets: Answers) -> Callable[[Float64s], Answers]:
             (own.mean(axis=0), np.linalg.inv(factor).T, np.log(len(own)) - np.log(factor.diagonal()).sum())
         )
 
-    def predict(rows: Float64s) -> Answers:
+    def scorer(rows: Float64s) -> Float64s:
         scores = [bias - np.square((rows - mean) @ whitening).sum(axis=1) / 2 for mean, whitening, bias in gaussians]
-        return classes[np.argmax(scores, axis=0)]
+        return _by_class(np.transpose(scores), classes)
 
-    return predict
+    return scorer
 
 
 def fit_baselines(data: Dataset, seed: int = 0, networks: Mapping[int, int] | None = None) -> list[Baseline]:
@@ -171,8 +163,9 @@ def fit_baselines(data: Dataset, seed: int = 0, networks: Mapping[int, int] | No
             )
             network = fit_sigmoid(x[rows], data.targets[rows], classes, hidden, iterations, seed)
             size = network.hidden.size + network.output.size
-            baselines.append(Baseline(f"sigmoid network, {hidden} hidden", size, reduced, network.predict, hidden))
-    return [replace(b, name=f"{b.name} on statistics") for b in baselines] if data.signal else baselines
+            baselines.append(Baseline(f"sigmoid network, {hidden} hidden", size, reduced, network.scores, hidden))
+    suffix = FRONTS[data.front.kind].words.baseline
+    return [replace(baseline, name=baseline.name + suffix) for baseline in baselines]
 
 
 class Comparison(NamedTuple):

@@ -8,7 +8,7 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -16,7 +16,9 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 
+from ..construct.support.arrays import Flags
 from ..construct.support.wording import percent, plural
 
 LEFT_TO_RIGHT = "\u200e"
@@ -118,6 +120,12 @@ class Axis:
             places = max(0, -math.floor(math.log10(step)))
         inside = [value for value in values if self.low <= value <= min(self.high, most)]
         return [(self(v), f"{v:,.{places}f}" if places < 7 and abs(v) < 1e8 else f"{v:.4g}") for v in inside]
+
+
+def runs(marks: Flags) -> Iterator[tuple[int, int, int]]:
+    """The line, the start and the end of each run of marks along the second axis."""
+    lines, places = np.nonzero(np.diff(marks, axis=1, prepend=False, append=False))
+    return zip(lines[::2].tolist(), places[::2].tolist(), places[1::2].tolist(), strict=True)
 
 
 @cache

@@ -21,9 +21,10 @@ class SigmoidNetwork:
         inner = expit(x @ self.hidden[:-1] + self.hidden[-1])
         return inner, expit(inner @ self.output[:-1] + self.output[-1])
 
-    def predict(self, x: Float64s) -> NDArray[np.intp]:
+    def scores(self, x: Float64s) -> Float64s:
+        """Two classes have one output, and the second wins where that is above a half."""
         outputs = self.activations(x)[1]
-        return (outputs[:, 0] > 0.5).astype(np.intp) if outputs.shape[1] == 1 else outputs.argmax(axis=1)
+        return np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
 
     def error(self, x: Float64s, wanted: Float64s) -> tuple[float, Float64s]:
         """Half the summed squared error, and its gradient over both layers by backpropagation."""

@@ -38,7 +38,7 @@ def answer_lines(
     group: str | None = None,
 ) -> Iterator[str]:
     """Blocks of text: one label a line or, with scores or probabilities, a CSV table."""
-    kinds = ["score"] * with_scores + ["probability"] * with_probabilities
+    kinds = [kind for kind, wanted in (("score", with_scores), ("probability", with_probabilities)) if wanted]
     ports, labels = used_ports(model, X, options, group), np.array([*map(_as_text, model.classes)], object)
     if not kinds:
         yield "".join((labels + "\n")[classify(model, ports)].tolist())

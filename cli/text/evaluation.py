@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...construct.evaluation.metrics import Evaluation
-from ...construct.model import Model
 from ...construct.support.wording import listed, percent
 from .layout import aligned, line
 
@@ -24,15 +23,6 @@ def error_lines(classes: Sequence[str], confusion: NDArray[np.intp]) -> Iterator
     yield from aligned([("class", "rows", "errors", "rate"), *table])
     if len(shown) < len(classes):
         yield line("", f"and {len(classes) - len(shown):,} classes with fewer errors")
-
-
-def rate_line(model: Model, confusion: NDArray[np.intp]) -> str:
-    """The true and false positives of a model of two classes."""
-    positive, sizes = model.head.positive, confusion.sum(axis=1)
-    found, passed = confusion[positive, positive], confusion[:, positive].sum() - confusion[positive, positive]
-    signal, others = max(sizes[positive], 1), max(sizes.sum() - sizes[positive], 1)
-    kept = f"{percent(found / signal)} of {listed([model.classes[positive]])} found"
-    return line("", f"{kept}, at {percent(passed / others)} false positives ({passed:,} of {others:,})")
 
 
 def _roc_lines(result: Evaluation) -> Iterator[str]:

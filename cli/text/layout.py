@@ -1,8 +1,18 @@
-"""Lines under a topic, and tables."""
+"""Lines under a topic, tables, and commands to paste."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from ...construct.support.wording import printable
+import click
+
+from ...construct.support.wording import printable, shell_command
+
+
+def echo(lines: Iterable[str]) -> None:
+    click.echo("\n".join(lines))
+
+
+def command_line(*words: object) -> str:
+    return shell_command("popgate", *words)
 
 
 def line(topic: str, text: str) -> str:

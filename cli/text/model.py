@@ -1,11 +1,11 @@
 """A model's size and port."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from ...construct.evaluation.summary import describe
-from ...construct.model import Encoder, Field, Model, Reading
-from ...construct.model.file import model_id
+from ...construct.model import Encoder, Field, Model
 from ...construct.support.wording import listed, plural
+from .kinds import FRONTS
 from .layout import aligned, line
 
 KINDS = {"integer": "whole-number", "real": "real", "sign": "-1/+1", "category": "categorical"}
@@ -17,30 +17,28 @@ def label_line(label: str, classes: Sequence[str]) -> str:
     return line("Label", f"{listed([label])}, with {len(classes)} classes: {listed(classes, 10)}")
 
 
-def size_lines(model: Model, lut_size: int | None = None) -> Iterator[str]:
-    facts = describe(model, lut_size)
+def size_lines(model: Model, facts: dict[str, Any]) -> Iterator[str]:
+    """`facts` are those of `describe`."""
     wiring = _WIRINGS[model.arch]
     if facts["layers"] > 1:
         wiring = f"{facts['layers']} layers" + ("" if model.arch == "single" else f" into a {wiring}")
     tests, whole = facts["input_bits"] - facts["whole_fields"], facts["whole_fields"]
-    inputs = [plural(tests, "input bit")] * bool(tests or not whole) + [plural(whole, "whole field")] * bool(whole)
-    source = f"{facts['columns_used']:,} of {plural(len(model.columns), 'channel' if model.window else 'column')}"
-    if window := model.window:
-        read = "every one read" if window.stride == 1 else f"one in {window.stride} read"
-        sliding = f"{plural(len(window.units), 'sliding unit')} on {plural(len(window.bits), 'test')} of {source}"
-        yield line("Window", f"{window.length:,} samples, {read}; {sliding}")
-        source = "their counts"
+    inputs = [plural(count, noun) for count, noun in ((tests, "input bit"), (whole, "whole field")) if count]
+    front = FRONTS[model.front.kind]
+    columns = f"{facts['columns_used']:,} of {plural(len(model.columns), model.front.nouns.column)}"
+    yield from front.size_lines(model, columns)
     yield line(
         "Network",
         f"{wiring}, {plural(facts['units'], 'unit')}, {plural(facts['weights'], 'weight')}, "
-        f"fan-in up to {facts['max_fan_in']}, on {' and '.join(inputs)} "
-        f"from {source}",
+        f"fan-in up to {facts['max_fan_in']}, on {' and '.join(inputs) or '0 input bits'} "
+        f"from {front.features(columns)}",
     )
     if parts := facts["estimated_luts_by_part"]:
         split = ", ".join(f"{part} {luts:,}" for part, luts in parts.items())
-        registers = f" and {plural(facts['registers'], 'register')}" * bool(model.window)
-        luts = f"{facts['luts']:,} LUT{facts['lut_size']}"
-        yield line("Area", f"{luts}{registers} in {plural(facts['depth'], 'level')} ({split})")
+        area = f"{facts['luts']:,} LUT{facts['lut_size']}"
+        if facts["registers"]:
+            area += f" and {plural(facts['registers'], 'register')}"
+        yield line("Area", f"{area} in {plural(facts['depth'], 'level')} ({split})")
     else:
         yield line("Area", "none: real weights exist in software only")
 
@@ -51,21 +49,15 @@ def _field_type(field: Field) -> str:
     return f"{'s' if field.signed else 'u'}{field.width}" + (f".{field.fraction_bits}" if field.fraction_bits else "")
 
 
-def _reading_lines(model: Model) -> Iterator[str]:
-    reading, window = model.reading or Reading(), model.window
-    if reading.group:
-        yield line("Groups", f"those of {listed([reading.group])}")
-    if reading.missing:
-        yield line("Missing", f"also written {listed(reading.missing)}")
-    if window and window.clock and window.period:
-        yield line("Rate", f"a sample every {window.period:g} of {listed([window.clock])}")
-
-
-def model_lines(model: Model, lut_size: int | None = None) -> Iterator[str]:
-    yield line("Model", model_id(model)[:16])
+def model_lines(model: Model, facts: dict[str, Any]) -> Iterator[str]:
+    yield line("Model", facts["id"][:16])
     yield label_line(model.label, model.classes)
-    yield from _reading_lines(model)
-    yield from size_lines(model, lut_size)
+    if facts["group"]:
+        yield line("Groups", f"those of {listed([facts['group']])}")
+    if facts["missing"]:
+        yield line("Missing", f"also written {listed(facts['missing'])}")
+    yield from FRONTS[model.front.kind].reading_lines(model)
+    yield from size_lines(model, facts)
     port, tests = Encoder(model.columns, ()), model.front.column_tests(model.encoder)
     yield line("Port", f"{plural(port.width, 'bit')}, in {plural(len(port.fields), 'field')}")
     rows = [

@@ -6,12 +6,13 @@ from pathlib import Path
 from ...construct.support.wording import percent, plural
 from ...explore.sweeps.report import export_command, front_designs, settings
 from ...explore.sweeps.results import Point, SeedGroup, Sweep
+from .kinds import FRONTS
 from .layout import aligned, line
 
 
-def _accuracy(design: SeedGroup, rows: str) -> str:
-    spread = design.spread(f"{rows}_accuracy")
-    return percent(design.mean(f"{rows}_accuracy") or 0) + ("" if spread is None else f" ±{100 * spread:.2f}")
+def _merit(design: SeedGroup, rows: str) -> str:
+    spread = design.spread(f"{rows}_merit")
+    return percent(design.mean(f"{rows}_merit") or 0) + ("" if spread is None else f" ±{100 * spread:.2f}")
 
 
 def _clock(point: Point, mhz: float) -> str:
@@ -25,9 +26,11 @@ def _clock(point: Point, mhz: float) -> str:
 def summary_lines(sweep: Sweep, folder: Path) -> Iterator[str]:
     """What `popgate sweep` prints."""
     names, failed = settings(sweep), len(sweep.failures)
-    windows = f" windows of {sweep.data.window:,} samples" if sweep.data.window else ""
-    yield line("Rows", "{:,} training, {:,} validation, {:,} test".format(*sweep.data.rows) + windows)
+    examples = FRONTS[sweep.data.front].examples(sweep.data.length)
+    yield line("Rows", "{:,} training, {:,} validation, {:,} test".format(*sweep.data.rows) + examples)
     yield line("Points", f"{len(sweep.points):,}" + (f", of which {failed:,} failed" if failed else ""))
+    if sweep.merit.meaning:
+        yield line("Ranked by", sweep.merit.meaning)
     if leaders := front_designs(sweep):
         yield line("Front", "chosen on validation rows; test rows are only reported")
         rows: list[tuple[str, ...]] = [
@@ -36,18 +39,20 @@ def summary_lines(sweep: Sweep, folder: Path) -> Iterator[str]:
         for design in leaders:
             means = map(design.mean, ("luts", "depth", "latency_clocks", "routed_mhz", "routed_latency_ns"))
             luts, *timing = ("" if mean is None else f"{mean:,.0f}" for mean in means)
-            scores = _accuracy(design, "validation"), _accuracy(design, "test")
+            scores = _merit(design, "validation"), _merit(design, "test")
             rows.append((names[design.first.design], luts, design.first.area_level, *scores, *timing))
         yield from aligned([row if sweep.options.level == "route" else row[:-2] for row in rows])
     for baseline in sweep.baselines:
-        scores = percent(baseline.validation_accuracy), percent(baseline.test_accuracy)
+        scores = percent(baseline.validation_merit), percent(baseline.test_merit)
         yield line("Baseline", f"{baseline.name}: {scores[0]} validation, {scores[1]} test")
     if point := sweep.picked:
         yield line(
             "Picked",
             f"point {point.point} ({names[point.design]}): {plural(point.luts or 0, 'LUT')} {point.area_level}, "
-            f"{percent(point.validation_accuracy or 0)} validation, {percent(point.test_accuracy or 0)} test",
+            f"{percent(point.validation_merit or 0)} validation, {percent(point.test_merit or 0)} test",
         )
+        if (rate := point.test_false_positive_rate) is not None:
+            yield line("", f"its own threshold gives {percent(rate)} false positives on the test rows")
         if point.routed_mhz:
             yield line("Clock", _clock(point, sweep.options.min_mhz or point.routed_mhz))
     yield line("Saved", f"{folder / 'report.html'}, with results.csv, models and plots")

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from ...construct.data.dataset import Dataset
 from ...construct.evaluation.metrics import evaluate
 from ...construct.evaluation.sizing import ADVISED_ROWS_PER_WEIGHT, aic, rows_per_weight, shrinkage
+from ...construct.evaluation.summary import describe
 from ...construct.support.wording import listed, percent, plural
 from ...construct.trainers.grown import SizeCurve
 from ...construct.trainers.options import TrainOptions
 from ...construct.training import FEW_BLOCKS, HELD_OUT_SHARE, Training
-from .evaluation import error_lines, rate_line
+from .evaluation import error_lines
+from .kinds import FRONTS, HEADS
 from .layout import line
 from .model import KINDS, label_line, size_lines
 
@@ -28,15 +30,13 @@ _SOURCES = {
 
 def table_lines(data: Dataset) -> Iterator[str]:
     """What was understood of a training table."""
-    windows = f" windows of {data.signal.length:,} samples" if data.signal else ""
-    yield line("Rows", f"{len(data):,}{windows}" + ("" if data.weights is None else ", weighted"))
+    examples = FRONTS[data.front.kind].examples(data.front.length)
+    yield line("Rows", f"{len(data):,}{examples}" + ("" if data.weights is None else ", weighted"))
     yield label_line(data.label, data.classes)
     for index, kind in enumerate(Counter(field.kind for field in data.fields)):
         names = [field.name for field in data.fields if field.kind == kind]
-        yield line(
-            "" if index else "Channels" if data.signal else "Columns",
-            f"{len(names):,} {KINDS[kind]}: {listed(names, 4)}",
-        )
+        topic = "" if index else f"{data.front.nouns.column.capitalize()}s"
+        yield line(topic, f"{len(names):,} {KINDS[kind]}: {listed(names, 4)}")
 
 
 def _score(confusion: NDArray[np.intp], kind: str, source: str) -> str:
@@ -54,10 +54,9 @@ def _held_out_lines(run: Training, kind: str, tested: bool) -> Iterator[str]:
         yield line("", "--group COLUMN names the recordings; --validation DATA gives rows recorded apart")
         yield line("", "--shuffle holds out single rows, which is right only if their order means nothing")
     elif run.held_out is not None:
-        source = _SOURCES[run.held_out_by] + f", in {run.folds} turns" * (run.folds > 1)
+        source = _SOURCES[run.held_out_by] + (f", in {run.folds} turns" if run.folds > 1 else "")
         yield line("Held out", _score(run.held_out, kind, source))
-        if run.model.working_point:
-            yield rate_line(run.model, run.held_out)
+        yield from HEADS[run.model.head.kind].unseen_lines(run.model, run.held_out)
         if run.held_out_by == "runs":
             yield line("", "neighbouring rows are alike, as in a log, so single rows would give too high a figure")
         if run.held_out_by in ("runs", "groups") and run.blocks < FEW_BLOCKS:
@@ -66,14 +65,10 @@ def _held_out_lines(run: Training, kind: str, tested: bool) -> Iterator[str]:
             yield line("", "they also helped to choose the size, so this figure may be a little high")
         if run.refitted:
             yield line("", "once measured, they joined the other rows for a last refit")
-        yield from () if tested else error_lines(run.model.classes, run.held_out)
+        if not tested:
+            yield from error_lines(run.model.classes, run.held_out)
     elif not tested:
         yield line("Held out", "no rows, so accuracy on new rows is unknown; --test DATA measures it")
-
-
-def _commonest_share(confusion: NDArray[np.intp], data: Dataset) -> float:
-    """The share of some rows that have the commonest class of the training rows."""
-    return float(confusion[np.bincount(data.targets).argmax()].sum() / confusion.sum())
 
 
 def _knee_lines(curve: SizeCurve) -> Iterator[str]:
@@ -102,13 +97,10 @@ def outcome_lines(run: Training, data: Dataset, options: TrainOptions, test: Dat
         result = evaluate(model, test)
         unseen = "test", result.accuracy
         yield line("Test", _score(result.confusion, plain, "rows of the test table"))
-        commonest = _commonest_share(result.confusion, data)
-        if result.accuracy < commonest and not (weighted or model.working_point):
-            yield line("", f"always answering the commonest class would be better, at {percent(commonest)}")
-        if model.working_point:
-            yield rate_line(model, result.confusion)
+        commonest = None if weighted else int(np.bincount(data.targets).argmax())
+        yield from HEADS[model.head.kind].unseen_lines(model, result.confusion, commonest)
         yield from error_lines(result.classes, result.confusion)
-    yield from size_lines(model)
+    yield from size_lines(model, describe(model))
     if run.curve:
         yield from _knee_lines(run.curve)
     facts = [f"{rows_per_weight(model, fitted):,.1f} rows a weight (aim for {ADVISED_ROWS_PER_WEIGHT})"]

@@ -77,7 +77,7 @@ class Candidates:
         )
         self.window = replace(window, bits=bits or (Bit(0, ">=", fields[0].high),))
         self.fields = np.array([bit.field for bit in self.window.bits])
-        self._test_luts = np.array(comparator_luts(self.window.encoder, options.lut_size), np.float64)
+        self._test_luts = np.array(comparator_luts(self.window.encoder, options.lut_inputs), np.float64)
         self._step_widths = np.array([0] * channels + [field.width - 1 for field in fields[channels:]])
 
         span = 64 - lead_in

@@ -135,7 +135,7 @@ class SignalNetwork(VoteNetwork):
         self.offer(offers)
 
     def _counter_areas(self, sliding: Integers, bits: Sequence[Bit]) -> Float64s:
-        return counter_areas(sliding, bits, self.candidates.window.counted, self.options.lut_size)
+        return counter_areas(sliding, bits, self.candidates.window.counted, self.options.lut_inputs)
 
     def _area(self) -> Float64s:
         """About the circuit's LUTs and registers, corrected by the errors that were last measured."""
@@ -147,7 +147,7 @@ class SignalNetwork(VoteNetwork):
         return front + self._errors + (total - costs.bits[read].sum(), 0)
 
     def measure(self) -> tuple[int, int]:
-        planned = plan(self.model(), self.options.lut_size)
+        planned = plan(self.model(), self.options.lut_inputs)
         sizes = planned.lut_count.total, planned.registers
         self._errors = self._errors + sizes - self._area()
         self.overhead = max(sizes) - self.costs()[1]

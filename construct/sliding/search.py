@@ -70,7 +70,7 @@ class Search:
         lanes = np.zeros((gains.shape[1], LANES), np.float32)
         lanes[:, : len(gains)] = gains.T
         registers = counter_registers(np.minimum(cuts, network.candidates.window.counted + 1 - cuts))
-        costs = tap_costs, unit_luts(network.options.lut_size), network.register_cost * registers
+        costs = tap_costs, unit_luts(network.options.lut_inputs), network.register_cost * registers
         tap_fees, unit_fees, level_fees = (network.price * cost for cost in costs)
         goal = Goal(lanes, len(gains), tap_fees, unit_fees, level_fees, network.fan_in)
         unit, levels = climb(self._windows, goal, start, self._settings.changes, seed)

@@ -45,7 +45,7 @@ def _best_stride(data: Dataset, options: TrainOptions, settings: Settings, own: 
     def trial(stride: int) -> tuple[float, SourceMaker]:
         sources = partial(SignalSource, Candidates(data, stride, options, own), own)
         fold = Fold(sources(kept, options, settings), held)
-        network, pool = fold.source.network(options.lut_size), fold.source.pool(settings.noise_level, 0)
+        network, pool = fold.source.network(options.lut_inputs), fold.source.pool(settings.noise_level, 0)
         if options.depth and network.measure()[1] > options.depth:
             raise InputError(f"a window's control alone is deeper than --depth {options.depth}; raise it")
         for luts in _TRIAL_SIZES:

@@ -24,18 +24,18 @@ class Refitter:
     def __init__(
         self, inputs: EncodedRows, fields: tuple[Field, ...], units: Sequence[Unit], fan_in: int, options: TrainOptions
     ) -> None:
-        self.inputs, self.lut_size = inputs, options.lut_size
+        self.inputs, self.lut_size = inputs, options.lut_inputs
         self.rng = np.random.default_rng(options.seed)
         counts = np.arange(fan_in + 1.0)
         if inputs.real:
             self.luts_by_fan_in, self.comparator_sizes = counts + _WIRING_LUTS, np.zeros(len(inputs.bits))
         else:
-            counter_luts = counts - 2 if options.lut_size == 6 else 2 * counts - 5
+            counter_luts = counts - 2 if options.lut_inputs == 6 else 2 * counts - 5
             self.luts_by_fan_in = (
-                np.where(counts <= options.lut_size, counts > 1, counter_luts) + _WIRING_LUTS + counts * _LUTS_AN_INPUT
+                np.where(counts <= self.lut_size, counts > 1, counter_luts) + _WIRING_LUTS + counts * _LUTS_AN_INPUT
             )
             self.comparator_sizes = np.array(
-                comparator_luts(Encoder(fields, inputs.bits), options.lut_size), np.float64
+                comparator_luts(Encoder(fields, inputs.bits), options.lut_inputs), np.float64
             )
         self.luts_by_fan_in[0] = 0
         self.readers, self.fan_ins = np.zeros(len(inputs.bits), np.intp), np.zeros(fan_in + 1, np.intp)

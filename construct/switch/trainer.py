@@ -63,7 +63,7 @@ class _Trainer:
             self.fan_in = min(self.fan_in, int(options.fan_in))
         self.network, rows = grow_network(self.inputs, self.fit, options, self.fan_in)
         self.grown = self._model(self.network)
-        self.size = cache(lambda model: _size(model, options.lut_size))
+        self.size = cache(lambda model: _size(model, options.lut_inputs))
         if not options.prune and (missed := np.sum((classify(self.grown, fit.ports) != fit.targets)[rows])):
             raise InputError(
                 f"no units of fan-in {self.fan_in} were found that store the last {missed:,} of {len(fit):,} rows; "
@@ -94,7 +94,7 @@ class _Trainer:
     @cached_property
     def sparse(self) -> list[_Candidate]:
         """A second path, from units that were grown to be one LUT each."""
-        size = self.options.lut_size
+        size = self.options.lut_inputs
         if self.fan_in <= size or self.inputs.real:
             return []
         options = replace(self.options, prune=True, search="fast")

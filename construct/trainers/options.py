@@ -1,76 +1,69 @@
-"""What a user can ask of training."""
+"""What a user can ask of training. Each entry is also a flag of `train` and `sweep`, and an estimator's parameter."""
 
-from __future__ import annotations
-
+import re
 from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Literal, get_args
+from typing import Annotated, Any, Literal
 
-from ..model import Arch, Method, ScoreFormat
-from ..model.head import HeadKind
+from msgspec import Meta
+
+from ..model import Arch, HeadKind, Method, ScoreFormat
 from ..support.errors import InputError
+from .declaration import COUNT, FLAG, WHOLE, Values, check, number_or_word, one_of, option, share
+
+SizeBy = Literal["held-out", "aic"]
+Search = Literal["auto", "paper", "fast"]
 
 
-class Unset(int):
-    """A default that serves as its number, and that `retrain` can tell from a user's choice of the same number."""
+def _sides(text: str) -> list[Any]:
+    return [number_or_word(side) for side in re.split("[xX×]", text)]
 
 
-@dataclass(frozen=True)
+_SHAPE = Values(
+    Annotated[tuple[Annotated[int, Meta(ge=1, lt=10**9)], ...], Meta(min_length=2, max_length=3)],
+    "a height, a width and perhaps a number of channels (HxW or HxWxC on the command line)",
+    "HxW[xC]",
+    _sides,
+)
+_LABEL = Values(str | int | float | bool, "a class's label", "LABEL", str)
+_RATE = Values(Annotated[float, Meta(gt=0, lt=1)], "above 0 and below 1, such as 0.01 for 1%", "R", share)
+_EFFORT = Values(Annotated[float, Meta(gt=0, le=1000)], "above 0 and at most 1000", "X")
+
+
+@dataclass(frozen=True, kw_only=True)
 class TrainOptions:
     """Everything left at None is chosen from the training rows."""
 
-    method: Method | None = None
-    """Vote growth, unless an option that only target switching has is set."""
-    arch: Arch = "single"
-    luts: int | None = None
-    """The most LUTs that the combinational core may take."""
-    lut_size: int = Unset(6)
-    """In `retrain`, the default is the old model's."""
-    fan_in: int | Literal["all"] | None = None
-    """The most inputs that a unit may have."""
-    cuts: int | None = None
-    """The most cuts that the encoder may make in one column."""
-    prune: bool = True
-    """False holds no rows out and drops nothing."""
-    size_by: Literal["held-out", "aic"] = "held-out"
-    """What chooses the number of units: accuracy on held-out rows, or Akaike's criterion on all rows."""
-    balance: bool = False
-    """Weigh rows so that every class counts the same."""
-    effort: float = 1.0
-    """Scales the time that vote growth spends refitting."""
-    search: Literal["auto", "paper", "fast"] = "auto"
-    """How target switching finds a dichotomy."""
-    real_weights: bool = False
-    analogue: bool = False
-    seed: int = 0
-    depth: int | None = None
-    """The most levels of LUTs between the core's input and its output."""
-    shape: tuple[int, ...] | None = None
-    """Says that the columns are an image of this height, width and perhaps number of channels, in row-major order."""
-    positive: str | None = None
-    false_positive_rate: float | None = None
-    """With two classes: find the most rows of the class `positive`, while at most this share of the others pass."""
+    luts: int | None = option(None, COUNT, "The most LUTs that the core may take; for a signal, registers too.")
+    depth: int | None = option(None, COUNT, "The most levels of LUTs between the core's input and its output.")
+    lut_size: int | None = option(None, one_of(Literal[4, 6]), "The inputs of one LUT.  [default: 6, or as in --like]")
+    method: Method | None = option(
+        None, one_of(Method), "Vote growth, unless an option that only target switching has is set."
+    )
+    arch: Arch = option(
+        "single", one_of(Arch), "How units combine into scores. A cascade or a tree selects target switching."
+    )
+    fan_in: int | Literal["all"] | None = option(None, COUNT.or_word("all"), "The most inputs that a unit may have.")
+    cuts: int | None = option(None, COUNT, "The most comparator constants for one column.")
+    prune: bool = option(True, FLAG, "Without pruning, no rows are held out and nothing is dropped.")
+    size_by: SizeBy = option(
+        "held-out", one_of(SizeBy), "What chooses the number of units: held-out rows, or Akaike's criterion."
+    )
+    balance: bool = option(False, FLAG, "Weigh rows so that every class counts the same.")
+    shape: tuple[int, ...] | None = option(None, _SHAPE, "The columns are an image, line by line.")
+    positive: str | None = option(None, _LABEL, "Of two classes, the one to detect.")
+    false_positive_rate: float | None = option(
+        None, _RATE, "The most of the other class that may pass, such as 1% or 0.01."
+    )
+    effort: float = option(1.0, _EFFORT, "Scales the time that vote growth spends refitting.")
+    search: Search = option("auto", one_of(Search), "How target switching finds each unit.")
+    real_weights: bool = option(False, FLAG, "Target switching with real weights, in software only.")
+    analogue: bool = option(False, FLAG, "Target switching on the values themselves, in software only.")
+    seed: int = option(0, WHOLE, "The same seed gives the same model.")
     score_format: ScoreFormat | None = None
-    """A format that the scores must fit. `retrain` sets it to the old model's."""
+    """A format that the scores must fit. It is not for users: `retrain` sets it to the old model's."""
 
     def __post_init__(self) -> None:
-        choices = {
-            "method": (None, *get_args(Method)),
-            "arch": get_args(Arch),
-            "lut_size": (4, 6),
-            "size_by": ("held-out", "aic"),
-            "search": ("auto", "paper", "fast"),
-        }
-        for name, allowed in choices.items():
-            if getattr(self, name) not in allowed:
-                raise InputError(f"{name} must be one of {', '.join(map(str, allowed))}, not {getattr(self, name)!r}")
-        for name, least in {"luts": 1, "fan_in": 1, "cuts": 1, "depth": 1, "seed": 0}.items():
-            value = getattr(self, name)
-            unset = (value is None and name != "seed") or (name, value) == ("fan_in", "all")
-            if not unset and not (isinstance(value, Integral) and int(value) >= least):
-                raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
-        if not (isinstance(self.effort, Real) and 0 < self.effort <= 1000):
-            raise InputError(f"effort must be above 0 and at most 1000, not {self.effort!r}")
+        check(self)
         if self.method == "vote" and self._needs_switching:
             raise InputError(
                 "vote growth makes a single layer of ±1 weights; "
@@ -79,35 +72,23 @@ class TrainOptions:
         if (self.luts or self.depth) and (self.real_weights or self.analogue):
             limit = "a LUT budget" if self.luts else "a limit on depth"
             raise InputError(f"{limit} needs hardware, which real weights and analogue inputs cannot give")
-        self._check_shape()
-        self._check_working_point()
-
-    def _check_shape(self) -> None:
-        if self.shape is None:
-            return
-        sides = tuple(self.shape) if isinstance(self.shape, tuple | list) else ()
-        if len(sides) not in (2, 3) or not all(isinstance(side, Integral) and int(side) >= 1 for side in sides):
-            raise InputError(f"shape must be a height, a width and perhaps a number of channels, not {self.shape!r}")
-        if self.trainer != "vote":
+        if self.shape and self.trainer != "vote":
             raise InputError("--shape needs vote growth, as target switching does not warp images")
-        object.__setattr__(self, "shape", tuple(map(int, sides)))
-
-    def _check_working_point(self) -> None:
-        rate = self.false_positive_rate
-        if (self.positive is None) != (rate is None):
+        if (self.positive is None) != (self.false_positive_rate is None):
             raise InputError("--positive and --false-positive-rate go together; give both or neither")
-        if rate is None:
-            return
-        if not (isinstance(rate, Real) and 0 < rate < 1):
-            raise InputError(f"false_positive_rate must be above 0 and below 1, such as 0.01 for 1%, not {rate!r}")
-        if self.trainer != "vote" or not self.holds_out:
-            raise InputError("--false-positive-rate needs vote growth, and held-out rows to judge the rate on")
-        object.__setattr__(self, "positive", str(self.positive))
-        object.__setattr__(self, "false_positive_rate", float(rate))
+        if self.positive is not None:
+            if self.trainer != "vote" or not self.holds_out:
+                raise InputError("--false-positive-rate needs vote growth, and held-out rows to judge the rate on")
+            object.__setattr__(self, "positive", str(self.positive))
 
     @property
     def _needs_switching(self) -> bool:
         return self.arch != "single" or self.search != "auto" or self.real_weights or self.analogue
+
+    @property
+    def lut_inputs(self) -> int:
+        """The LUT size to train for, whether or not one was asked for."""
+        return self.lut_size or 6
 
     @property
     def holds_out(self) -> bool:

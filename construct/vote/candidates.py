@@ -102,7 +102,7 @@ def _category_merits(
 
 def informative_bits(data: Dataset, options: TrainOptions, settings: Settings) -> tuple[Bit, ...]:
     """The bits of highest merit, the best first, with at most `options.cuts` in a numeric column."""
-    cuts, lut_size, seed = options.cuts, options.lut_size, options.seed
+    cuts, lut_size, seed = options.cuts, options.lut_inputs, options.seed
     columns, classes = len(data.fields), len(data.classes)
     room = min(math.ceil(settings.bits_a_column * columns / VECTOR_BITS) * VECTOR_BITS, settings.most_bits)
     # A short table gets fewer cuts, but enough for one column to tell all the classes apart.

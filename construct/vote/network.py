@@ -91,7 +91,7 @@ class VoteNetwork:
 
     def _costs_of_bits(self) -> Float64s:
         """What the first reader of each input bit pays."""
-        return np.array(comparator_luts(self.encoder, self.options.lut_size)) * self.settings.comparator_cost
+        return np.array(comparator_luts(self.encoder, self.options.lut_inputs)) * self.settings.comparator_cost
 
     def inputs(self, rows: Rows) -> Shard:
         """Some rows as the bits that are on offer. A table's source keeps them so already."""
@@ -125,7 +125,7 @@ class VoteNetwork:
     def costs(self) -> tuple[Costs, float]:
         """What each part costs, and the sum over the network's parts."""
         units, scores = self.units, len(self.classes) if len(self.classes) > 2 else 1
-        sizes, luts = _COUNTERS[self.options.lut_size, scores == 1]
+        sizes, luts = _COUNTERS[self.options.lut_inputs, scores == 1]
         counters, voters = (
             np.interp(np.arange(len(units.sizes) + 2), sizes, luts),
             np.count_nonzero(units.votes, axis=0),
@@ -139,7 +139,7 @@ class VoteNetwork:
 
     def measure(self) -> tuple[int, int]:
         """The exact LUTs and depth of the circuit, from which `overhead` is corrected."""
-        luts = plan(self.model(), self.options.lut_size).luts
+        luts = plan(self.model(), self.options.lut_inputs).luts
         self.overhead = len(luts.gates) - self.costs()[1]
         return len(luts.gates), luts.depth
 
@@ -165,7 +165,7 @@ class VoteNetwork:
             votes = share * np.count_nonzero(self.units.votes) / (self.costs()[1] + self.overhead + 1)
             points = votes * np.interp(votes, [5, 20], [self.settings.fewest_points, self.settings.most_points])
             width = min(max(int(points).bit_length(), min(int(share), 3), 1), kept.width if kept else 64)
-            self.overhead = min(_ARGMAX[self.options.lut_size] * width * (classes - 1.5), luts / 4)
+            self.overhead = min(_ARGMAX[self.options.lut_inputs] * width * (classes - 1.5), luts / 4)
             ceiling = 2.0**width - 1
         elif kept:
             ceiling = min(2.0**kept.width - 1, sum(self._lead_limits(kept)))

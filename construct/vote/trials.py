@@ -181,7 +181,7 @@ class Trials:
     def _best_ladder(self, ladder_of: Callable[[tuple[float, int]], list[Trial]]) -> list[Trial]:
         """That with noise and full fan-in, unless another recipe does notably better."""
         options, settings = self.options, self.settings
-        widest = options.lut_size if options.fan_in in (None, "all") else int(min(options.lut_size, options.fan_in))
+        widest = options.lut_inputs if options.fan_in in (None, "all") else int(min(options.lut_inputs, options.fan_in))
         long = len(self.data) > settings.most_rows_for_noise and not options.shape
         if long or not (self.holds_out and settings.noise_level):
             return ladder_of((0.0, widest))

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
 from numpy.typing import NDArray
 
 from ...construct.data.dataset import Dataset
@@ -14,6 +13,7 @@ from ...construct.evaluation import metrics
 from ...construct.evaluation.roc import RocCurve, roc_curves
 from ...construct.model import Model
 from ...construct.model.evaluator import features, scores
+from ..kinds import FRONTS
 from .effects import MOST_TRACING_WORK, Activity, Link, tracing_work
 from .rows import GivenRows
 
@@ -67,7 +67,7 @@ class Measurements:
     """
 
     def __init__(self, model: Model, given: GivenRows) -> None:
-        self._model, self._network, self._given = model, structs.replace(model, window=None), given
+        self._model, self._network, self._given = model, model.without_front(), given
         if labelled := given.labelled:
             counts = features(model, labelled.ports)
             labelled = replace(labelled, fields=model.encoder.fields, ports=counts, front=Rows())
@@ -106,17 +106,10 @@ class Measurements:
         return np.lexsort((-wired, -measure, unmeasured)).tolist(), weights.tolist()
 
     def closest_call(self) -> int:
-        """The number, from 1, of the closest call in a sample of all the rows, labelled or not.
-
-        In a signal at rest, each sliding unit fires throughout or not at all, which shows little. So only the windows
-        in which the most of them switch are taken.
-        """
+        """The number, from 1, of the closest call in a sample of all the rows, labelled or not."""
         model, activity, candidates = self._model, self.activity, _sample(self._model, len(self._given.ports))
         ports = features(model, self._given.ports[candidates])
         if not activity or self.population != len(self._given.ports):
             activity = Activity(self._network, ports)
-        switching = np.zeros(len(ports), np.intp)
-        if model.window:
-            limits = [min(field.high, model.window.counted) for field in model.encoder.fields]
-            switching = ((ports > 0) & (ports < limits)).sum(axis=1)
-        return int(candidates[activity.closest_call(switching == switching.max())]) + 1
+        interest = FRONTS[model.front.kind].interest(model, ports)
+        return int(candidates[activity.closest_call(interest == interest.max())]) + 1

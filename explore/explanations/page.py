@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from ...construct.data.tables.options import TableOptions
 from ...construct.data.tables.table import Spellings
-from ...construct.logic.plan import estimate_luts, estimate_registers
+from ...construct.logic.plan import plan
 from ...construct.model import Model
 from ...construct.model.evaluator import encode, features
 from ...construct.model.file import model_id
@@ -19,6 +18,7 @@ from ...construct.support.arrays import Ports
 from ...construct.support.errors import InputError
 from ...construct.support.files import StrPath, guard_outputs, write_files
 from ...construct.support.wording import listed
+from ..kinds import FRONTS
 from ..outputs import EXPLANATION
 from ..pages import render, short_names
 from . import wiring
@@ -26,8 +26,7 @@ from .effects import Link, decide, reader_counts, unit_links
 from .measurements import Measurements, confusion, roc
 from .regions import regions
 from .rows import GivenRows
-from .rules import conditions, sliding_rules, subjects, unit_rules
-from .traces import traces
+from .rules import conditions, rule_head, subjects, unit_rules
 
 _MOST_WEIGHTS = 50_000  # past this, planning the circuit would take longer than the rest of the page
 _MOST_BRANCHES = 30  # classes whose cascade or tree is drawn
@@ -52,12 +51,11 @@ def _model_context(model: Model) -> dict[str, Any]:
     return {
         "model": model,
         "identity": model_id(model),
-        "luts": estimate_luts(model).total if model.buildable and model.weight_count <= _MOST_WEIGHTS else None,
-        "registers": estimate_registers(model) if model.window and model.buildable else None,
+        "plan": plan(model) if model.buildable and model.weight_count <= _MOST_WEIGHTS else None,
         "conditions": conditions(model),
         "subjects": subjects(model),
         "rules": unit_rules(model),
-        "sliding_rules": sliding_rules(model.window) if model.window else None,
+        "rule_head": rule_head,
         "unit_layers": model.unit_layers,
         "readers": reader_counts(model),
     }
@@ -116,8 +114,8 @@ def explanation(
 ) -> str:
     """The page that `explain` writes, as text."""
     _chosen_columns(model, columns, ())  # bad names are refused before a long table is read
-    given, network = GivenRows(model, data, options, group), replace(model, window=None)  # it reads the counts
-    noun, count = "window" if model.window else "row", len(given.ports)
+    given, network = GivenRows(model, data, options, group), model.without_front()
+    front, noun, count = FRONTS[model.front.kind], model.front.nouns.example, len(given.ports)
     if row is not None and not 1 <= row <= count:
         there = f"the {noun}s are numbered from 1 to {count:,}" if count else "give the table that holds it"
         raise InputError(f"there is no {noun} {row}; {there}")
@@ -132,15 +130,16 @@ def explanation(
     values = features(model, ports[None])[0]
     axes = _chosen_columns(model, columns, used)
     return render(
-        "explain.html",
+        front.template,
         source=Path(data).name if isinstance(data, str | os.PathLike) else "the table",
         noun=noun,
+        words=front.words,
         row=row,
         closest=closest,
         row_label=given.label(row - 1) if row else None,
         regions=regions(network, axes, values, measured.ports, measured.dot_classes, order),
-        traces=traces(model.window, ports) if model.window and row else None,
         row_ports=values.tolist(),
+        **front.page_context(model, ports if row else None),
         **_model_context(model),
         **_measured_context(network, measured),
         **_wiring_context(network, links, order, used),

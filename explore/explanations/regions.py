@@ -1,6 +1,6 @@
 """A model's answers over two columns while the others stand still, and each unit's boundary there."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from ...construct.model import Model
 from ...construct.model.evaluator import classify, fire
 from ...construct.model.rules import describe_value
 from ...construct.support.arrays import Flags, Ports
-from ..pages import Axis
+from ..pages import Axis, runs
 
 _MOST_CELLS = 160  # along one side; the map is exact unless a column has more cuts, or is analogue
 _MOST_CATEGORIES = 24
@@ -83,12 +83,6 @@ class Regions(NamedTuple):
     crossing: int
     dots: list[tuple[float, float, int]]
     marker: tuple[float | None, float | None]
-
-
-def runs(marks: Flags) -> Iterator[tuple[int, int, int]]:
-    """The line, the start and the end of each run of marks along the second axis."""
-    lines, places = np.nonzero(np.diff(marks, axis=1, prepend=False, append=False))
-    return zip(lines[::2].tolist(), places[::2].tolist(), places[1::2].tolist(), strict=True)
 
 
 def _area(inside: Flags, xs: Sequence[float], ys: Sequence[float]) -> str:

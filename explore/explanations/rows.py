@@ -1,6 +1,5 @@
 """The rows that a page is about, as the model reads them."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -14,8 +13,8 @@ from ...construct.data.tables.options import TableOptions
 from ...construct.model import Model
 from ...construct.support.arrays import Ports
 from ...construct.support.errors import InputError
-
-log = logging.getLogger("popgate")
+from ...construct.support.wording import log
+from ..kinds import FRONTS
 
 
 @contextmanager
@@ -33,6 +32,7 @@ class GivenRows:
 
     def __init__(self, model: Model, data: Any, options: TableOptions | None, group: str | int | None) -> None:
         self._model, self._data, self._options = model, data, options
+        self._front = FRONTS[model.front.kind]
         self.ports: Ports = np.zeros((0, len(model.row_fields)), np.int64)
         self.labelled: Dataset | None = None
         if isinstance(data, Dataset):
@@ -44,8 +44,8 @@ class GivenRows:
             self.ports = to_ports(model, data, options, every_row=False, group=group)
             if not len(self.ports):
                 raise InputError("the table has no rows; leave it out to see the model alone")
-            if model.window and group is not None:  # so that the labelled windows are cut by `group` too
-                model = replace(model, window=replace(model.window, recording=None))
+            if group is not None:  # so that the labelled examples are cut by `group` too
+                model = self._front.regrouped(model)
             try:
                 with _no_notices():
                     self.labelled = load_labelled(model, data, options, new_classes=True, group=group)
@@ -53,11 +53,12 @@ class GivenRows:
                 log.warning("The page has no accuracy, because %s.", error)
 
     def label(self, row: int) -> int | None:
-        """The class of a row, if that is known. A window that spans two labels has none."""
-        if not self.labelled or len(self.labelled) == len(self.ports):
-            return int(self.labelled.targets[row]) if self.labelled else None
-        labels = np.unique(self.labelled.targets[(self.labelled.ports == self.ports[row]).all(axis=1)])
-        return int(labels[0]) if self._model.window and len(labels) == 1 else None
+        """The class of a row, if that is known."""
+        if not self.labelled:
+            return None
+        if len(self.labelled) == len(self.ports):
+            return int(self.labelled.targets[row])
+        return self._front.label(self.labelled, self.ports[row])
 
     def filled_in(self, row: int, among: Sequence[int]) -> set[int]:
         """The columns in which a row's cell is missing, and an ordinary number stands in for it.
@@ -65,9 +66,10 @@ class GivenRows:
         Ports do not tell that number from a real one, so the table is read again with another in its place.
         """
         model, fields = self._model, list(self._model.encoder.fields)
-        if model.window or isinstance(self._data, Dataset):
+        if isinstance(self._data, Dataset):
             return set()
-        numeric = [index for index in among if fields[index].kind != "category" and not fields[index].reserves_missing]
+        cells = self._front.cells(among)
+        numeric = [index for index in cells if fields[index].kind != "category" and not fields[index].reserves_missing]
         if not (suspects := [index for index in numeric if self.ports[row, index] == fields[index].missing]):
             return set()
         for index in suspects:

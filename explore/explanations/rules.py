@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...construct.model import Model, Unit, Window
-from ...construct.model.rules import describe_bit, quantifier, sliding_conditions
+from ...construct.model import Model, Unit
+from ...construct.model.rules import describe_bit, quantifier
 from ..pages import LEFT_TO_RIGHT, short_names, visible
 
 _LONGEST_NAME = 48  # of a column in a rule
@@ -38,7 +38,7 @@ def subjects(model: Model) -> list[str]:
     return [*map(visible, columns), *(f"u{unit}" for unit in range(len(model.units)))]
 
 
-def _head(unit: Unit) -> str:
+def rule_head(unit: Unit) -> str:
     return "if" if len(unit.inputs) == unit.matches == 1 else quantifier(unit)
 
 
@@ -47,15 +47,10 @@ def unit_rules(model: Model) -> list[Rule]:
     for unit in model.units:
         terms = [*zip(unit.inputs, unit.weights, strict=True)]
         if unit.binary and not model.encoder.reads_whole_field(unit):
-            rules.append(Rule(_head(unit), [2 * bit + (weight < 0) for bit, weight in terms], None))
+            rules.append(Rule(rule_head(unit), [2 * bit + (weight < 0) for bit, weight in terms], None))
         else:
             terms.sort(key=lambda term: -abs(term[1]))
             weights = [f"{weight:+.3g}" for _, weight in terms]
             threshold = f"{int(unit.threshold):,}" if unit.binary else f"{unit.threshold:.4g}"
             rules.append(Rule(f"sum ≥ {threshold} of", [2 * bit for bit, _ in terms], weights))
     return rules
-
-
-def sliding_rules(window: Window) -> list[tuple[str, list[str]]]:
-    """For each sliding unit, how many conditions it needs, and the conditions."""
-    return [(_head(unit), sliding_conditions(window, unit)) for unit in window.units]

@@ -1,23 +1,21 @@
 """The steps of a sweep that take time. Each is a function of its job and the rows, so it can be cached or sent away."""
 
-from __future__ import annotations
+from typing import Any, Literal, NamedTuple
 
-from typing import Literal, NamedTuple
-
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ...construct.data.dataset import Dataset
 from ...construct.model import Model
 from ...construct.support.errors import CheckFailed, InputError
 from ...construct.trainers.options import TrainOptions
 from ...hdl.options import HardwareOptions
+from ..kinds import FRONTS, merit_for
 from .options import Level
 
 Status = Literal["ok", "failed", "timed out", "mismatch"]
 
 _CHECKED_ROWS = 2048  # of the validation rows, and as many again made to sit on thresholds and cuts
 _CHECKED_ROWS_FOLDED = 256
-_CHECKED_SAMPLES, _FEWEST_CHECKED_WINDOWS = 16_384, 8  # of a signal, whose core takes a clock for each sample
 
 
 class Rows(NamedTuple):
@@ -28,127 +26,114 @@ class Rows(NamedTuple):
     test: Dataset
 
 
-class Record(Struct, frozen=True, tag=True):
-    """Base of jobs and their results, which are stored as JSON."""
-
-
-class Trained(Record, frozen=True):
-    model: Model
-    training_accuracy: float
-    validation_accuracy: float
-    test_accuracy: float
-
-
-class Estimated(Record, frozen=True):
-    """`area` is LUTs, registers, block RAMs and depth. It is exact for an unrolled core, whose LUTs `parts` divides."""
-
-    area: tuple[int, int, int, int]
-    parts: dict[str, int]
-    latency: int
-    interval: int
-
-
-class Synthesised(Record, frozen=True):
-    area: tuple[int, int, int, int]
-    checked_rows: int
-
-
-class Routed(Record, frozen=True):
-    """Of the core alone, between registers. `mhz` is None where nextpnr left paths out of it."""
-
-    device: str
-    luts: int
-    mhz: float | None
-
-
 class Discriminant(Struct, frozen=True):
     name: str
     parameters: int
-    validation_accuracy: float
-    test_accuracy: float
-
-
-class Compared(Record, frozen=True):
-    baselines: tuple[Discriminant, ...]
-
-
-Result = Trained | Estimated | Synthesised | Routed | Compared
+    validation_merit: float
+    test_merit: float
 
 
 class Outcome(Struct, frozen=True):
-    """A job's result, or why it has none. `lasting` failures would recur; `limit` is the time that ran out."""
+    """What a job gave, or why it gave nothing. `lasting` failures would recur; `limit` is the time that ran out.
 
-    result: Result | None = None
+    `columns` are those of results.csv that the job fills.
+    """
+
+    columns: dict[str, Any] = field(default_factory=dict)
+    model: Model | None = None
+    baselines: tuple[Discriminant, ...] = ()
     status: Status = "ok"
     reason: str = ""
     lasting: bool = True
     limit: float | None = None
 
 
-class Train(Record, frozen=True):
+class Train(Struct, frozen=True, tag=True):
     """The job of training one model and scoring it on each split."""
 
     options: TrainOptions
 
-    def __call__(self, rows: Rows) -> Result:
+    def __call__(self, rows: Rows) -> Outcome:
         from ...construct.evaluation.metrics import accuracy
+        from ...construct.model.evaluator import scores
         from ...construct.training import train
 
-        model = train(rows.training, self.options).model
-        return Trained(model, *(accuracy(model, part) for part in rows))
+        model, merit = train(rows.training, self.options).model, merit_for(self.options)
+        if model.columns != rows.training.fields:
+            raise InputError("an image's pixels need one format; give load_dataset the shape too")
+        shares = {f"{name}_accuracy": accuracy(model, part) for name, part in rows._asdict().items()}
+        for name, part in ("validation", rows.validation), ("test", rows.test):
+            figures = merit.of_model(scores(model, part.ports).astype(float), part)
+            shares |= {f"{name}_{figure}": share for figure, share in figures.items()}
+        sizes = {"units": len(model.units), "weights": model.weight_count}
+        return Outcome({name: round(share, 6) for name, share in shares.items()} | sizes, model)
 
 
-class Compare(Record, frozen=True):
-    """The job of fitting the discriminant baselines."""
+class Compare(Struct, frozen=True, tag=True):
+    """The job of fitting the discriminant baselines, and scoring them as the models of these options are."""
 
-    def __call__(self, rows: Rows) -> Result:
+    options: TrainOptions
+
+    def __call__(self, rows: Rows) -> Outcome:
         from ..baselines import fit_baselines
 
-        fitted = fit_baselines(rows.training, networks={})
-        return Compared(
-            tuple(
-                Discriminant(b.name, b.parameters, b.accuracy(rows.validation), b.accuracy(rows.test)) for b in fitted
-            )
-        )
+        merit, baselines = merit_for(self.options), []
+        for fitted in fit_baselines(rows.training, networks={}):
+            merits = (merit.of_scores(fitted.scores(part.ports), part) for part in (rows.validation, rows.test))
+            baselines.append(Discriminant(fitted.name, fitted.parameters, *merits))
+        return Outcome(baselines=tuple(baselines))
 
 
-class Measure(Record, frozen=True):
+class Measure(Struct, frozen=True, tag=True):
     """The job of measuring one model's circuit at one level."""
 
     level: Level
     model: Model
     hardware: HardwareOptions
 
-    def __call__(self, rows: Rows) -> Result:
+    def __call__(self, rows: Rows) -> Outcome:
         if self.level == "synthesise":
-            return self._synthesise(rows.validation)
-        return self._estimate() if self.level == "estimate" else self._route()
+            return Outcome(self._synthesise(rows.validation))
+        return Outcome(self._estimate() if self.level == "estimate" else self._route())
 
-    def _estimate(self) -> Estimated:
+    @property
+    def _unrolled(self) -> bool:
+        return not self.hardware.lanes
+
+    def _estimate(self) -> dict[str, Any]:
+        """The area is exact for an unrolled core, whose LUTs are also given by part."""
         from ...hdl.area import design_area
         from ...hdl.design import Design
 
         design = Design(self.model, self.hardware)
-        parts = (
-            {} if self.hardware.lanes else {part: getattr(design.plan.lut_count, part) for part in design.plan.parts}
-        )
-        return Estimated(design_area(design), parts, design.manifest.latency, design.manifest.interval)
+        area, parts = design_area(design), design.plan.luts_by_part if self._unrolled else {}
+        return {
+            "level": "estimated",
+            **area._asdict(),
+            "estimated_luts": area.luts,
+            "estimated_depth": area.depth,
+            **{f"estimated_{part}_luts": luts for part, luts in parts.items()},
+            "latency_clocks": design.manifest.latency,
+            "interval_clocks": design.manifest.interval,
+        }
 
-    def _synthesise(self, validation: Dataset) -> Synthesised:
+    def _synthesise(self, validation: Dataset) -> dict[str, Any]:
         from ...hdl import synthesise
         from ...sim import verify
 
-        count = _CHECKED_ROWS_FOLDED if self.hardware.lanes else _CHECKED_ROWS
-        if self.model.window:
-            count = max(_CHECKED_SAMPLES // self.model.window.length, _FEWEST_CHECKED_WINDOWS)
+        front, usual = self.model.front, _CHECKED_ROWS if self._unrolled else _CHECKED_ROWS_FOLDED
+        count = FRONTS[front.kind].checked_examples(front.length, usual)
         report = verify(self.model, validation.sample(count, 0).ports, self.hardware, sim="netlist", rows=count)
-        return Synthesised(synthesise(self.model, self.hardware), report.rows)
+        area = synthesise(self.model, self.hardware)
+        return {"level": "synthesised", **area._asdict(), "synthesised_luts": area.luts, "checked_rows": report.rows}
 
-    def _route(self) -> Routed:
+    def _route(self) -> dict[str, Any]:
+        """The core alone, between registers. The rate is None where nextpnr left paths out of it."""
         from ...boards.timing import route_core
 
         timing = route_core(self.model, self.hardware)
-        return Routed(timing.device, timing.used.luts, timing.mhz)
+        figures = {"routed_device": timing.device, "routed_luts": timing.used.luts, "routed_mhz": timing.mhz}
+        return {"level": "routed", "routed_scope": "core", **figures}
 
 
 Job = Train | Compare | Measure
@@ -158,13 +143,14 @@ def failure(error: BaseException | str, status: Status = "failed", lasting: bool
     """The outcome of a job that failed, with its reason on one line."""
     expected = isinstance(error, str | InputError | CheckFailed)
     reason = str(error) if expected else f"{type(error).__name__}: {error}"
-    return Outcome(None, status, " ".join(reason.encode(errors="backslashreplace").decode().split())[:500], lasting)
+    line = " ".join(reason.encode(errors="backslashreplace").decode().split())
+    return Outcome(status=status, reason=line[:500], lasting=lasting)
 
 
 def perform(job: Job, rows: Rows) -> Outcome:
     """Run a job. Whatever goes wrong becomes its outcome, so that the other points go on."""
     try:
-        return Outcome(job(rows))
+        return job(rows)
     except CheckFailed as error:
         checking = isinstance(job, Measure) and job.level == "synthesise"
         return failure(error, "mismatch" if checking else "failed", lasting=True)

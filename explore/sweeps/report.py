@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...construct.support.wording import shell_command
+from ..kinds import FRONTS
 from ..pages import render
-from .results import PARTS, WINDOW_PARTS, Point, SeedGroup, Sweep, designs, latency_column
+from .results import Point, SeedGroup, Sweep, designs, latency_column
 
 _TITLES = {"luts": "LUTs", "latency_levels": "Latency, in LUT levels", "routed_latency_ns": "Latency after routing, ns"}
 _SETTINGS = {
@@ -17,6 +18,7 @@ _SETTINGS = {
     "arch": ("{}", ""),
     "fan_in": ("fan-in {}", "fan-in auto"),
     "cuts": ("{} cuts", "cuts auto"),
+    "max_depth": ("depth {}", "any depth"),
     "pipeline": ("pipeline {}", "no pipeline"),
     "lanes": ("{} lanes", "unrolled"),
     "target": ("{}", ""),
@@ -25,7 +27,7 @@ _SERIES = ("method", "arch", "target")
 
 
 class Mark(NamedTuple):
-    """A design on a chart. Accuracies are in percent; `low` and `high` are its worst and best seed's."""
+    """A design on a chart. Merits are in percent; `low` and `high` are its worst and best seed's."""
 
     design: SeedGroup
     series: int
@@ -54,14 +56,14 @@ def settings(sweep: Sweep, names: Sequence[str] = tuple(_SETTINGS)) -> dict[int,
     varied = [name for name in names if len({getattr(point, name) for point in sweep.points}) > 1] or names[:1]
 
     def words(point: Point) -> str:
-        shown = [name for name in varied if name != "pipeline" or not point.lanes]
+        shown = [name for name in varied if name != "pipeline" or point.unrolled]
         return ", ".join(_SETTINGS[name][not getattr(point, name)].format(getattr(point, name)) for name in shown)
 
     return {point.design: words(point) for point in sweep.points}
 
 
 def charts(sweep: Sweep) -> list[Chart]:
-    """Accuracy against LUTs, and against latency."""
+    """Merit against LUTs, and against latency."""
     kinds, every = settings(sweep, _SERIES), designs(sweep.points)
     series = [*dict.fromkeys(kinds.values())]
     drawn = []
@@ -69,7 +71,7 @@ def charts(sweep: Sweep) -> list[Chart]:
         marks = []
         for design in every:
             if (x := design.mean(cost)) is not None:
-                first, seeds = design.first, design.values("validation_accuracy")
+                first, seeds = design.first, design.values("validation_merit")
                 shares = first.validation_mean or 0, min(seeds), max(seeds), first.test_mean or 0
                 y, low, high, test = (100 * share for share in shares)
                 kind = series.index(kinds[first.design])
@@ -104,6 +106,6 @@ def report(sweep: Sweep, folder: Path) -> str:
         charts=charts(sweep),
         leaders=front_designs(sweep),
         settings=settings(sweep),
-        parts=(PARTS[0], *WINDOW_PARTS, *PARTS[1:]) if sweep.data.window else PARTS,
+        front=FRONTS[sweep.data.front],
         export_command=partial(export_command, folder=folder),
     )

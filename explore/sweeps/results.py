@@ -14,8 +14,10 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from ...construct.evaluation.metrics import wilson_interval
+from ...construct.model import FrontKind
 from ...construct.support.errors import CheckFailed
 from ...construct.support.wording import plural
+from ..kinds import Accuracy, merit_for
 from .jobs import Discriminant, Status
 from .options import SweepOptions
 
@@ -23,8 +25,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Reached = Literal["estimated", "synthesised", "routed"]
-PARTS = ("encoder", "units", "counting", "decision")
-WINDOW_PARTS = ("steps", "sliding", "counters", "control")  # which only a signal's core has
 
 
 class Point(Struct, frozen=True, kw_only=True):
@@ -41,6 +41,7 @@ class Point(Struct, frozen=True, kw_only=True):
     arch: str
     fan_in: int | str | None
     cuts: int | None
+    max_depth: int | None = None
     pipeline: int
     lanes: int
     target: str
@@ -49,6 +50,11 @@ class Point(Struct, frozen=True, kw_only=True):
     training_accuracy: float | None = None
     validation_accuracy: float | None = None
     test_accuracy: float | None = None
+    merit: str = "accuracy"
+    validation_merit: float | None = None
+    test_merit: float | None = None
+    validation_false_positive_rate: float | None = None
+    test_false_positive_rate: float | None = None
     validation_mean: float | None = None
     validation_sd: float | None = None
     test_mean: float | None = None
@@ -85,9 +91,13 @@ class Point(Struct, frozen=True, kw_only=True):
     reason: str | None = None
 
     @property
+    def unrolled(self) -> bool:
+        return not self.lanes
+
+    @property
     def area_level(self) -> str:
         """Where `luts`, `registers`, `block_rams` and `depth` come from. Routing also counts the registers around."""
-        return "synthesised" if self.synthesised_luts is not None else "estimated" if self.lanes else "planned"
+        return "synthesised" if self.synthesised_luts is not None else "planned" if self.unrolled else "estimated"
 
 
 class SeedGroup(Struct, frozen=True):
@@ -121,11 +131,11 @@ def designs(points: Iterable[Point]) -> list[SeedGroup]:
 
 
 def front(among: Iterable[SeedGroup], cost: str) -> list[SeedGroup]:
-    """Each target's Pareto front: the designs that no other beats on both mean `cost` and validation accuracy.
+    """Each target's Pareto front: the designs that no other beats on both mean `cost` and validation merit.
 
     Of designs that tie on both, one of each pipeline and folding is kept.
     """
-    ranked = [(d.mean(cost), -(d.mean("validation_accuracy") or 0), d) for d in among if d.values(cost)]
+    ranked = [(d.mean(cost), -(d.mean("validation_merit") or 0), d) for d in among if d.values(cost)]
     best: dict[str, tuple[Any, float]] = {}
     kept: dict[tuple[Any, ...], SeedGroup] = {}
     for price, error, design in sorted(ranked, key=lambda entry: entry[:2]):
@@ -141,7 +151,7 @@ def _meets(design: SeedGroup, options: SweepOptions) -> bool:
     """A design that has yet to be routed may still reach the clock rate."""
     routed = all(point.level == "routed" for point in design.points)
     return (
-        (design.mean("validation_accuracy") or 0) >= (options.min_accuracy or 0) - 1e-12
+        (design.mean("validation_merit") or 0) >= (options.min_accuracy or 0) - 1e-12
         and (design.mean("luts") or 0) <= (options.max_luts or math.inf)
         and (options.max_latency is None or (design.mean("latency_clocks") or 0) <= options.max_latency)
         and (not routed or (design.mean("routed_mhz") or 0) >= (options.min_mhz or 0))
@@ -152,7 +162,7 @@ def pick(among: Iterable[SeedGroup], options: SweepOptions) -> Point | None:
     """The best design that meets the constraints on average, and the best of its seeds that meets them itself."""
 
     def rank(design: SeedGroup) -> tuple[float, ...]:
-        size, error = design.mean("luts") or 0, -(design.mean("validation_accuracy") or 0)
+        size, error = design.mean("luts") or 0, -(design.mean("validation_merit") or 0)
         clocks = design.mean("latency_clocks") or 0
         return (error, size, clocks) if options.min_accuracy is None else (size, error, clocks)
 
@@ -174,7 +184,7 @@ def marked(points: Sequence[Point], options: SweepOptions) -> tuple[Point, ...]:
     picked, changed = pick(every, options), {}
     for design in every:
         figures = {
-            f"{rows}_{name}": None if (value := measure(f"{rows}_accuracy")) is None else round(value, 6)
+            f"{rows}_{name}": None if (value := measure(f"{rows}_merit")) is None else round(value, 6)
             for rows in ("validation", "test")
             for name, measure in (("mean", design.mean), ("sd", design.spread))
         }
@@ -187,9 +197,9 @@ def marked(points: Sequence[Point], options: SweepOptions) -> tuple[Point, ...]:
 
 
 class Data(Struct, frozen=True):
-    """What was swept. `rows` counts the training, validation and test rows, which are windows in a signal.
+    """What was swept. `rows` counts the training, validation and test rows, each of `length` points.
 
-    `validation_blocks` counts the groups, runs or rows with their copies among the validation rows.
+    `validation_blocks` counts the groups, runs or rows with their copies, among the rows that a merit is a share of.
     """
 
     name: str
@@ -199,12 +209,13 @@ class Data(Struct, frozen=True):
     classes: tuple[str, ...]
     columns: int
     rows: tuple[int, int, int]
-    window: int | None = None
-    validation_blocks: int | None = None
+    validation_blocks: int
+    front: FrontKind = "row"
+    length: int = 1
 
-    def interval(self, accuracy: float) -> tuple[float, float]:
-        """The 95% interval of a validation accuracy, in which each block counts once."""
-        return wilson_interval(accuracy, self.validation_blocks or self.rows[1])
+    def interval(self, merit: float) -> tuple[float, float]:
+        """The 95% interval of a validation merit, in which each block counts once."""
+        return wilson_interval(merit, self.validation_blocks)
 
 
 class Sweep(Struct, frozen=True):
@@ -215,6 +226,11 @@ class Sweep(Struct, frozen=True):
     versions: dict[str, str]
     baselines: tuple[Discriminant, ...]
     points: tuple[Point, ...]
+
+    @property
+    def merit(self) -> Accuracy:
+        """What the designs are ranked by."""
+        return merit_for(self.options.shared)
 
     @property
     def picked(self) -> Point | None:

@@ -9,14 +9,13 @@ from contextlib import suppress
 from typing import Any
 
 from ...construct.support.errors import InputError, extra_advice
+from ...construct.support.wording import log
 from .jobs import Job, Outcome, Rows, failure
 from .store import job_versions, tool_versions
 from .worker import Workers
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 30
-
-log = logging.getLogger("popgate")
 
 
 class Local:

@@ -1,6 +1,5 @@
 """Running a sweep: train every recipe, plan every variant, and measure what lies on the fronts."""
 
-import logging
 import math
 import os
 from collections.abc import Iterable, Sequence
@@ -21,23 +20,17 @@ from ...construct.model.file import model_bytes
 from ...construct.support.errors import InputError
 from ...construct.support.files import StrPath
 from ...construct.support.runtime import progress, thread_count
-from ...construct.training import HELD_OUT_SHARE
+from ...construct.support.wording import log
+from ...construct.training import HELD_OUT_SHARE, require_suitable
+from ..kinds import FRONTS, RowFront, merit_for
 from ..pages import visible
-from .jobs import Compare, Compared, Job, Measure, Outcome, Routed, Rows, Train
+from .jobs import Compare, Job, Measure, Outcome, Rows, Train
 from .options import Level, SweepOptions, sweep_options
 from .points import PendingPoint
+from .record import RECORD, record_bytes
 from .report import report
 from .results import Data, Sweep, designs, front, marked, pick
-from .store import (
-    ABSENT,
-    RECORD,
-    Store,
-    job_versions,
-    key_of,
-    record_bytes,
-    rows_digest,
-    tool_versions,
-)
+from .store import ABSENT, Store, job_versions, key_of, rows_digest, tool_versions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,8 +38,6 @@ if TYPE_CHECKING:
     from .runners import Cluster, Local
 
 _DOING: dict[Level, str] = {"estimate": "Planning", "synthesise": "Synthesising", "route": "Routing"}
-
-log = logging.getLogger("popgate")
 
 
 def _split(data: Dataset, test: Dataset | None, balance: bool) -> Rows:
@@ -177,7 +168,7 @@ def _meet_clock(work: _Work, grid: Iterable[PendingPoint], mhz: float, latency: 
     while due := [(p, stages) for p, search in searches.items() if (stages := search.next_stages()) is not None]:
         outcomes = work.do("Searching stages", [pending.route_job(stages) for pending, stages in due])
         for (pending, stages), outcome in zip(due, outcomes, strict=True):
-            searches[pending].rates[stages] = outcome.result.mhz if isinstance(outcome.result, Routed) else None
+            searches[pending].rates[stages] = outcome.columns.get("routed_mhz")
     for pending, search in searches.items():
         pending.settle(search.best)
     return bool(searches)
@@ -199,9 +190,10 @@ def _explore(work: _Work, grid: Sequence[PendingPoint], options: SweepOptions) -
             return
 
 
-def _grid(options: SweepOptions, classes: int, signal: bool) -> list[PendingPoint]:
-    grid: list[PendingPoint] = []
-    for design, (recipe, variant) in enumerate(product(options.recipes(classes, signal), options.variants()), 1):
+def _grid(options: SweepOptions, classes: int, front: RowFront) -> list[PendingPoint]:
+    front.require_grid(options)
+    recipes, grid = options.recipes(classes, front.fixed_luts), list[PendingPoint]()
+    for design, (recipe, variant) in enumerate(product(recipes, options.variants()), 1):
         for seed in dict.fromkeys(options.seeds):
             grid.append(PendingPoint(len(grid) + 1, design, replace(recipe, seed=seed), *variant))
     return grid
@@ -214,7 +206,7 @@ def _publish(store: Store, sweep: Sweep, grid: Sequence[PendingPoint]) -> None:
         from .plots import plot_files  # matplotlib is slow to load
 
         store.put(key, plots := plot_files(sweep))
-    models = {pending.model_path: pending.trained.model for pending in grid if pending.trained}
+    models = {pending.model_path: pending.model for pending in grid if pending.outcomes[0].model}
     files = {path: model_bytes(model) for path, model in models.items()}
     pages = {"results.csv": sweep.csv(), "report.html": report(sweep, store.folder)}
     store.publish({**files, **plots, **{name: text.encode() for name, text in pages.items()}})
@@ -272,42 +264,48 @@ def run_sweep(
         raise InputError("--jobs counts local processes; with --scheduler, each thread of a worker runs one")
     if options.level == "route":
         _require_routers(options)
-    _grid(options, 2, "window" in columns)  # a bad grid is refused before a long table is read
+    _grid(options, 2, FRONTS["row"])  # a bad grid is refused before a long table is read
     source, test_source = _path(data), _path(test)
     store = Store(folder, [source, test_source, _path(validation), config])
-    whole = data if isinstance(data, Dataset) else load_dataset(data, options=table, **columns)
+    whole = data if isinstance(data, Dataset) else load_dataset(data, options=table, shape=options.shape, **columns)
+    grid = _grid(options, len(whole.classes), FRONTS[whole.front.kind])
+    require_suitable(whole, options.shared)
     whole = replace(whole, validation=_matched(whole, validation, table, new_classes=False) or whole.validation)
     test = _matched(whole, test, table, new_classes=True)
     whole.review_validation()
     if test:
         whole.warn_of_copies(test, "test")
-    rows, grid = _split(whole, test, options.balance), _grid(options, len(whole.classes), bool(whole.signal))
+    rows, merit = _split(whole, test, options.balance), merit_for(options.shared)
+    counted = merit.counted(rows.validation.with_blocks())
+    merit.counted(rows.test)  # which may refuse them
 
     work = _Work(store, rows, jobs or thread_count(), scheduler, timeout, retry, tool_versions())
     with work.cleanup:
-        compared, *trained = work.do("Training", [Compare(), *(Train(pending.recipe) for pending in grid)])
+        fits: list[Job] = [Compare(options.shared), *(Train(pending.recipe) for pending in grid)]
+        compared, *trained = work.do("Training", fits)
         for pending, outcome in zip(grid, trained, strict=True):
             pending.outcomes.append(outcome)
         _explore(work, grid, options)
     if compared.reason:
         log.warning("The report has no baselines: %s", compared.reason)
 
-    names = _name(source), None if test is None else _name(test_source)
-    sizes = len(rows.training), len(rows.validation), len(rows.test)
+    swept = Data(
+        name=_name(source),
+        test_name=None if test is None else _name(test_source),
+        sha256=work.digest,
+        label=whole.label,
+        classes=whole.classes,
+        columns=len(whole.fields),
+        rows=(len(rows.training), len(rows.validation), len(rows.test)),
+        validation_blocks=counted.independent_rows,
+        front=whole.front.kind,
+        length=whole.front.length,
+    )
     sweep = Sweep(
-        Data(
-            *names,
-            work.digest,
-            whole.label,
-            whole.classes,
-            len(whole.fields),
-            sizes,
-            whole.signal.length if whole.signal else None,
-            rows.validation.with_blocks().independent_rows,
-        ),
+        swept,
         options,
         {name: version for name, version in work.versions.items() if version != ABSENT},
-        compared.result.baselines if isinstance(compared.result, Compared) else (),
+        compared.baselines,
         marked([pending.point() for pending in grid], options),
     )
     store.claim()

@@ -67,7 +67,7 @@ class _Worker:
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             self.kill()
             if expired.is_set():
-                return Outcome(None, "timed out", f"it took over {timeout:g} s; raise --timeout", limit=timeout)
+                return Outcome(status="timed out", reason=f"it took over {timeout:g} s; raise --timeout", limit=timeout)
             return failure(f"its process ended with status {self.process.returncode} ({self._last_log_line()})")
         finally:
             timer.cancel()

@@ -94,7 +94,8 @@ def test_predict_writes_no_formula_and_leaves_numbers_alone(flags):
 
 
 def test_every_training_option_has_a_flag():
-    assert {field.name for field in dataclasses.fields(construct.TrainOptions)} <= {p.name for p in train.params}
+    names = {field.name for field in dataclasses.fields(construct.TrainOptions)}
+    assert names - {param.name for param in train.params} == {"score_format"}
 
 
 def test_column_options_reach_the_model():

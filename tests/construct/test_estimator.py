@@ -1,9 +1,11 @@
 import dataclasses
+import inspect
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 
 from popgate.construct import InputError, PopgateClassifier, TrainOptions, estimate_luts, predict
@@ -30,10 +32,29 @@ def test_scikit_learns_checks(method):
 
 
 def test_every_training_option_is_a_parameter():
-    defaults = dataclasses.asdict(TrainOptions()) | {"lut_size": None}  # unset, which scikit-learn must see as None
+    defaults = dataclasses.asdict(TrainOptions())
+    del defaults["score_format"]
     assert defaults.items() <= PopgateClassifier().get_params().items()
+    assert inspect.signature(PopgateClassifier).parameters.keys() == PopgateClassifier().get_params().keys()
+    assert repr(clone(PopgateClassifier(luts=9))) == "PopgateClassifier(luts=9)"
+    with pytest.raises(TypeError, match="score_format"):
+        PopgateClassifier(score_format=None)
     with pytest.raises(InputError, match="arch must be one of"):
         PopgateClassifier(arch="ring").fit([[0], [1]], [0, 1])
+
+
+def test_options_take_numpy_s_values_as_plain_ones():
+    options = TrainOptions(luts=np.int64(9), shape=np.array([2, 3]), prune=np.True_, effort=np.float32(0.5))
+    assert repr(options) == repr(TrainOptions(luts=9, shape=(2, 3), effort=0.5))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("luts", 1.5), ("seed", None), ("effort", float("nan")), ("fan_in", "most"), ("lut_size", 5), ("prune", "no")],
+)
+def test_a_bad_value_names_its_option(name, value):
+    with pytest.raises(InputError, match=f"{name} must be .*, not {value!r}"):
+        TrainOptions(**{name: value})
 
 
 def test_a_frame_with_categories_and_gaps(shop):

@@ -17,7 +17,7 @@ from popgate.explore import explain, explanation
 from popgate.explore.explanations import wiring
 from popgate.explore.explanations.effects import Activity, decide
 from popgate.explore.explanations.regions import regions
-from popgate.explore.explanations.traces import traces
+from popgate.explore.kinds.traces import traces
 from popgate.explore.pages import short_names
 
 ARCHES = ["single", "cascade", "tree"]

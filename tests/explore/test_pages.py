@@ -49,7 +49,7 @@ def swept():
             number, share = len(points) + 1, 0.6 + np.log2(luts) / 40 + seed / 100
             grid = {"budget": 10 * design, "method": "vote", "arch": "single", "fan_in": None, "cuts": None}
             grid |= {"pipeline": design % 2, "lanes": 0, "target": "ice40", "lut_size": 4, "seed": seed}
-            figures = {"luts": luts, "validation_accuracy": share, "test_accuracy": share - 0.02, "level": "routed"}
+            figures = {"luts": luts, "validation_merit": share, "test_merit": share - 0.02, "level": "routed"}
             figures |= dict.fromkeys(("units", "registers", "depth", "routed_mhz", "routed_latency_ns"), luts)
             figures |= {f"estimated_{part}_luts": luts // 4 for part in ("encoder", "units")}
             figures |= {f"estimated_{part}_luts": luts // 4 + seed for part in ("counting", "decision")}
@@ -59,7 +59,7 @@ def swept():
             points.append(Point(point=number, design=design, **grid, **figures))
     options = sweep_options(seeds=[0, 1], target="ice40", level="route", min_accuracy=0.79)
     baselines = Discriminant("linear discriminant", 9, 0.8, 0.8), Discriminant("quadratic discriminant", 99, 0.81, 0.8)
-    data = Data("rows.csv", None, "0" * 64, "label", TREE.classes, 4, (700, 150, 150))
+    data = Data("rows.csv", None, "0" * 64, "label", TREE.classes, 4, (700, 150, 150), 150)
     return report(Sweep(data, options, {"popgate": "0.1.0"}, baselines, marked(points, options)), Path("my sweep"))
 
 

@@ -13,6 +13,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -22,12 +23,24 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 from popgate.cli.main import main
-from popgate.construct import CheckFailed, InputError, describe, load_dataset, load_model, predict
-from popgate.explore import load_sweep, run_sweep, sweep
+from popgate.construct import (
+    CheckFailed,
+    Dataset,
+    InputError,
+    TrainOptions,
+    describe,
+    load_dataset,
+    load_model,
+    predict,
+)
+from popgate.construct.trainers.declaration import declared
+from popgate.explore import SweepOptions, load_sweep, run_sweep, sweep
+from popgate.explore.kinds import FRONTS, merit_for
 from popgate.explore.sweeps import runners, running
-from popgate.explore.sweeps.jobs import Measure, Outcome, Routed, Synthesised, Train, failure, perform
+from popgate.explore.sweeps.jobs import Measure, Outcome, Train, failure, perform
 from popgate.explore.sweeps.options import default_budgets, sweep_options
-from popgate.explore.sweeps.results import PARTS, WINDOW_PARTS, Point, marked
+from popgate.explore.sweeps.record import record_bytes
+from popgate.explore.sweeps.results import Point, marked
 from popgate.explore.sweeps.store import rows_digest
 from popgate.explore.sweeps.worker import Workers
 from popgate.hdl import count_luts, verilog
@@ -86,9 +99,17 @@ def ran(monkeypatch):
 
 def point(design, luts, validation, seed=0, **more):
     plain = {"budget": None, "method": "vote", "arch": "single", "fan_in": None, "cuts": None, "lanes": 0}
-    figures = {"luts": luts, "validation_accuracy": validation, "test_accuracy": 1 - validation, "latency_clocks": 0}
+    figures = {"luts": luts, "validation_merit": validation, "test_merit": 1 - validation, "latency_clocks": 0}
     usual = {**plain, **figures, "pipeline": 0, "target": "generic", "lut_size": 6, "level": "synthesised"}
     return Point(point=10 * design + seed, design=design, seed=seed, **{**usual, **more})
+
+
+def as_estimated(job, rows):
+    return {"level": "synthesised", "synthesised_luts": job._estimate()["luts"], "checked_rows": 1}
+
+
+def as_routed(job):
+    return {"level": "routed", "routed_mhz": 100 / job._estimate()["depth"]}
 
 
 def wait_for(condition, seconds=300):
@@ -108,7 +129,7 @@ def test_the_grid_leaves_out_what_cannot_be_built():
     ]
     assert [(v.pipeline, v.lanes) for v, _ in options.variants()] == [(0, 0), (2, 0), (0, 4)]
     assert sweep_options(target=["ice40", "ecp5"]).budget_lut_size == 4
-    assert default_budgets(10) == default_budgets(2, signal=True) == (50, 100, 200, 400, 800)
+    assert default_budgets(10) == default_budgets(2, FRONTS["scan"].fixed_luts) == (50, 100, 200, 400, 800)
 
 
 def test_options_override_the_file(tmp_path):
@@ -121,9 +142,9 @@ def test_options_override_the_file(tmp_path):
     ("choices", "message"),
     [
         ({"lutz": 3}, "no option 'lutz'"),
-        ({"luts": [0]}, "luts cannot be"),
+        ({"luts": [0]}, "luts must be a whole number of at least 1, or auto, not 0"),
         ({"luts": []}, "at least one"),
-        ({"arch": "ring"}, "arch cannot be"),
+        ({"arch": "ring"}, "arch must be one of single, cascade, tree, not 'ring'"),
         ({"method": "vote", "arch": "tree"}, "single layer"),
         ({"pipeline": -1}, "pipeline"),
         ({"seeds": -1}, "seed"),
@@ -136,7 +157,14 @@ def test_options_override_the_file(tmp_path):
         ({"min_accuracy": 95}, "min_accuracy"),
         ({"timeout": 0}, "above 0"),
         ({"label": "nothing"}, "nothing"),
-        ({"window": 8, "lanes": [0, 4]}, "one unrolled layer"),
+        ({"depth": 0}, "depth must be"),
+        ({"real_weights": True}, "no option 'real_weights'"),
+        ({"score_format": 3}, "no option 'score_format'"),
+        ({"shape": [2, 3]}, "has 6 columns, but the table has 4"),
+        ({"positive": "=up"}, "go together"),
+        ({"positive": "down", "false_positive_rate": 0.1}, "positive class must be one of"),
+        ({"positive": "=up", "false_positive_rate": 0.1, "arch": "tree"}, "needs vote growth"),
+        ({"positive": "=up", "false_positive_rate": 0.1, "test": table().assign(label="=up")}, "and some others"),
     ],
 )
 def test_a_bad_request_is_named_and_writes_nothing(data, tmp_path, choices, message):
@@ -212,7 +240,7 @@ def test_the_command_synthesises_and_checks_the_front_and_its_exports_run(data, 
 
 
 def test_only_the_fronts_are_synthesised_unless_every_point_is_asked_for(data, tmp_path, ran, monkeypatch):
-    monkeypatch.setattr(Measure, "_synthesise", lambda job, rows: Synthesised(job._estimate().area, 1))
+    monkeypatch.setattr(Measure, "_synthesise", as_estimated)
     grid = {**QUICK, "luts": [15, 16, 17, 40], "pipeline": [0, 9], "arch": ["single", "cascade"], "level": "synthesise"}
     results = sweep(data, tmp_path, **grid)
     assert ((results.level == "synthesised") == (results.front | results.latency_front)).all()
@@ -244,8 +272,8 @@ def test_a_routed_point_has_a_clock_rate(data, tmp_path, ran):
 @pytest.fixture
 def quick_tools(monkeypatch):
     """Every level of logic takes 10 ns."""
-    monkeypatch.setattr(Measure, "_synthesise", lambda job, rows: Synthesised(job._estimate().area, 1))
-    monkeypatch.setattr(Measure, "_route", lambda job: Routed("chip", 1, 100 / job._estimate().area[3]))
+    monkeypatch.setattr(Measure, "_synthesise", as_estimated)
+    monkeypatch.setattr(Measure, "_route", as_routed)
 
 
 def test_a_clock_rate_finds_each_point_s_stages_within_the_latency(data, tmp_path, ran, quick_tools):
@@ -278,6 +306,67 @@ def test_a_sweep_trains_the_model_that_train_does(data, tmp_path, ran):
     assert (tmp_path / swept.model).read_bytes() == (tmp_path / "own.json").read_bytes()
 
 
+def test_depth_is_an_axis_and_an_image_is_trained_as_train_does(tmp_path, ran, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, rows in ("rows.csv", table()), ("held.csv", table(80, 1)):
+        rows.assign(d=rows.d // 8).to_csv(name, index=False)
+    common = "rows.csv --validation held.csv --luts 30 --effort 0.1 --shape 2x2"
+    result = CliRunner().invoke(main, f"sweep {common} -o out --test held.csv --depth 3,auto --level estimate".split())
+    assert result.exit_code == 0 and "depth 3" in result.stdout, result.output
+    shallow, free = load_sweep("out").points
+    assert (shallow.max_depth, free.max_depth) == (3, None) and shallow.depth <= 3 < free.depth
+    assert CliRunner().invoke(main, f"train {common} -o own.json --depth 3".split()).exit_code == 0
+    assert (tmp_path / "out" / shallow.model).read_bytes() == (tmp_path / "own.json").read_bytes()
+    (unshaped,) = run_sweep(load_dataset("rows.csv"), "other", luts=30, effort=0.1, shape=(2, 2)).points
+    assert "give load_dataset the shape" in unshaped.reason
+
+
+def events(rows, seed):
+    rng = np.random.default_rng(seed)
+    hit = rng.random(rows) < 0.2
+    values = rng.normal(100 + 15 * hit[:, None], 20, (rows, 4)).astype(int)
+    return pd.DataFrame(values, columns=list("abcd")).assign(label=np.where(hit, HOSTILE, "noise"))
+
+
+def test_triggers_are_ranked_by_the_signal_that_they_find(tmp_path, ran, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    events(2000, 0).to_csv("rows.csv", index=False)
+    (held := events(1000, 1)).to_csv("held.csv", index=False)
+    (tmp_path / "grid.toml").write_text(f"luts = [8, 30]\npositive = '{HOSTILE}'\neffort = 0.1\nlevel = 'estimate'\n")
+    words = "sweep rows.csv -o out --validation held.csv --config grid.toml --false-positive-rate 20% --max-luts 99"
+    result = CliRunner().invoke(main, words.split())
+    assert result.exit_code == 0, result.output
+    swept, hit, name = load_sweep("out"), held.label == HOSTILE, "signal found at 20% false positives"
+    for each in swept.points:
+        said = predict(load_model(tmp_path / "out" / each.model), held) == HOSTILE
+        figures = each.validation_mean, each.validation_false_positive_rate, each.validation_accuracy
+        assert figures == pytest.approx((said[hit].mean(), said[~hit].mean(), np.mean(said == hit)), abs=1e-6)
+    assert swept.picked.validation_merit == max(each.validation_merit for each in swept.points)
+    assert swept.data.validation_blocks == hit.sum()
+    assert all(0.6 < baseline.validation_merit < 0.8 for baseline in swept.baselines)  # the best possible is 0.745
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert name in result.stdout and name in page and set(pd.read_csv("out/results.csv").merit) == {name}
+    assert "<img" not in page and "Validation accuracy" not in page
+    assert all(f"{swept.picked.test_false_positive_rate:.2%} false positives" in text for text in (page, result.stdout))
+
+
+@pytest.mark.parametrize(("threshold", "found", "passed"), [(3, 0.25, 0), (2, 0.5, 0.1), (1, 0.625, 0.5)])
+def test_a_trigger_gains_nothing_by_passing_too_much(threshold, found, passed):
+    leads, targets = np.array([3, 2, 1, 1] + [2, 1, 1, 1, 1] + [0] * 5), np.array([1] * 4 + [0] * 10)
+    rows, scores = Dataset((), np.zeros((14, 0)), ("no", "yes"), targets), np.c_[np.full(14, threshold - 0.5), leads]
+    merit = merit_for(TrainOptions(positive="yes", false_positive_rate=0.2))
+    assert merit.of_model(scores, rows) == pytest.approx({"merit": found, "false_positive_rate": passed})
+    assert merit.of_scores(scores, rows) == pytest.approx(0.625)  # a quarter of the way from 0.5 to 1
+
+
+def test_every_training_option_that_gives_a_circuit_is_a_key_and_a_flag():
+    keys = declared(SweepOptions).keys()
+    assert declared(TrainOptions).keys() - keys == {"seed", "real_weights", "analogue"}
+    assert keys <= {param.name for param in main.get_command(None, "sweep").params}
+    (recipe,) = sweep_options(luts=9, search="paper", size_by="aic", prune=False).recipes(2)
+    assert recipe == TrainOptions(luts=9, lut_size=6, method="switch", search="paper", size_by="aic", prune=False)
+
+
 def recordings(count=20, samples=100, seed=0):
     """Square waves of two periods, at random phases, so that no sample tells them apart. Each starts as noise."""
     rng, takes = np.random.default_rng(seed), np.arange(count).repeat(samples)
@@ -295,9 +384,9 @@ def test_a_signal_is_swept_by_whole_recordings_and_explained(tmp_path, ran, monk
     assert result.exit_code == 0 and "test windows of 16 samples" in result.stdout, result.output
     swept = load_sweep("out")
     assert sum(swept.data.rows) == 20 * 6 and not any(count % 6 for count in swept.data.rows)
-    assert len(swept.baselines) == 2 and min(x.test_accuracy for x in (*swept.baselines, swept.picked)) >= 5 / 6
+    assert len(swept.baselines) == 2 and min(x.test_merit for x in (*swept.baselines, swept.picked)) >= 5 / 6
     facts = describe(load_model(tmp_path / "out" / swept.picked.model))
-    assert {part: getattr(swept.picked, f"estimated_{part}_luts") for part in (*PARTS, *WINDOW_PARTS)} == facts[
+    assert {part: getattr(swept.picked, f"estimated_{part}_luts") for part in FRONTS["scan"].parts} == facts[
         "estimated_luts_by_part"
     ]
     assert swept.picked.luts >= facts["luts"] and 1 < swept.picked.latency_clocks <= 3
@@ -308,6 +397,12 @@ def test_a_signal_is_swept_by_whole_recordings_and_explained(tmp_path, ran, monk
     assert CliRunner().invoke(main, words.split()).exit_code == 0
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert all(text in page for text in ("of 24 windows", "Window 7: the channels", "volts", ">The label "))
+
+
+def test_a_signal_is_not_folded(tmp_path):
+    with pytest.raises(InputError, match="one unrolled layer"):
+        sweep(recordings(), tmp_path, window=16, group="take", lanes=[0, 4])
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_sample_between_windows_is_part_of_what_is_cached():
@@ -349,7 +444,7 @@ def test_the_cache_follows_data_options_and_versions(tmp_path, ran, monkeypatch)
 def test_test_rows_choose_nothing(tmp_path, ran):
     tests = table(80, 1), table(80, 1).assign(label=table(80, 2).label)
     one, other = (sweep(table(), tmp_path, test=test, max_luts=99, **QUICK) for test in tests)
-    reported = ["test_accuracy", "test_mean"]
+    reported = ["test_accuracy", "test_merit", "test_mean"]
     pd.testing.assert_frame_equal(one.drop(columns=reported), other.drop(columns=reported))
     assert (one.test_accuracy > other.test_accuracy).all()
 
@@ -360,7 +455,7 @@ def test_the_three_parts_share_no_row():
 
 
 def test_failures_are_tried_again_only_when_that_may_help(data, tmp_path, ran, monkeypatch):
-    outcomes = {15: failure(MemoryError("x;=1+1\n=2")), 40: Outcome(None, "timed out", "slow", limit=5)}
+    outcomes = {15: failure(MemoryError("x;=1+1\n=2")), 40: Outcome(status="timed out", reason="slow", limit=5)}
     monkeypatch.setattr(
         runners,
         "inline",
@@ -423,6 +518,23 @@ def test_a_record_of_version_1_opens_and_its_routed_figures_are_not_the_core_s(t
                     "routed_device": "iCE40UP5K", "routed_mhz": 35.5}]}}""")
     assert load_sweep(tmp_path).picked.luts == load_sweep(tmp_path).table().luts[0] == 17
     assert (load_sweep(tmp_path).picked.routed_mhz, load_sweep(tmp_path).picked.routed_scope) == (35.5, "core and link")
+
+
+def test_an_older_record_gains_a_front_and_merits(tmp_path):
+    record = json.loads((Path(__file__).parents[1] / "released/2/sweep/sweep.json").read_text())
+    record["sweep"]["data"]["window"] = 16
+    (tmp_path / "sweep.json").write_text(json.dumps(record))
+    old = load_sweep(tmp_path)
+    assert (old.data.front, old.data.length, old.data.validation_blocks) == ("scan", 16, 60)
+    first = old.points[0]
+    assert (first.merit, first.validation_merit, first.test_merit) == (
+        "accuracy",
+        0.883333,
+        0.95,
+    )
+    assert (old.baselines[0].validation_merit, old.baselines[0].test_merit) == (52 / 60, 0.95)
+    (tmp_path / "sweep.json").write_bytes(record_bytes(old))
+    assert load_sweep(tmp_path) == old
 
 
 def test_a_killed_sweep_leaves_no_process_and_resumes(data, tmp_path, ran):

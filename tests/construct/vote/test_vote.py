@@ -47,11 +47,11 @@ def table(ports, targets, width=8):
 )
 def test_a_budget_holds_after_synthesis(digits, options):
     run = train(digits[0], options, count_luts)
-    luts = count_luts(run.model, options.lut_size)
+    luts = count_luts(run.model, options.lut_inputs)
     assert luts <= options.luts
-    assert estimate_luts(run.model, options.lut_size).total == luts == run.synthesised_luts
+    assert estimate_luts(run.model, options.lut_inputs).total == luts == run.synthesised_luts
     assert accuracy(run.model, digits[1]) > (0.87 if options.trainer == "vote" else 0.7)
-    assert all(len(unit.inputs) <= options.lut_size for unit in run.model.units) or options.trainer == "switch"
+    assert all(len(unit.inputs) <= options.lut_inputs for unit in run.model.units) or options.trainer == "switch"
 
 
 def test_a_margin_widens_the_leads_on_new_rows(digits):

@@ -8,8 +8,7 @@ from ...construct.model import Window
 from ...construct.model.rules import describe_value
 from ...construct.model.sliding import slide
 from ...construct.support.arrays import Ports
-from ..pages import Axis
-from .regions import runs
+from ..pages import Axis, runs
 
 _MOST_STEPS = 1024  # across the chart; a longer window is drawn with several samples to a step
 

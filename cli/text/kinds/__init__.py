@@ -1,0 +1,10 @@
+"""What commands print of each kind of front and of head. The plain kinds say what the others can change."""
+
+from ....construct.model import FrontKind, HeadKind
+from .classes import ClassesText
+from .row import RowText
+from .scan import ScanText
+from .trigger import TriggerText
+
+FRONTS: dict[FrontKind, RowText] = {"row": RowText(), "scan": ScanText()}
+HEADS: dict[HeadKind, ClassesText] = {"classes": ClassesText(), "trigger": TriggerText()}

@@ -1,0 +1,28 @@
+"""What commands print of a signal's front."""
+
+from typing import cast
+
+from ....construct.model import Model, Window
+from ....construct.support.wording import listed, plural
+from ..layout import line
+from .row import RowText
+
+
+class ScanText(RowText):
+    def examples(self, length: int) -> str:
+        return f" windows of {length:,} samples"
+
+    def reading_lines(self, model: Model) -> list[str]:
+        window = cast(Window, model.front)
+        if not (window.clock and window.period):
+            return []
+        return [line("Rate", f"a sample every {window.period:g} of {listed([window.clock])}")]
+
+    def size_lines(self, model: Model, columns: str) -> list[str]:
+        window = cast(Window, model.front)
+        read = "every one read" if window.stride == 1 else f"one in {window.stride} read"
+        sliding = f"{plural(len(window.units), 'sliding unit')} on {plural(len(window.bits), 'test')} of {columns}"
+        return [line("Window", f"{window.length:,} samples, {read}; {sliding}")]
+
+    def features(self, columns: str) -> str:
+        return "their counts"

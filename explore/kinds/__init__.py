@@ -1,0 +1,16 @@
+"""What sweeps, baselines and pages do for each kind of front and of head. The plain kinds say what others change."""
+
+from ...construct.model import FrontKind, HeadKind
+from ...construct.trainers.options import TrainOptions
+from .classes import Accuracy
+from .row import RowFront
+from .scan import ScanFront
+from .trigger import SignalFound
+
+FRONTS: dict[FrontKind, RowFront] = {"row": RowFront(), "scan": ScanFront()}
+MERITS: dict[HeadKind, type[Accuracy]] = {"classes": Accuracy, "trigger": SignalFound}
+
+
+def merit_for(options: TrainOptions) -> Accuracy:
+    """What a sweep ranks the models of these options by."""
+    return MERITS[options.head](options)

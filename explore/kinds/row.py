@@ -1,0 +1,68 @@
+"""A table's front, in baselines, in sweeps and on its model's page."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...construct.data.dataset import Dataset
+from ...construct.model import Model, Row
+from ...construct.support.arrays import Float64s, Indices, Ports
+from ..sweeps.options import SweepOptions
+
+
+class Words(NamedTuple):
+    """What pages and the baselines' names say of a front, beyond its nouns. The defaults are a table's."""
+
+    example_of: str = ""
+    """Before the number of columns. It is formatted with the front's `length`."""
+    latency: str = ""
+    baseline: str = ""
+    baselines_read: str = ""
+    closest_call: str = ""
+    feature_value: str = "value"
+    typical: str = "Every cell is missing, so a number is its training median unless it has a code for that."
+
+
+class RowFront:
+    words = Words()
+    nouns = Row.nouns
+    template = "explain.html"
+    parts: tuple[str, ...] = ("encoder", "units", "counting", "decision")  # of its plan
+    fixed_luts = 0  # of a budget, whatever the classes
+    fixed_clocks = 0  # of a latency, whatever the pipeline
+
+    def baseline_table(self, ports: Ports, length: int) -> Ports | Float64s:
+        """The numbers that a baseline reads of each example."""
+        return ports
+
+    def is_category(self, data: Dataset, column: int) -> bool:
+        """Whether a column of `baseline_table` holds codes that have no order."""
+        return data.fields[column].kind == "category"
+
+    def require_grid(self, options: SweepOptions) -> None:
+        """Stop if a sweep asks for what this front cannot be built as."""
+
+    def checked_examples(self, length: int, usual: int) -> int:
+        """How many examples a sweep simulates, where a table would have the `usual` number."""
+        return usual
+
+    def regrouped(self, model: Model) -> Model:
+        """The model, for a table whose groups are in another column than in training."""
+        return model
+
+    def label(self, labelled: Dataset, example: Ports) -> int | None:
+        """An example's class, where only some have one. An equal row may be another row, so nothing is known."""
+        return None
+
+    def cells(self, features: Sequence[int]) -> Sequence[int]:
+        """Those of the features that are cells of the table, and so may be missing."""
+        return features
+
+    def interest(self, model: Model, features: Ports) -> Indices:
+        """How much each example would show. The page explains one of those that show the most."""
+        return np.zeros(len(features), np.intp)
+
+    def page_context(self, model: Model, example: Ports | None) -> dict[str, Any]:
+        """The variables that only this kind's `template` needs."""
+        return {}
