@@ -8,9 +8,8 @@ from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..support.arrays import Indices
+from ..support.arrays import Float32s, Float64s, Indices, Ports
 
 _MOST_CELLS = 4_000_000  # a larger table is judged by some of its columns, evenly spread
 _COLUMNS = (8, 256)  # the fewest and the most of those
@@ -25,7 +24,7 @@ _SORT_BINS = 32  # a column by which the table is sorted is taken as constant wi
 _SAME_ORDER = 0.9  # the rank correlation above which a column merely follows the one that is sorted
 
 
-def _ranks(column: NDArray[np.integer]) -> NDArray[np.float32]:
+def _ranks(column: Ports) -> Float32s:
     """Each value's quantile, from 0 to 1, among a sample of the column."""
     sample = np.sort(column[:: max(1, len(column) // 1024)])
     values, codes = np.unique(column, return_inverse=True)
@@ -33,7 +32,7 @@ def _ranks(column: NDArray[np.integer]) -> NDArray[np.float32]:
     return (places / (2 * len(sample) + 1)).astype(np.float32)[codes]
 
 
-def _sorted_column(columns: NDArray[np.integer], cells: Indices) -> int | None:
+def _sorted_column(columns: Ports, cells: Indices) -> int | None:
     """The first of (columns, rows) that only rises or only falls among the rows of each cell, if any does."""
     order = np.argsort(cells, kind="stable")
     same = cells[order[1:]] == cells[order[:-1]]
@@ -42,7 +41,7 @@ def _sorted_column(columns: NDArray[np.integer], cells: Indices) -> int | None:
     return int(monotonic.argmax()) if monotonic.any() else None
 
 
-def _residuals(ports: NDArray[np.integer], targets: Indices) -> NDArray[np.float32]:
+def _residuals(ports: Ports, targets: Indices) -> Float32s:
     """(rows, some columns): ranks less their mean among rows of the same class and sort keys, at variance 1."""
     wanted = min(ports.shape[1], int(np.clip(_MOST_CELLS // len(ports), *_COLUMNS)))
     columns = ports.T[np.linspace(0, ports.shape[1] - 1, wanted).astype(np.intp)]
@@ -65,14 +64,14 @@ def _residuals(ports: NDArray[np.integer], targets: Indices) -> NDArray[np.float
 class _Pairs(NamedTuple):
     """Pairs of unequal rows of one class, a fixed number of rows apart."""
 
-    products: NDArray[np.float32]
+    products: Float32s
     """(pairs, columns): the product of the two rows' residuals, whose mean is the autocorrelation."""
     repeats: Indices
     """How often each pair of rows occurs among the pairs."""
     kappa: float
     """Cohen's kappa of the classes of all pairs at this lag: 0 if they agree only by chance, and 1 if always."""
 
-    def z_scores(self) -> NDArray[np.float64]:
+    def z_scores(self) -> Float64s:
         """Each column's autocorrelation in standard errors, and last that of all the columns together."""
         products = np.column_stack([self.products, self.products.sum(axis=1)])
         return products.sum(axis=0) / np.sqrt(self.repeats @ products**2 + 1e-9)
@@ -94,7 +93,7 @@ class Dependence(NamedTuple):
     """Whether rows that far apart are still alike across a change of class, as they are in one unbroken recording."""
 
 
-def find_dependence(ports: NDArray[np.integer], targets: Indices, distinct: Indices) -> Dependence | None:
+def find_dependence(ports: Ports, targets: Indices, distinct: Indices) -> Dependence | None:
     """How neighbouring rows are alike, or None if they are not. `distinct` is the same number for equal rows.
 
     A neighbour gives a label away if it is alike *and* tends to have the same class. So the length is the lag at

@@ -7,9 +7,8 @@ on the order of the rows.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..support.arrays import Indices
+from ..support.arrays import Float64s, Indices, Ports, Words
 
 ALONE = -1
 
@@ -35,7 +34,7 @@ class Families(NamedTuple):
     """False if the likeness may be a true feature of the data, which new rows would share."""
 
 
-def row_hashes(ports: NDArray[np.integer]) -> NDArray[np.uint64]:
+def row_hashes(ports: Ports) -> Words:
     """A multiplicative hash of each row of a (rows, fields) array. Rows with equal hashes are taken to be equal."""
     hashes = np.zeros(len(ports), np.uint64)
     for column in ports.T:
@@ -45,12 +44,12 @@ def row_hashes(ports: NDArray[np.integer]) -> NDArray[np.uint64]:
     return hashes
 
 
-def distinct_rows(ports: NDArray[np.integer]) -> Indices:
+def distinct_rows(ports: Ports) -> Indices:
     """A number for each row, from 0, that is the same for equal rows."""
     return np.unique(row_hashes(ports), return_inverse=True)[1]
 
 
-def exact_copies(ports: NDArray[np.integer], targets: Indices, distinct: Indices) -> Indices:
+def exact_copies(ports: Ports, targets: Indices, distinct: Indices) -> Indices:
     """The families of rows that are equal, other than by chance. `distinct` is from `distinct_rows`.
 
     A table of a few coarse columns repeats its rows because few are possible, and new data will repeat them too.
@@ -71,13 +70,13 @@ def exact_copies(ports: NDArray[np.integer], targets: Indices, distinct: Indices
     return np.where(repeated & ~np.isin(distinct, distinct[rows]), distinct, ALONE)
 
 
-def count_copies(ports: NDArray[np.integer], targets: Indices, known: int) -> int:
+def count_copies(ports: Ports, targets: Indices, known: int) -> int:
     """How many of the rows after the first `known` are equal to one of those, other than by chance."""
     families = exact_copies(ports, targets, distinct_rows(ports))
     return int(np.sum((families[known:] != ALONE) & np.isin(families[known:], families[:known])))
 
 
-def _points(ports: NDArray[np.integer], rows: Indices) -> NDArray[np.float64]:
+def _points(ports: Ports, rows: Indices) -> Float64s:
     """(rows, at most `_DIMENSIONS`): some rows, with each column scaled to a standard deviation of 1."""
     sample = ports[rows[:: 1 + len(rows) // 2000]].astype(np.float64)
     means, spreads = sample.mean(axis=0), sample.std(axis=0)
@@ -90,7 +89,7 @@ def _points(ports: NDArray[np.integer], rows: Indices) -> NDArray[np.float64]:
     return np.vstack([(ports[first : first + step] - means) @ axes for first in range(0, len(ports), step)])[rows]
 
 
-def _near_radius(points: NDArray[np.float64], labels: Indices, largest: int) -> tuple[float, bool] | None:
+def _near_radius(points: Float64s, labels: Indices, largest: int) -> tuple[float, bool] | None:
     """The distance within which rows are near copies and whether they are very near, or None if there are none.
 
     A row has near copies if the distances to its nearest rows take a leap. They matter only if they tell its label
@@ -113,7 +112,7 @@ def _near_radius(points: NDArray[np.float64], labels: Indices, largest: int) -> 
     return float(np.quantile(radii, 0.75)), bool(np.median(leaps) < _VERY_NEAR)
 
 
-def near_copies(ports: NDArray[np.integer], targets: Indices, distinct: Indices) -> Families | None:
+def near_copies(ports: Ports, targets: Indices, distinct: Indices) -> Families | None:
     """The families of rows that lie far nearer to one another than to any other row, if such rows share labels."""
     by_row = np.lexsort((targets, distinct))  # `distinct` follows a hash, so the first of these are a random sample
     firsts = by_row[np.diff(distinct[by_row], prepend=-1) > 0]
@@ -136,7 +135,7 @@ def near_copies(ports: NDArray[np.integer], targets: Indices, distinct: Indices)
     return Families(np.where((sizes > 1) & (sizes <= largest), families, ALONE)[distinct], very_near)
 
 
-def joined_copies(ports: NDArray[np.integer], targets: Indices) -> Families | None:
+def joined_copies(ports: Ports, targets: Indices) -> Families | None:
     """The families of rows that agree in several fine columns, as when each of a customer's orders has their details.
 
     Such a column has no value that occurs just once, or hardly any.

@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..model import Field, Reading
-from ..support.arrays import Ports
+from ..support.arrays import Float64s, Indices, Ports
 from ..support.errors import InputError
 from ..support.wording import listed, log
 from .copies import count_copies, row_hashes
@@ -26,10 +25,10 @@ class Dataset:
     fields: tuple[Field, ...]
     ports: Ports
     classes: tuple[str, ...]
-    targets: NDArray[np.intp]
+    targets: Indices
     label: str = "label"
-    weights: NDArray[np.float64] | None = None
-    groups: NDArray[np.intp] | None = None
+    weights: Float64s | None = None
+    groups: Indices | None = None
     """The number of each row's recording, subject or device. A group is held out whole."""
     validation: Dataset | None = None
     """The user's own held-out rows. They are not among these rows, and are never fitted to."""
@@ -46,11 +45,16 @@ class Dataset:
         return len(self.targets)
 
     @property
+    def columns(self) -> tuple[Field, ...]:
+        """The `fields`, by the name that a model gives those of its port."""
+        return self.fields
+
+    @property
     def independent_rows(self) -> int:
         """The number of blocks: a group, a run or a row with its copies counts once."""
         return len(self) if self.blocks is None else len(np.unique(self.blocks.ids))
 
-    def take(self, rows: NDArray[np.intp]) -> Dataset:
+    def take(self, rows: Indices) -> Dataset:
         return replace(
             self,
             ports=self.ports.T.take(rows, axis=1).T if self.ports.flags.f_contiguous else self.ports[rows],
@@ -72,7 +76,9 @@ class Dataset:
 
     def find_blocks(self, ordered: bool = True) -> Blocks:
         """`ordered` False says that the order of the rows means nothing, even if neighbours are alike."""
-        return self.blocks or find_blocks(self.ports, self.targets, self.weights, self.groups, ordered, self.front)
+        return self.blocks or find_blocks(
+            self.ports, self.targets, self.front, weights=self.weights, groups=self.groups, ordered=ordered
+        )
 
     def with_blocks(self, ordered: bool = True) -> Dataset:
         """The same rows, which can now be reordered or thinned without losing track of their runs and copies."""
@@ -88,7 +94,7 @@ class Dataset:
         keys = (blocks.tuning_ids, self.weights, self.targets, row_hashes(self.ports))
         return replace(self, blocks=blocks).take(np.lexsort([key for key in keys if key is not None]))
 
-    def split_rows(self, share: float, seed: int, fold: int = 0) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def split_rows(self, share: float, seed: int, fold: int = 0) -> tuple[Indices, Indices]:
         """The rows to keep and the rows to hold out: whole blocks with about `share` of each class, never all of one.
 
         Successive folds hold out different rows, and a fold may hold out none. Rows in the margins of a held-out run

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
+from ..support.arrays import Flags
 from .dataset import Dataset
 
 _FEWEST_GAPS = 10  # with fewer, a pattern could not be seen, and the reserved code spoils few rows
@@ -17,12 +18,12 @@ _MOST_PARTNERS = 64  # columns that a gap is tried together with, which bounds t
 _MARGIN = 2.0  # standard errors
 
 
-def _stands_out(z: NDArray[np.floating], tests: int) -> NDArray[np.bool_]:
+def _stands_out(z: NDArray[np.floating], tests: int) -> Flags:
     """For each row of z-scores, whether one passes sqrt(2 ln tests), which chance alone reaches, by the margin."""
     return np.abs(z).max(axis=1) > np.sqrt(2 * np.log(max(tests, 1))) + _MARGIN
 
 
-def _telling(data: Dataset, gaps: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _telling(data: Dataset, gaps: Flags) -> Flags:
     """For each column of `gaps` (rows, columns), whether it goes with a class, or within one with another column."""
     partners = np.arange(0, len(data.fields), -(-len(data.fields) // _MOST_PARTNERS))
     values = data.ports[:, partners]

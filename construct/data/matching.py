@@ -1,6 +1,5 @@
 """Bringing new rows to a model: finding its columns, and carrying them in its fields."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,50 +7,35 @@ from typing import Any
 
 import numpy as np
 
-from ..model import Field, Model, Window
+from ..model import Model
 from ..support.arrays import Ports
 from ..support.errors import InputError
 from ..support.files import StrPath
 from ..support.wording import listed, log
 from .dataset import Dataset
-from .recordings import Signal
-from .signals.reading import as_samples, labelled_windows, recordings, whole_windows
-from .tables.formats import read_table
-from .tables.labels import are_numbers, check_classes, kept_rows, labelled, read_labels
+from .readers import reader_of
+from .requests import Matched, Trained
+from .tables.labels import are_numbers, check_classes, labelled, read_labels
 from .tables.layout import Expected
 from .tables.options import TableOptions
-from .tables.ports import encode
-from .tables.table import Column, RawTable, Spellings, as_table, normalised
+from .tables.table import Column, Name, RawTable, Spellings, normalised
 
 
-def _port(model: Model | Dataset) -> tuple[tuple[Field, ...], Window | Signal | None]:
-    """The field of each column, and for a signal, how its windows are cut."""
-    return (model.fields, model.signal) if isinstance(model, Dataset) else (model.columns, model.window)
-
-
-def open_table(
-    source: Any, options: TableOptions | None, model: Model | Dataset | None = None, every_row: bool = False
-) -> RawTable:
-    """The table in a file, or in anything that `as_table` takes.
-
-    A model's words help to find a file's header, and its markers of missing values join those in the options.
-    """
-    fields, window = ((), None) if model is None else _port(model)
-    if model is not None and model.reading and model.reading.missing:
+def open_for(model: Trained, source: Any, options: TableOptions | None, every_row: bool = False) -> RawTable:
+    """New data. The model's words help to find a file's header, and its markers of missing values join the options'."""
+    if model.reading and model.reading.missing:
         options = options or TableOptions()
         options = replace(options, missing=tuple(dict.fromkeys([*model.reading.missing, *options.missing])))
-    if not isinstance(source, str | os.PathLike):
-        return as_table(as_samples(source, (window.length, len(fields))) if window else source).reading(options)
-    names = [] if model is None else [model.label, *(field.name for field in fields)]
-    values = [] if model is None else [*model.classes, *(word for field in fields for word in field.categories)]
-    expected = Expected({*map(normalised, names)}, {*map(normalised, values)}, every_row, len(fields) if window else 0)
-    return read_table(source, options, expected)
+    names = [model.label, *(field.name for field in model.columns)]
+    values = [*model.classes, *(word for field in model.columns for word in field.categories)]
+    expected = Expected({*map(normalised, names)}, {*map(normalised, values)}, every_row)
+    return reader_of(model).open_new(model, source, options, expected)
 
 
-def remembered_group(table: RawTable, model: Model | Dataset) -> Column | None:
+def remembered_group(table: RawTable, model: Trained) -> Column | None:
     """The column that held the groups in training, if the table has it."""
     found = table.find(model.reading.group) if model.reading else None
-    if not table.named and len(table.columns) <= len(_port(model)[0]) + 1:  # then `column1` is another column now
+    if not table.named and len(table.columns) <= len(model.columns) + 1:  # then `column1` is another column now
         return None
     return found
 
@@ -64,13 +48,14 @@ def _holds_classes(column: Column, classes: Sequence[str]) -> bool:
     return bool(known[targets].mean() >= 0.9 or (known[:-1].any() and not are_numbers(classes)))
 
 
-def _by_position(table: RawTable, model: Model | Dataset, numbered: bool) -> tuple[list[Column], Column | None]:
+def _by_position(table: RawTable, model: Trained, numbered: bool) -> tuple[list[Column], Column | None]:
     """With no names, the columns are the fields alone, or the training file's, or the fields and a label at one end."""
-    columns, names = list(table.columns), [field.name for field in _port(model)[0]]
+    columns, names = list(table.columns), [field.name for field in model.columns]
     if len(columns) == len(names):
         return columns, None
     places = [int(match[0]) for name in [*names, model.label] if numbered and (match := re.search(r"\d+$", name))]
-    places = [place - (0 not in places) for place in places]
+    if 0 not in places:  # the names count from 1
+        places = [place - 1 for place in places]
     if len(places) > len(names) and max(places) < len(columns) and _holds_classes(columns[places[-1]], model.classes):
         return [columns[place] for place in places[:-1]], columns[places[-1]]
     ends = [end for end in (columns[-1], columns[0]) if _holds_classes(end, model.classes)]
@@ -82,9 +67,9 @@ def _by_position(table: RawTable, model: Model | Dataset, numbered: bool) -> tup
     )
 
 
-def match_columns(table: RawTable, model: Model | Dataset) -> tuple[list[Column], Column | None]:
+def match_columns(table: RawTable, model: Trained) -> tuple[list[Column], Column | None]:
     """The column of each field, and the label column if there is one."""
-    names = [field.name for field in _port(model)[0]]
+    names = [field.name for field in model.columns]
     numbered = all(re.fullmatch(r"(column)?\d+", name) for name in names)
     found = [table.find(name) for name in names]
     same_header = all(found) and not names[0].startswith("column") and len(table.columns) > len(names)
@@ -102,12 +87,12 @@ def match_columns(table: RawTable, model: Model | Dataset) -> tuple[list[Column]
 
 
 def to_ports(
-    model: Model | Dataset,
+    model: Trained,
     X: Any,
     options: TableOptions | None = None,
     *,
     every_row: bool = True,
-    group: str | int | None = None,
+    group: Name | None = None,
     needed: Iterable[int] | None = None,
 ) -> Ports:
     """The port integers for each row of an array, a data frame or a file. Columns are matched by name, if any.
@@ -116,63 +101,56 @@ def to_ports(
     are not `needed` are left at zero. For a signal there is a row for each whole window of each recording, which
     `group` names if the column has not the name that it had in training.
     """
-    fields, window = _port(model)
-    table = open_table(X, options, model, every_row and not window)
-    columns = match_columns(table, model)[0]
-    if not window:
-        return encode(fields, columns, needed)
-    new_recording = recordings(window, table, columns, None if group is None else table.column(group))[0]
-    return whole_windows(window, encode(fields, columns), new_recording)
+    table = open_for(model, X, options, every_row)
+    matched = Matched(model, table, match_columns(table, model)[0], None if group is None else table.column(group))
+    return reader_of(model).new_ports(matched, needed)
 
 
 load_ports = to_ports
 
 
-def used_ports(model: Model, X: Any, options: TableOptions | None = None, group: str | int | None = None) -> Ports:
+def used_ports(model: Model, X: Any, options: TableOptions | None = None, group: Name | None = None) -> Ports:
     """As `to_ports`, but quicker: the fields that the model never reads are left at zero."""
     return to_ports(model, X, options, group=group, needed={bit.field for bit in model.encoder.bits})
 
 
-def in_terms_of(
-    model: Model | Dataset, table: RawTable, columns: list[Column], data: Dataset, group: Column | None, training: bool
-) -> Dataset:
+def in_terms_of(matched: Matched, data: Dataset, training: bool) -> Dataset:
     """`labelled` rows in a model's fields and classes. Classes that it lacks follow its own."""
-    (fields, window), known = _port(model), Spellings(model.classes)
-    classes = (*model.classes, *(word for word in data.classes if known.find(word) is None))
-    if len(classes) == len(model.classes) + len(data.classes):
-        raise _unknown(data.classes, model)
+    model, known = matched.model, Spellings(matched.model.classes)
+    new = [word for word in data.classes if known.find(word) is None]
+    if len(new) == len(data.classes):
+        raise _unknown(new, model)
+    classes = (*model.classes, *new)
     places = np.array([*map(Spellings(classes).find, data.classes), -1], np.intp)
-    data = replace(data, fields=fields, classes=classes, targets=places[data.targets])
+    data = replace(data, classes=classes, targets=places[data.targets])
     if training:
         check_classes(data, declared=True)
-    columns, data = (columns, data) if window else kept_rows(columns, data)
-    data = replace(data, ports=encode(fields, columns, training=training))
-    return labelled_windows(window, table, columns, data, group, training) if window else data
+    return reader_of(model).new_examples(matched, data, training)
 
 
-def _unknown(labels: Sequence[str], model: Model | Dataset) -> InputError:
+def _unknown(labels: Sequence[str], model: Trained) -> InputError:
     return InputError(f"the table has the label(s) {listed(labels)}, and the classes are {listed(model.classes)}")
 
 
 def load_labelled(
-    model: Model | Dataset,
+    model: Trained,
     source: StrPath | Any,
     options: TableOptions | None = None,
     *,
     new_classes: bool = False,
-    group: str | int | None = None,
+    group: Name | None = None,
 ) -> Dataset:
     """Labelled rows in the fields and classes of a model, or of its training rows.
 
     `group` is by default the column that it was in training. A class that the model lacks is refused, or
     with `new_classes` follows the model's own.
     """
-    table = open_table(source, options, model)
+    table = open_for(model, source, options)
     columns, label = match_columns(table, model)
     grouping = remembered_group(table, model) if group is None else table.column(group)
     if label is None:
         raise InputError(f"the table has no label column {model.label!r}")
-    data = in_terms_of(model, table, columns, labelled(len(table), label, grouping), grouping, training=False)
+    data = in_terms_of(Matched(model, table, columns, grouping), labelled(len(table), label, grouping), training=False)
     if not new_classes and (new := data.classes[len(model.classes) :]):
         raise _unknown(new, model)
     return replace(data, label=model.label)

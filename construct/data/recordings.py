@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..model import Window
 from ..model.front import FrontKind, Nouns
-from ..support.arrays import Flags, Indices, Ports
+from ..support.arrays import Flags, Float64s, Indices, Ports
 
 FEWEST_LUTS = 40  # in a signal's budget: the control takes about 20
 _CHUNK_CELLS = 1 << 20  # bounds the working memory of `moments`
@@ -31,26 +31,25 @@ class Signal:
     nouns: ClassVar[Nouns] = Window.nouns
 
     length: int
-    samples: NDArray[np.integer]
+    samples: Ports
     """(samples, channels), C-contiguous: port integers."""
-    starts: Indices
-    """(rows,): each window's first sample."""
-    ends: Indices
-    """(rows,): the end of the stretch that each window lies in, which has one recording and one label."""
     recording: str | None = None
     clock: str | None = None
     period: float | None = None
     """The names of those columns and the time between samples, as in a `Window`."""
     in_order: bool = True
     """False for windows that came ready cut, which need not follow one another in time."""
+    starts: Indices = field(default_factory=lambda: np.arange(0))
+    """(rows,): each window's first sample. There are none until the signal is `cut`."""
+    ends: Indices = field(default_factory=lambda: np.arange(0))
+    """(rows,): the end of the stretch that each window lies in, which has one recording and one label."""
 
-    @classmethod
-    def cut(cls, samples: NDArray[np.integer], length: int, firsts: Indices) -> Signal:
+    def cut(self, firsts: Indices) -> Signal:
         """The whole windows of the stretches that start at the samples `firsts`, each from its first sample on."""
-        ends = np.append(firsts, len(samples))[1:]
-        counts = (ends - firsts) // length
+        ends = np.append(firsts, len(self.samples))[1:]
+        counts = (ends - firsts) // self.length
         within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-        return cls(length, np.ascontiguousarray(samples), firsts.repeat(counts) + length * within, ends.repeat(counts))
+        return replace(self, starts=firsts.repeat(counts) + self.length * within, ends=ends.repeat(counts))
 
     def take(self, rows: Indices) -> Signal:
         return replace(self, starts=self.starts[rows], ends=self.ends[rows])
@@ -59,7 +58,7 @@ class Signal:
         """Neighbouring windows are alike in level and swing, and not sample by sample."""
         return np.rint(_MOMENT_STEPS * np.hstack(self.moments())).astype(np.int64)
 
-    def windows(self, starts: Indices | None = None) -> NDArray[np.integer]:
+    def windows(self, starts: Indices | None = None) -> Ports:
         """(rows, length * channels): the windows, or those from other `starts`, sample by sample."""
         starts, channels = self.starts if starts is None else starts, self.samples.shape[1]
         if not len(starts):
@@ -69,9 +68,10 @@ class Signal:
     def room(self) -> Indices:
         """(rows,): how much later each window could start without meeting a window that is not among these."""
         left = self.ends - self.starts - self.length
-        return np.where(left < self.length, left, np.isin(self.starts + self.length, self.starts) * (self.length - 1))
+        followed = np.isin(self.starts + self.length, self.starts)
+        return np.select([left < self.length, followed], [left, self.length - 1], 0)
 
-    def moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def moments(self) -> tuple[Float64s, Float64s]:
         """The mean and the standard deviation of each channel in each window: (rows, channels) twice."""
         channels, parts = self.samples.shape[1], []
         step = max(_CHUNK_CELLS // (self.length * channels), 1)

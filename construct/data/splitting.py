@@ -15,9 +15,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..support.arrays import Flags, Indices
+from ..support.arrays import Flags, Float64s, Indices, Ports
 from .autocorrelation import Dependence, find_dependence
 from .copies import ALONE, Families, distinct_rows, exact_copies, joined_copies, near_copies
 from .front import DataFront
@@ -105,23 +104,19 @@ def _with_families(ids: Indices, families: Indices) -> Indices:
 
 
 def find_blocks(
-    ports: NDArray[np.integer],
-    targets: Indices,
-    weights: NDArray[np.float64] | None,
-    groups: Indices | None,
-    ordered: bool,
-    front: DataFront,
+    ports: Ports, targets: Indices, front: DataFront, *, weights: Float64s | None, groups: Indices | None, ordered: bool
 ) -> Blocks:
-    """The blocks of a table's rows, or of a `signal`'s windows. Runs are looked for if they are `ordered`.
+    """The blocks of some examples. Runs are looked for if they are `ordered`.
 
-    Windows that were cut from a recording are known to follow one another, so their runs count as groups do.
+    The runs of examples that are known to follow one another count as groups do.
     """
     distinct = distinct_rows(ports)
     singles = np.argsort(np.lexsort((targets, distinct) if weights is None else (weights, targets, distinct)))
-    known_runs, dependence = front.in_order, None
+    dependence = None
     if groups is None and ordered:
-        likeness = front.likeness(ports)
-        dependence = find_dependence(likeness, targets, distinct) or (Dependence(1, False) if known_runs else None)
+        dependence = find_dependence(front.likeness(ports), targets, distinct)
+        if not dependence and front.in_order:
+            dependence = Dependence(length=1, drifts=False)
     blocks = Blocks(singles, singles, np.ones(len(targets), np.bool_))
     if groups is not None:
         blocks = replace(blocks, ids=groups, kind="groups")
@@ -130,7 +125,7 @@ def find_blocks(
         blocks = replace(blocks, ids=ids, scored=scored, kind="runs")
     if blocks.kind != "rows":
         blocks = replace(blocks, honest=_covers_classes(blocks.ids, targets, 2, blocks.scored))
-    if (groups is not None or known_runs) and _covers_classes(blocks.ids, targets, _FEWEST_TO_TUNE):
+    if (groups is not None or front.in_order) and _covers_classes(blocks.ids, targets, _FEWEST_TO_TUNE):
         blocks = replace(blocks, tuning_ids=blocks.ids)
     exact = Families(exact_copies(ports, targets, distinct), True)
     for families in filter(None, [exact, near_copies(ports, targets, distinct), joined_copies(ports, targets)]):

@@ -9,6 +9,7 @@ from ..data.matching import used_ports
 from ..data.tables.options import TableOptions
 from ..model import Model
 from ..model.evaluator import classify, scores
+from ..support.arrays import Float64s
 from .calibration import probabilities
 
 
@@ -24,6 +25,6 @@ def predict(
 
 def predict_proba(
     model: Model, X: Any, options: TableOptions | None = None, *, group: str | int | None = None
-) -> NDArray[np.float64]:
+) -> Float64s:
     """Each class's probability for each row: (rows, classes), in the order of `model.classes`."""
     return probabilities(model, scores(model, used_ports(model, X, options, group)))

@@ -20,7 +20,14 @@ class Layer(NamedTuple):
     thresholds: Sequence[int]
 
 
-def class_names(classes: Sequence[Any] | None, count: int) -> tuple[str, ...]:
+class Scores(NamedTuple):
+    """The classes' scores are ``votes @ fired + biases``, where `votes` is (classes, units of the last layer)."""
+
+    votes: Integers
+    biases: Integers
+
+
+def _class_names(classes: Sequence[Any] | None, count: int) -> tuple[str, ...]:
     names = tuple(map(str, range(count) if classes is None else classes))
     if len(names) != count:
         raise InputError(f"the network has {count} classes, but {len(names)} are named")
@@ -30,17 +37,10 @@ def class_names(classes: Sequence[Any] | None, count: int) -> tuple[str, ...]:
 
 
 def layered_model(
-    encoder: Encoder,
-    layers: Sequence[Layer],
-    votes: Integers,
-    biases: Sequence[int],
-    classes: Sequence[str],
-    label: str,
+    encoder: Encoder, layers: Sequence[Layer], scores: Scores, classes: Sequence[Any] | None, label: str
 ) -> Model:
-    """The model in which each layer reads the one before, and the scores are ``votes @ fired + biases``.
-
-    `votes` has shape (classes, units of the last layer). With no layers, it reads the encoder's bits.
-    """
+    """The model in which each layer reads the one before. With no layers, the scores read the encoder's bits."""
+    names = _class_names(classes, len(scores.votes))
     if not layers and any(bit.test == "analogue" for bit in encoder.bits):
         raise InputError("classes cannot add up whole fields directly: the network needs a hidden layer")
     units = [] if layers else [Unit((bit,), (1,), 1) for bit in range(len(encoder.bits))]
@@ -53,7 +53,7 @@ def layered_model(
         first_input = len(encoder.bits) + last_layer
     outputs = (
         Output(name, bias, tuple(Vote(last_layer + unit, vote) for unit, vote in enumerate(row) if vote))
-        for name, row, bias in zip(classes, votes.tolist(), biases, strict=True)
+        for name, row, bias in zip(names, scores.votes.tolist(), scores.biases.tolist(), strict=True)
     )
     return Model(encoder, tuple(units), "single", tuple(outputs), label)
 
@@ -154,4 +154,4 @@ def from_arrays(
     ]
     offsets = _integers(_vector(biases, "biases", len(last)), "biases", MAX_SCORE) - last.sum(axis=1)
     encoder = _encoder(fields, cuts, matrices[0].shape[1])
-    return layered_model(encoder, layers, 2 * last, offsets.tolist(), class_names(classes, len(last)), label)
+    return layered_model(encoder, layers, Scores(2 * last, offsets), classes, label)

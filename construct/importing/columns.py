@@ -1,28 +1,33 @@
 """The table that gives an imported network its fields: which columns are inputs, and the format of each."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..data.loading import Name
+from ..data.requests import Request
 from ..data.tables import roles
 from ..data.tables.cells import Numbers
-from ..data.tables.fields import CATEGORY, NUMERIC, finite, fit_numbers, is_whole
+from ..data.tables.fields import (
+    CATEGORY,
+    NUMERIC,
+    WIDEST_REAL,
+    declaration_of,
+    finite,
+    fit_numbers,
+    is_whole,
+    side_by_side,
+)
 from ..data.tables.labels import choose_label, named_like_labels, read_labels
-from ..data.tables.ports import narrowest_type, report
 from ..data.tables.table import Column, RawTable
-from ..model import MAX_FIELD_WIDTH, Field
-from ..support.arrays import Ports
+from ..model import Field
+from ..support.arrays import Float64s, Ports
 from ..support.errors import InputError
 from ..support.wording import listed, plural
 from .graph import Graph
 
 _COMPARED_BITS = 24  # significant bits of a real column that is only compared with a cut, as in a float32
-_WIDEST = MAX_FIELD_WIDTH - 2  # leaves room for a sign, and for rounding up
 _ADDED_REAL_WIDTH = 16  # of real columns that are added up; 256 of them still sum exactly in a float32
 
 
@@ -31,13 +36,7 @@ class Inputs(NamedTuple):
 
     fields: tuple[Field, ...]
     ports: Ports
-    values: NDArray[np.float64]
-
-
-def _only_names_rows(column: Column, from_file: bool) -> bool:
-    with suppress(InputError):  # which is for later, if the column is not the label
-        return roles.names_rows(column, roles.interpret(column), from_file)
-    return False
+    values: Float64s
 
 
 def _spare_label(table: RawTable, columns: list[Column], classes: int) -> Column:
@@ -51,23 +50,17 @@ def _spare_label(table: RawTable, columns: list[Column], classes: int) -> Column
 
 
 def choose_columns(
-    table: RawTable,
-    graph: Graph,
-    label: Name | None,
-    ignore: Iterable[Name],
-    declared: Collection[str],
-    from_file: bool,
+    table: RawTable, graph: Graph, request: Request, chosen: Column | None, ignored: Collection[Column]
 ) -> tuple[list[Column], Column | None]:
-    """The columns that are the network's inputs, in order, and the label column if there is one.
+    """The columns that are the network's inputs, in order, and the label column: the `chosen` one, or else any.
 
-    As in training, clocks, counters and identifiers are left out. A column that is `declared` is always an input.
+    As in training, clocks, counters and identifiers are left out. A column that is declared is always an input.
     """
-    ignored = [table.column(name) for name in ([ignore] if isinstance(ignore, str) else ignore)]
-    chosen = None if label is None else table.column(label)
     columns = [column for column in table.columns if column not in ignored and column is not chosen]
-    undeclared = [column for column in columns if column.name not in declared]
+    undeclared = [column for column in columns if column.name not in request.declared]
     named_labels = named_like_labels(table, undeclared)
-    left_out = [c for c in undeclared if len(columns) > 1 and c not in named_labels and _only_names_rows(c, from_file)]
+    suspects = [column for column in undeclared if len(columns) > 1 and column not in named_labels]
+    left_out = [column for column in suspects if roles.only_names_rows(column, request.from_file)]
     roles.report_left_out(left_out)
     columns = [column for column in columns if column not in left_out]
     candidates = [column for column in undeclared if column not in left_out]
@@ -96,7 +89,7 @@ def refuse_doubtful(inputs: Inputs, columns: Sequence[Column], label: Column, de
             )
 
 
-def _exponent(values: NDArray[np.float64]) -> int:
+def _exponent(values: Float64s) -> int:
     """The least e for which every magnitude is below ``2**e``."""
     return math.frexp(np.abs(values).max(initial=0))[1]
 
@@ -114,7 +107,7 @@ def _types(columns: Sequence[Numbers], added: bool) -> list[str]:
         finest = max(0, _ADDED_REAL_WIDTH - signed - exponent)
         resolutions = [next((bits for bits in range(finest) if is_whole(np.ldexp(every, bits))), finest)] * len(columns)
     else:
-        finest = _WIDEST - exponent
+        finest = WIDEST_REAL - exponent
         resolutions = [
             0 if own.any() and is_whole(own) else min(_COMPARED_BITS - _exponent(own if own.any() else every), finest)
             for own in distinct
@@ -133,19 +126,14 @@ def fit_inputs(columns: Sequence[Column], given: Mapping[str, str], added: bool)
     numeric = {name: values for name, values in found.items() if isinstance(values, Numbers)}
     if worded := [name for name in found if name not in numeric]:
         raise InputError(f"a network reads only numbers, and {listed(worded)} holds words")
-    declared = {name: given.get(name, given.get("*")) for name in numeric}
+    declared = {column.name: declaration_of(column, given) for column in columns}
     if CATEGORY in declared.values():
         raise InputError("a network reads only numbers, so none of its columns can be declared a category")
-    free = [name for name in numeric if declared[name] in (None, NUMERIC)]
+    free = [name for name in numeric if declared[name] == NUMERIC]
     declared.update(zip(free, _types([numeric[name] for name in free], added), strict=True))
     signs = len(free) == len(numeric) and all((np.abs(finite(values)) == 1).all() for values in numeric.values())
-    fitted = [fit_numbers(name, values, declared[name]) for name, values in numeric.items()]
-    fields = tuple(column.field for column in fitted)
-    report(fields, [column.changes for column in fitted])
-    ports = np.stack([column.port for column in fitted], axis=1, dtype=narrowest_type(fields), casting="unsafe")
+    fields, ports = side_by_side([fit_numbers(name, numeric[name], declared[name]) for name in numeric], order="C")
     if signs and fields[0].signed:
-        fields, ports = (
-            tuple(Field(f.name, "sign", 1, missing=f.missing > 0) for f in fields),
-            (ports > 0).astype(np.uint8),
-        )
+        fields = tuple(Field(field.name, "sign", 1, missing=field.missing > 0) for field in fields)
+        ports = (ports > 0).astype(np.uint8)
     return Inputs(fields, ports, np.stack([column.values for column in numeric.values()], axis=1, dtype=np.float64))

@@ -7,20 +7,18 @@ That is exact if floating point adds up the product without rounding. If it does
 source's answer near a threshold depends on the order in which its runtime adds.
 """
 
-import logging
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from ..model import MAX_WHOLE_FIELD_WIDTH, Bit, Calibration, Encoder, Field, Model
-from ..support.arrays import Float64s, Integers
+from ..support.arrays import Float64s, Indices, Integers, Ports
 from ..support.errors import InputError
-from ..support.wording import plural
-from .arrays import Layer, class_names, layered_model
+from ..support.wording import log, plural
+from .arrays import Layer, Scores, layered_model
 from .graph import Graph, Stage
-from .nodes import AFFINE, Step, describe, refusal
+from .nodes import AFFINE, Link, mention, refusal
 from .ranking import Ranking, integer_scores, rank
 from .staircase import Staircase, find_staircase
 from .sums import Sums, Values, integer_sums
@@ -33,10 +31,8 @@ _LOGIT_ERROR = 1e-4  # by which a calibration may miss the source's logits; a pr
 _ONE_ANSWER = "the network gives one answer over the whole range of these columns; check --scale and --field"
 _ADVICE = "give --allow-rounding to use exact arithmetic and see how many rows agree"
 
-log = logging.getLogger("popgate")
 
-
-def field_values(fields: Sequence[Field], ports: NDArray[np.integer]) -> Float64s:
+def field_values(fields: Sequence[Field], ports: Ports) -> Float64s:
     """The numbers that port integers stand for."""
     signs = np.array([field.kind == "sign" for field in fields])
     return np.where(signs, 2.0 * ports - 1, ports * np.array([2.0**-field.fraction_bits for field in fields]))
@@ -61,15 +57,13 @@ class _Folder:
         assert reader is not None
         return refusal(reader.node, "its inputs are not binary; only the first layer may read other numbers")
 
-    def _signals(
-        self, stage: Stage, staircase: Staircase, places: NDArray[np.intp]
-    ) -> tuple[NDArray[np.intp], Integers, Values]:
+    def _signals(self, stage: Stage, staircase: Staircase, places: Indices) -> tuple[Indices, Integers, Values]:
         """As `Staircase.signals`. Hidden units need weights of one size, and the classes' votes do not."""
         owners, edges, values = staircase.signals(places, equal=stage is not self.graph.stages[-2])
         if doubled := len(owners) - len(np.unique(owners)):
             node = next(step.node for step in reversed(stage.steps) if step.node.op_type not in AFFINE)
             self.notices.append(
-                f"To match {describe(node)}, which can give a third value such as Sign's 0, the model has two copies "
+                f"To match {mention(node)}, which can give a third value such as Sign's 0, the model has two copies "
                 f"of {doubled:,} of its outputs. An activation that gives +1 at 0 would be smaller."
             )
         return owners, edges, values
@@ -93,7 +87,7 @@ class _Folder:
         return Encoder(tuple(fields), bits), values
 
     def _whole_fields(
-        self, function: Callable[[Integers], Float64s], fields: Sequence[Field], places: NDArray[np.intp]
+        self, function: Callable[[Integers], Float64s], fields: Sequence[Field], places: Indices
     ) -> Values:
         dense = self.graph.stages[1].dense
         assert dense is not None
@@ -110,7 +104,7 @@ class _Folder:
             raise refusal(dense.node, "its inputs are not in proportion to the columns; check --scale and --field")
         return Values(at_zero[np.argsort(places)], places, steps, fields, not errors.any())
 
-    def _check_rounding(self, dense: Step, sums: Sums, doubts: str | None) -> None:
+    def _check_rounding(self, dense: Link, sums: Sums, doubts: str | None) -> None:
         """`doubts` says what rounding is likely to decide, if anything."""
         if doubts and not self.allow_rounding:
             raise refusal(
@@ -118,7 +112,7 @@ class _Folder:
             )
         if sums.errors.any():
             self.notices.append(
-                f"Floating point rounds the sums of {describe(dense.node)}, and the model adds exactly. "
+                f"Floating point rounds the sums of {mention(dense.node)}, and the model adds exactly. "
                 + (f"Rounding decides {doubts}." if doubts else "Only an unusually large rounding error would matter.")
             )
 
@@ -140,8 +134,8 @@ class _Folder:
         thresholds = np.where(rising, thresholds, sums.stride - thresholds)
         return Layer(weights, thresholds.tolist()), outputs._replace(steps=np.abs(outputs.steps))
 
-    def last_layer(self, stage: Stage, values: Values) -> tuple[Integers, Integers, Calibration | None]:
-        """The last stage as votes, of shape (classes, signals), and biases; and its softmax, if it has one."""
+    def last_layer(self, stage: Stage, values: Values) -> tuple[Scores, Calibration | None]:
+        """The last stage as whole scores, and its softmax, if it has one."""
         assert stage.dense is not None
         if values.fields:
             raise refusal(stage.dense.node, "classes cannot add up whole fields directly; a hidden layer is needed")
@@ -170,14 +164,13 @@ class _Folder:
             raise refusal(node, "no whole-number votes rank the classes as its outputs do, ties included")
         slopes, biases = found
         votes = slopes[:, None] * weights
-        calibration = self._calibration(exact, slopes, biases)
-        return votes, biases - np.minimum(votes, 0).sum(axis=1), calibration
+        return Scores(votes, biases - np.minimum(votes, 0).sum(axis=1)), self._calibration(exact, slopes, biases)
 
     @property
-    def _softmax(self) -> Step | None:
+    def _softmax(self) -> Link | None:
         return next((step for step in self.graph.ending if step.node.op_type != "ArgMax"), None)
 
-    def _check_close_calls(self, dense: Step, sums: Sums, ranking: Ranking, outputs: Float64s) -> None:
+    def _check_close_calls(self, dense: Link, sums: Sums, ranking: Ranking, outputs: Float64s) -> None:
         """Find neighbours in the ranking that rounding could swap. `outputs` has shape (3, places in the ranking)."""
         lowest, exact, highest = outputs
         later_wins, earlier_wins = np.diff(ranking.classes) > 0, np.diff(ranking.classes) < 0
@@ -199,14 +192,20 @@ class _Folder:
         if max(map(np.ptp, offsets)) > _LOGIT_ERROR or "Softmax" in kinds[:-1]:
             self.notices.append(
                 f"The model gives no probabilities, since no one scale turns its scores into those of "
-                f"{describe(self._softmax.node)}. popgate.construct.calibrate fits some to labelled rows."
+                f"{mention(self._softmax.node)}. popgate.construct.calibrate fits some to labelled rows."
             )
             return None
         return Calibration(scale, tuple(map(np.mean, offsets)))
 
 
 def fold(
-    graph: Graph, fields: Sequence[Field], scale: float, classes: Sequence[str] | None, label: str, allow_rounding: bool
+    graph: Graph,
+    fields: Sequence[Field],
+    *,
+    scale: float,
+    classes: Sequence[str] | None,
+    label: str,
+    allow_rounding: bool,
 ) -> Model:
     """The model that answers as the graph does when its inputs are the fields' values times `scale`."""
     folder, layers = _Folder(graph, allow_rounding), []
@@ -214,8 +213,8 @@ def fold(
     for stage in graph.stages[1:-1]:
         layer, values = folder.hidden_layer(stage, values)
         layers.append(layer)
-    votes, biases, calibration = folder.last_layer(graph.stages[-1], values)
-    model = layered_model(encoder, layers, votes, biases.tolist(), class_names(classes, len(votes)), label).trimmed()
+    scores, calibration = folder.last_layer(graph.stages[-1], values)
+    model = layered_model(encoder, layers, scores, classes, label).trimmed()
     if not (model.encoder.bits and model.units):
         raise InputError(_ONE_ANSWER)
     for notice in folder.notices:

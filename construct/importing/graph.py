@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from onnx import NodeProto, helper, numpy_helper
 
 from ..data.tables.options import MAX_COLUMNS
-from ..support.arrays import Float64s
+from ..support.arrays import Float64s, Indices
 from ..support.errors import InputError
 from ..support.files import StrPath
 from ..support.runtime import progress
-from .nodes import ARITHMETIC, DENSE, ENDINGS, RESHAPING, Step, attribute, chain, needed, refusal
+from .nodes import ARITHMETIC, DENSE, ENDINGS, RESHAPING, Link, attribute, chain, needed, refusal
 from .runtime import QUANTISERS, Session
 
 _OLDEST_OPSET = 9  # the first with Sign and Where
@@ -28,15 +28,15 @@ _BATCH_ROWS = 1024  # run at once, where the graph leaves the number open
 class Stage(NamedTuple):
     """A matrix product and the elementwise steps up to the next one. The first stage has only the steps."""
 
-    dense: Step | None
-    steps: list[Step]
+    dense: Link | None
+    steps: list[Link]
 
 
 class Elementwise(NamedTuple):
     """A stage's steps as a function of an array of shape (rows, values). Value i ends at place ``places[i]``."""
 
     function: Callable[[Float64s], Float64s]
-    places: NDArray[np.intp]
+    places: Indices
 
 
 def _load(path: StrPath) -> onnx.ModelProto:
@@ -117,14 +117,14 @@ class Graph:
                     kind = f"{np.max(bits):g}-bit" if np.max(bits) > 1 else "other"
                     raise refusal(node, f"it gives {kind} values, and weights and activations must be ±1")
 
-    def _trace(self, steps: Sequence[Step]) -> dict[str, NDArray[Any]]:
+    def _trace(self, steps: Sequence[Link]) -> dict[str, NDArray[Any]]:
         zeros = np.zeros((self._fixed_batch or 1, *self._row_shape), self._feed[1])
         known = {**self._constants, self._feed[0]: zeros}
         names = sorted({name for step in steps for name in (*step.node.input, step.output)} - {"", *known})
         values = Session(self._source, self._nodes, self._constants, self._feed, names)(zeros)
         return known | dict(zip(names, values, strict=True))
 
-    def _check(self, step: Step) -> None:
+    def _check(self, step: Link) -> None:
         """Refuse a node that mixes rows or values, or whose arithmetic is not monotonic."""
         node, before, after = step.node, self.tensors[step.input], self.tensors[step.output]
         if node.op_type in ENDINGS:
@@ -144,7 +144,7 @@ class Graph:
         if in_training or attribute(node, "training_mode", 0):
             raise refusal(node, "it is in training mode; export the network for inference")
 
-    def _share_constants(self, step: Step) -> None:
+    def _share_constants(self, step: Link) -> None:
         """Keep one row of each constant that has a copy for every row of a fixed batch, as `ones_like` makes."""
         node = step.node
         for name in filter(None, node.input[2:] if node.op_type in DENSE else node.input):
@@ -154,12 +154,12 @@ class Graph:
                     raise refusal(node, "it treats the rows of a batch differently")
                 self.tensors[name] = value[:1]
 
-    def _permutation(self, step: Step) -> list[int]:
+    def _permutation(self, step: Link) -> list[int]:
         axes = [*range(self.tensors[step.input].ndim)]
         return attribute(step.node, "perm", axes[::-1]) if step.node.op_type == "Transpose" else axes
 
-    def _divide(self, steps: Sequence[Step]) -> None:
-        self.stages, self.ending = [Stage(None, [])], list[Step]()
+    def _divide(self, steps: Sequence[Link]) -> None:
+        self.stages, self.ending = [Stage(None, [])], list[Link]()
         for step in steps:
             if step.node.op_type in ENDINGS:
                 self.ending.append(step)
@@ -171,12 +171,12 @@ class Graph:
             else:
                 self.stages[-1].steps.append(step)
 
-    def weights(self, dense: Step) -> NDArray[np.floating]:
+    def weights(self, dense: Link) -> NDArray[np.floating]:
         """The matrix of a MatMul or a Gemm, with shape (units, inputs)."""
         matrix = self.tensors[dense.node.input[1]]
         return matrix if attribute(dense.node, "transB", 0) else matrix.T
 
-    def epsilon(self, step: Step) -> float:
+    def epsilon(self, step: Link) -> float:
         """The machine epsilon of the floating-point type that a step reads."""
         return float(np.finfo(self.tensors[step.input].dtype).eps)
 
@@ -232,7 +232,7 @@ class Graph:
             raise refusal(steps[-1].node, f"the classes could part at an output of 0 or of {middle:g}; remove it")
         return middle if middle < high else low
 
-    def answers(self, rows: Float64s) -> NDArray[np.intp]:
+    def answers(self, rows: Float64s) -> Indices:
         """The class that the whole graph gives each row: the first of its highest outputs."""
         session = Session(self._source, self._nodes, self._constants, self._feed, [self._output])
         size, batches = self._fixed_batch or _BATCH_ROWS, []
@@ -245,6 +245,6 @@ class Graph:
         outputs = np.concatenate(batches)
         if any(step.node.op_type == "ArgMax" for step in self.ending):
             return outputs[:, 0].astype(np.intp)
-        return (
-            outputs.argmax(axis=1) if outputs.shape[1] > 1 else (outputs[:, 0] > self.single_output_cut).astype(np.intp)
-        )
+        if outputs.shape[1] == 1:
+            return (outputs[:, 0] > self.single_output_cut).astype(np.intp)
+        return outputs.argmax(axis=1)

@@ -21,21 +21,21 @@ _MONOTONIC = (*AFFINE, *QUANTISERS, *_COMPARISONS, "Not", "Where", "Sign", "Clip
 _EITHER_OPERAND = ("Add", "Sub", "Mul", *_COMPARISONS)
 
 
-def describe(node: NodeProto) -> str:
+def mention(node: NodeProto) -> str:
     """A node as messages name it: by its name, or else by its output."""
     where = repr(node.name) if node.name else f"that gives {node.output[0]!r}"
     return f"the {printable(node.op_type)} node {where}"
 
 
 def refusal(node: NodeProto, reason: str) -> InputError:
-    return InputError(f"cannot import {describe(node)}: {reason}")
+    return InputError(f"cannot import {mention(node)}: {reason}")
 
 
 def attribute(node: NodeProto, name: str, default: Any) -> Any:
     return next((helper.get_attribute_value(found) for found in node.attribute if found.name == name), default)
 
 
-class Step(NamedTuple):
+class Link(NamedTuple):
     """A node on the chain, and the name of its one input that depends on the row."""
 
     node: NodeProto
@@ -56,7 +56,7 @@ def needed(nodes: Sequence[NodeProto], output: str) -> list[NodeProto]:
     return kept[::-1]
 
 
-def _steps(nodes: Sequence[NodeProto], start: str) -> Iterator[Step]:
+def _steps(nodes: Sequence[NodeProto], start: str) -> Iterator[Link]:
     """The nodes that depend on the input's values, and not merely on its shape. Those of other kinds are refused."""
     varying = {start}
     for node in nodes:
@@ -70,7 +70,7 @@ def _steps(nodes: Sequence[NodeProto], start: str) -> Iterator[Step]:
         if operands[0] and node.op_type not in _EITHER_OPERAND:
             raise refusal(node, "only its first operand may depend on the network's input")
         varying.update(filter(None, node.output))
-        yield Step(node, node.input[operands[0]])
+        yield Link(node, node.input[operands[0]])
 
 
 def _without_straight_through(nodes: Sequence[NodeProto]) -> Iterator[NodeProto]:
@@ -95,7 +95,7 @@ def _without_straight_through(nodes: Sequence[NodeProto]) -> Iterator[NodeProto]
         yield helper.make_node("Identity", [sign], node.output, node.name) if sign else node
 
 
-def chain(nodes: Sequence[NodeProto], start: str, end: str) -> list[Step]:
+def chain(nodes: Sequence[NodeProto], start: str, end: str) -> list[Link]:
     """The steps from the input `start` to the output `end`, each of which reads the one before."""
     steps = list(_steps(needed([*_without_straight_through(nodes)], end), start))
     for earlier, step in pairwise(steps):

@@ -9,10 +9,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..model import MAX_SCORE
-from ..support.arrays import Integers
+from ..support.arrays import Float64s, Integers
 
 _SLOPE_GROWTH = 1.02  # from one try to the next; each doubling costs the circuit a bit in every vote
 
@@ -24,7 +23,7 @@ class Ranking(NamedTuple):
     counts: Integers
 
 
-def rank(outputs: Sequence[NDArray[np.float64]]) -> Ranking:
+def rank(outputs: Sequence[Float64s]) -> Ranking:
     """``outputs[c][m]`` is class c's output at count m, and never falls as m rises."""
     classes = np.repeat(np.arange(len(outputs)), [len(values) for values in outputs])
     counts = np.concatenate([np.arange(len(values)) for values in outputs])

@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
-from ..data.loading import Declarations, Name, declared_by_name
-from ..data.matching import open_table
+from ..data.requests import Request
+from ..data.tables.fields import Declarations, declared_by_name
+from ..data.tables.formats import open_table
 from ..data.tables.labels import read_labels
 from ..data.tables.options import TableOptions
-from ..data.tables.table import Column, Spellings
+from ..data.tables.table import Column, Name, Spellings
 from ..model import Model, Reading
 from ..model.evaluator import classify
+from ..support.arrays import Indices
 from ..support.errors import CheckFailed, InputError, extra_advice
 from ..support.files import StrPath
 
@@ -33,7 +34,7 @@ class Imported(NamedTuple):
     accuracy: float | None
 
 
-def _accuracy(model: Model, answers: NDArray[np.intp], label: Column) -> float | None:
+def _accuracy(model: Model, answers: Indices, label: Column) -> float | None:
     words, targets = read_labels(label)
     places = [*map(Spellings(model.classes).find, words)]
     if not places or None in places:
@@ -77,15 +78,14 @@ def import_onnx(
     graph, table = Graph(path), open_table(columns, options)
     if not len(table):
         raise InputError("the table has no rows, and the fields are fitted to its values")
-    declared, from_file = declared_by_name(table, fields), isinstance(columns, str | os.PathLike)
-    chosen, label_column = choose_columns(table, graph, label, ignore, declared, from_file)
-    inputs = fit_inputs(chosen, declared, reads_whole_fields(graph))
-    if label_column and label is None and from_file:
-        refuse_doubtful(inputs, chosen, label_column, declared)
-    label_name = label_column.name if label_column else "label"
-    while not label_column and table.find(label_name):
-        label_name += "'"
-    model = fold(graph, inputs.fields, scale, classes, label_name, allow_rounding)
+    request = Request(declared=declared_by_name(table, fields), from_file=isinstance(columns, str | os.PathLike))
+    label_column = None if label is None else table.column(label)
+    chosen, label_column = choose_columns(table, graph, request, label_column, table.select(ignore))
+    inputs = fit_inputs(chosen, request.declared, reads_whole_fields(graph))
+    if label_column and label is None and request.from_file:
+        refuse_doubtful(inputs, chosen, label_column, request.declared)
+    label_name = label_column.name if label_column else table.unused_name("label")
+    model = fold(graph, inputs.fields, scale=scale, classes=classes, label=label_name, allow_rounding=allow_rounding)
     if options and options.missing:
         model = replace(model, reading=Reading(missing=options.missing))
 

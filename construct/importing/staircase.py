@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..support.arrays import Float64s, Integers
+from ..support.arrays import Float64s, Indices, Integers
 from .sums import Values
 
 
@@ -20,7 +19,7 @@ class Staircase(NamedTuple):
     levels: Float64s
     edges: Integers
 
-    def signals(self, places: NDArray[np.intp], equal: bool) -> tuple[NDArray[np.intp], Integers, Values]:
+    def signals(self, places: Indices, equal: bool) -> tuple[Indices, Integers, Values]:
         """A ±1 signal for each jump, which is +1 from its edge on: the index of its value, its edge, and their total.
 
         `Sign` gives 0 at 0, which makes two jumps of half the height. If the next layer needs weights of `equal`
@@ -28,7 +27,7 @@ class Staircase(NamedTuple):
         """
         heights = np.diff(self.levels, axis=0).T
         least = np.abs(heights[heights != 0]).min(initial=np.inf)
-        copies = (heights != 0).astype(np.intp) + (equal & (np.abs(heights) == 2 * least))
+        copies = np.select([heights == 0, equal & (np.abs(heights) == 2 * least)], [0, 2], 1)
         owners, jumps = np.divmod(np.repeat(np.arange(copies.size), copies.ravel()), 2)
         centres = np.empty(len(places))
         centres[places] = (self.levels[0] + self.levels[2]) / 2

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..model import Field
-from ..support.arrays import Float64s, Integers
+from ..support.arrays import Float64s, Indices, Integers
 from .graph import Graph
-from .nodes import Step, attribute, refusal
+from .nodes import Link, attribute, refusal
 
 _SAME_SIZE = 1e-6  # relative; scaled weights that differ by less are taken to differ by rounding alone
 _ONE_PASS_INPUTS = 128  # up to which onnxruntime finishes a Gemm's sum before it applies alpha and the bias
@@ -23,7 +23,7 @@ class Values(NamedTuple):
     """
 
     centres: Float64s
-    places: NDArray[np.intp]
+    places: Indices
     steps: Float64s
     fields: Sequence[Field] | None = None
     exact: bool = True
@@ -68,16 +68,15 @@ def _lowest_bits(values: NDArray[np.floating]) -> Float64s:
     return np.where(whole, np.ldexp((whole & -whole).astype(np.float64), exponents - 53), np.inf)
 
 
-def _rounding_errors(graph: Graph, dense: Step, matrix: Float64s, values: Values, exact: bool) -> Float64s:
+def _rounding_errors(graph: Graph, dense: Link, matrix: Float64s, values: Values, exact: bool) -> Float64s:
     """How far rounding is likely to move each unit's sum: one machine epsilon of the sum of its terms' magnitudes.
 
     It is 0 if all terms are multiples of one power of two, and their total fits the mantissa in that unit.
     """
     node, epsilon = dense.node, graph.epsilon(dense)
-    jumps = values.steps if values.fields else 2 * values.steps
-    least = (
-        values.centres if values.fields else values.centres - np.bincount(values.places, values.steps, matrix.shape[1])
-    )
+    least, jumps = values.centres, values.steps
+    if not values.fields:  # a signal goes from -1 to +1
+        least, jumps = least - np.bincount(values.places, jumps, matrix.shape[1]), 2 * jumps
     quanta = _lowest_bits(matrix).min(axis=1) * _lowest_bits(np.concatenate([least, jumps])).min()
     totals = (np.abs(matrix) * values.magnitudes).sum(axis=1)
     if node.op_type == "Gemm" and matrix.shape[1] > _ONE_PASS_INPUTS and (alpha := attribute(node, "alpha", 1.0)):
@@ -88,7 +87,7 @@ def _rounding_errors(graph: Graph, dense: Step, matrix: Float64s, values: Values
     return np.where(exact & (totals <= 2 * quanta / epsilon), 0, epsilon * totals)
 
 
-def integer_sums(graph: Graph, dense: Step, values: Values, largest_weight: int) -> Sums:
+def integer_sums(graph: Graph, dense: Link, values: Values, largest_weight: int) -> Sums:
     """A MatMul or a Gemm as whole weights of at most `largest_weight`, times one scale for each unit."""
     matrix = graph.weights(dense).astype(np.float64)
     if not np.isfinite(matrix).all():

@@ -11,4 +11,4 @@ Float32s = NDArray[np.float32]
 Float64s = NDArray[np.float64]
 
 Ports = NDArray[np.integer]
-"""One row for each example and one column for each field, in any integer type that fits int64."""
+"""Port integers, in any type that fits int64: a row for each example and a column for each field, or one column."""

@@ -1,21 +1,19 @@
 """What the columns of a recorded signal are: channels, a clock, or facts about a whole recording."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...model import MAX_CHANNELS, MAX_WHOLE_FIELD_WIDTH, Field
-from ...support.arrays import Flags
+from ...support.arrays import Flags, Ports
 from ...support.errors import InputError
 from ...support.runtime import in_parallel
 from ...support.wording import listed, log
 from ..recordings import changes
 from ..tables import roles
-from ..tables.cells import Numbers, Words, numbers
-from ..tables.fields import CATEGORY, NUMERIC, fit_numbers
-from ..tables.ports import narrowest_type, report
+from ..tables.cells import Numbers, Vocabulary, numbers
+from ..tables.fields import CATEGORY, Fitted, declaration_of, fit_numbers, side_by_side
 from ..tables.table import Column
 
 _STEADY = 0.7  # the share of a counter's steps that are its usual one; the rest wrap round, or skip lost samples
@@ -25,13 +23,20 @@ _TOP = 20_000  # rows by which a column's role is first judged
 
 class Channels(NamedTuple):
     fields: tuple[Field, ...]
-    samples: NDArray[np.integer]
+    samples: Ports
     """(samples, channels)"""
     clock: Column | None
     breaks: Flags
     """(samples,): where a column that was left out as naming recordings takes a new value."""
     names: dict[Column, Flags]
     """Each such column, and where it does so."""
+
+
+class _Examined(NamedTuple):
+    role: Literal["channel", "clock", "name"]
+    found: Numbers | Vocabulary
+    changed: Flags
+    """(samples,): where the column takes a new value."""
 
 
 def require_complete(column: Column, found: Numbers) -> None:
@@ -42,12 +47,12 @@ def require_complete(column: Column, found: Numbers) -> None:
         )
 
 
-def _counts_samples(found: Numbers | Words, new_stretch: Flags) -> bool:
+def _counts_samples(found: Numbers | Vocabulary, new_stretch: Flags) -> bool:
     """Whether values rise by one fixed step within each stretch, as a row number or a packet counter does.
 
     A counter may wrap round, and skip now and then. A sawtooth whose slope changes has its longer steps together.
     """
-    if isinstance(found, Words):
+    if isinstance(found, Vocabulary):
         return False
     for rows in _TOP, len(new_stretch):  # nearly every channel fails at the top
         values = found.values[:rows].astype(np.float64)
@@ -65,7 +70,7 @@ def _counts_samples(found: Numbers | Words, new_stretch: Flags) -> bool:
 def require_samples_in_rows(channels: Channels, length: int) -> None:
     """Ask if each row may be a whole series: it is as long as the window, or is smoother than the columns are."""
     count = len(channels.fields)
-    if count < _FEWEST_IN_SERIES or (channels.clock and roles.names_time(channels.clock)):
+    if count < _FEWEST_IN_SERIES or (channels.clock and roles.names_time(channels.clock.name)):
         return
     top = channels.samples[: _TOP // count] * np.array([2.0**-field.fraction_bits for field in channels.fields])
     along, down = (np.abs(np.diff(top, axis=axis)).mean() for axis in (1, 0))
@@ -76,17 +81,33 @@ def require_samples_in_rows(channels: Channels, length: int) -> None:
         )
 
 
-def _role(column: Column, found: Numbers | Words, new_stretch: Flags) -> tuple[str, Flags | None]:
-    """Whether a column is a ``channel``, a ``clock`` or a ``name``; and for a name, where it changes."""
-    changed = changes(found.codes if isinstance(found, Words) else found.values)
+def _examine(column: Column, new_stretch: Flags) -> _Examined:
+    found = roles.interpret(column)
+    changed = changes(found.codes if isinstance(found, Vocabulary) else found.values)
     if isinstance(found, Numbers) and found.values.dtype.kind == "f":
         empty = np.isnan(found.values)
         changed[1:] &= ~(empty[1:] & empty[:-1])
     if not (changed & ~new_stretch).any():
-        return "name", changed
+        return _Examined("name", found, changed)
     if not (roles.names_rows(column, found) or _counts_samples(found, new_stretch)):
-        return "channel", None
-    return ("name", changed) if roles.names_groups(column) else ("clock", None)
+        return _Examined("channel", found, changed)
+    return _Examined("name" if roles.names_groups(column.name) else "clock", found, changed)
+
+
+def _fit_channel(column: Column, found: Numbers | Vocabulary, declared: Mapping[str, str]) -> Fitted:
+    if isinstance(found, Vocabulary):
+        raise InputError(
+            f"a signal's channels must be numbers, and {column.name!r} holds words; "
+            "--ignore it, or give it as --group if it names the recordings"
+        )
+    require_complete(column, found)
+    fitted = fit_numbers(column.name, found, declaration_of(column, declared))
+    if fitted.field.width > MAX_WHOLE_FIELD_WIDTH:
+        raise InputError(
+            f"channel {column.name!r} takes {fitted.field.width} bits, and the limit is {MAX_WHOLE_FIELD_WIDTH}; "
+            "declare its --field, or --ignore it"
+        )
+    return fitted
 
 
 def fit_channels(columns: Sequence[Column], declared: Mapping[str, str], new_stretch: Flags) -> Channels:
@@ -94,47 +115,25 @@ def fit_channels(columns: Sequence[Column], declared: Mapping[str, str], new_str
 
     A column that changes only there describes recordings, as a subject's number does, and would not hold for new ones.
     """
-
-    def examine(column: Column) -> tuple[Numbers | Words, str, Flags | None]:
-        if column.name in declared or len(columns) == 1:
-            return numbers(column), "channel", None
-        found = roles.interpret(column)
-        return found, *_role(column, found, new_stretch)
-
-    if CATEGORY in (declared.get(column.name, declared.get("*")) for column in columns):
+    if CATEGORY in (declaration_of(column, declared) for column in columns):
         raise InputError("a signal's channels must be numbers, so none can be declared a category")
-    examined = dict(zip(columns, in_parallel(examine, columns), strict=True))
-    channels, clocks, names = ([c for c in columns if examined[c][1] == role] for role in ("channel", "clock", "name"))
+    undeclared = [column for column in columns if column.name not in declared and len(columns) > 1]
+    examined = dict(zip(undeclared, in_parallel(lambda c: _examine(c, new_stretch), undeclared), strict=True))
+    clocks = [column for column in examined if examined[column].role == "clock"]
+    names = {column: examined[column].changed for column in examined if examined[column].role == "name"}
+    channels = [column for column in columns if column not in clocks and column not in names]
     if clocks or names:
         log.warning(
             "Not channels, as they tell the time or describe a recording: %s. --field COLUMN=number keeps one.",
-            listed(column.name for column in clocks + names),
+            listed(column.name for column in [*clocks, *names]),
         )
     if not 1 <= len(channels) <= MAX_CHANNELS:
         raise InputError(f"a signal has 1 to {MAX_CHANNELS} channels, but this table has {len(channels):,}")
-
-    def fit(column: Column) -> Any:
-        found, declaration = examined[column][0], declared.get(column.name, declared.get("*"))
-        if isinstance(found, Words):
-            raise InputError(
-                f"a signal's channels must be numbers, and {column.name!r} holds words; "
-                "--ignore it, or give it as --group if it names the recordings"
-            )
-        require_complete(column, found)
-        fitted = fit_numbers(column.name, found, None if declaration == NUMERIC else declaration)
-        if fitted.field.width > MAX_WHOLE_FIELD_WIDTH:
-            raise InputError(
-                f"channel {column.name!r} takes {fitted.field.width} bits, and the limit is {MAX_WHOLE_FIELD_WIDTH}; "
-                "declare its --field, or --ignore it"
-            )
-        return fitted
-
-    fitted = in_parallel(fit, channels)
-    fields = tuple(channel.field for channel in fitted)
-    report(fields, [channel.changes for channel in fitted])
-    samples = np.stack([channel.port for channel in fitted], axis=1, dtype=narrowest_type(fields), casting="unsafe")
-    changed = {column: found[2] for column, found in examined.items() if found[2] is not None}
-    breaks = np.any([new_stretch, *changed.values()], axis=0)
+    fitted = in_parallel(
+        lambda c: _fit_channel(c, examined[c].found if c in examined else numbers(c), declared), channels
+    )
+    fields, samples = side_by_side(fitted, order="C")
+    breaks = np.any([new_stretch, *names.values()], axis=0)
     # Rows that were numbered after a gap do not show it.
-    clock = max(clocks, key=lambda column: (roles.names_time(column), not column.leads_unnamed), default=None)
-    return Channels(fields, samples, clock, breaks, changed)
+    clock = max(clocks, key=lambda column: (roles.names_time(column.name), not column.leads_unnamed), default=None)
+    return Channels(fields, samples, clock, breaks, names)

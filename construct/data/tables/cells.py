@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ...support.arrays import Indices
 from ...support.errors import InputError
 from .table import Column
 
@@ -34,12 +35,12 @@ class Numbers(NamedTuple):
     """By row, the whole numbers that a float would have rounded."""
 
 
-class Words(NamedTuple):
+class Vocabulary(NamedTuple):
     """The distinct cells of a column, without stray spaces; each row's index among them; and the rows of each."""
 
     words: list[str]
     codes: NDArray[np.int32]
-    counts: NDArray[np.intp]
+    counts: Indices
 
 
 def looks_numeric(cell: str) -> bool:
@@ -69,12 +70,12 @@ def _text(column: Column) -> Any:
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
 
 
-def words(column: Column) -> Words:
+def words(column: Column) -> Vocabulary:
     encoded = _text(column).dictionary_encode()
     places: dict[str, int] = {}
     merged = [places.setdefault(unicodedata.normalize("NFC", w), len(places)) for w in encoded.dictionary.to_pylist()]
     codes = np.array(merged, np.int32)[encoded.indices.to_numpy()]
-    return Words(list(places), codes, np.bincount(codes))
+    return Vocabulary(list(places), codes, np.bincount(codes))
 
 
 def _with_exact(values: NDArray[Any], source: Any) -> Numbers:
@@ -116,6 +117,10 @@ def _spelled_out(cell: str, times: bool, minutes_first: bool) -> str:
     return cell
 
 
+def _any_matches(text: Any, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
+
+
 def _from_text(column: Column, times: bool) -> Numbers:
     given = _text(column)
     marked = pc.is_in(given, pa.array(column.missing, given.type))
@@ -127,10 +132,8 @@ def _from_text(column: Column, times: bool) -> Numbers:
         return found
     encoded = text.dictionary_encode()
     respelled = _respelled(encoded.dictionary, "[,' ]" if column.decimal == "." else "[' ]")
-    if pc.any(pc.match_substring_regex(respelled, r"^0x|\d[-:]\d" if times else "^0x")).as_py():
-        minutes_first = pc.any(
-            pc.match_substring_regex(respelled, r"^\d+:\d\d\.\d")
-        ).as_py()  # 12:30.5 is no time of day
+    if _any_matches(respelled, r"^0x|\d[-:]\d" if times else "^0x"):
+        minutes_first = _any_matches(respelled, r"^\d+:\d\d\.\d")  # 12:30.5 is no time of day
         respelled = pa.array([_spelled_out(cell, times, minutes_first) for cell in respelled.to_pylist()], text.type)
     if found := _plain(respelled.take(encoded.indices)):
         return found

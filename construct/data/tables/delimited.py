@@ -18,6 +18,7 @@ from .options import TableOptions, check_size
 from .table import RawTable
 
 _SEPARATORS = "\t;|, "  # a comma may be a decimal mark and a space may be padding, so they come last
+_BLANKS = " \t\x1a"  # with the mark at which DOS ends a file
 _FEWEST_TOP_LINES, _TOP_CHARACTERS = 30, 1 << 20
 _BLOCK_A_COLUMN = 8 << 10  # bytes read at a time: wide tables would otherwise come in tiny pieces
 
@@ -54,7 +55,7 @@ def _read_cells(content: bytes, separator: str, skip: int, width: int, every_row
     """The columns as text. With `every_row`, a blank line of a single column is a row with a missing value."""
 
     def on_ragged(row: Any) -> str:
-        blank = not row.text.strip(" \t\x1a" + separator * (not every_row))
+        blank = not row.text.strip(_BLANKS if every_row else _BLANKS + separator)
         return "skip" if blank or (row.text.startswith("#") and row.actual_columns < width - 1) else "error"
 
     names = [str(index) for index in range(width)]

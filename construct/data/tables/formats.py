@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import os
 import re
 import zipfile
 import zlib
@@ -176,4 +177,11 @@ def read_table(path: StrPath, options: TableOptions | None = None, expected: Exp
         raise InputError(f"cannot read {path}: {reason}") from error
     if not len(table):
         raise InputError(f"cannot read {path}: the file holds no rows")
-    return table.reading(options)
+    return table.with_options(options)
+
+
+def open_table(source: Any, options: TableOptions | None, expected: Expected | None = None) -> RawTable:
+    """The table in a file, or in anything that `as_table` takes."""
+    if isinstance(source, str | os.PathLike):
+        return read_table(source, options, expected)
+    return as_table(source).with_options(options)

@@ -30,8 +30,10 @@ def in_groups(data: Dataset, column: Column) -> Dataset:
 
 def with_sources(data: Dataset, left_out: Iterable[Column], from_file: bool = True) -> Dataset:
     """The rows in the widest groups that the columns which are not features name. Each has a cell for every row."""
-    named = {column: words(column).codes for column in left_out if names_groups(column) or names_things(column)}
-    for column in sorted(named, key=lambda column: (not names_people(column), named[column].max())):
+    named = {
+        column: words(column).codes for column in left_out if names_groups(column.name) or names_things(column.name)
+    }
+    for column in sorted(named, key=lambda column: (not names_people(column.name), named[column].max())):
         values, groups = named[column], np.arange(len(data)) if data.groups is None else data.groups
         if not values.any() or is_constant_in(values, groups):  # none of its values lies in two groups
             continue
@@ -39,7 +41,7 @@ def with_sources(data: Dataset, left_out: Iterable[Column], from_file: bool = Tr
         if gathers and values.max() + 1 >= _FEWEST_GROUPS:
             log.warning("The groups of %r are held out whole, so the figure is for new ones.", column.name)
             data = in_groups(data, column)
-        elif names_people(column) or (gathers and names_things(column)):
+        elif names_people(column.name) or (gathers and names_things(column.name)):
             doubt = (
                 f"{column.name!r} says where the rows came from, and each source would be on both sides of the split; "
                 f"give --group {column.name!r} for a figure on new ones, or --ignore {column.name!r} for known ones"

@@ -12,7 +12,7 @@ from ...support.errors import InputError
 from ...support.runtime import in_parallel
 from ..dataset import Dataset
 from .cells import Numbers, numbers
-from .fields import NUMERIC, Fitted, declared_field, fit_numbers, natural_field
+from .fields import NUMERIC, Fitted, declaration_of, declared_field, fit_numbers, natural_field
 from .ports import encode
 from .table import Column
 
@@ -21,7 +21,7 @@ _DIM_WIDTHS = (6, 7)  # pixels that need so many bits are taken for bytes that h
 
 def fit_pixels(columns: Sequence[Column], declared: Mapping[str, str]) -> list[Fitted]:
     """Each column in the declared format, or else in the narrowest that holds them all."""
-    formats = {declared.get(column.name, declared.get("*", NUMERIC)) for column in columns}
+    formats = {declaration_of(column, declared) for column in columns}
     if len(formats) > 1:
         raise InputError("an image's pixels share one format; declare it for all of them, as in --field '*=u8'")
     found, (declaration,) = dict(zip(columns, in_parallel(numbers, columns), strict=True)), formats
@@ -33,7 +33,7 @@ def fit_pixels(columns: Sequence[Column], declared: Mapping[str, str]) -> list[F
     else:
         shared = declared_field(columns[0].name, declaration)
     fitted = in_parallel(lambda column: fit_numbers(column.name, found[column], shared), columns)
-    if gaps := [pixel.field.name for pixel in fitted if pixel.changes.missing]:
+    if gaps := [pixel.field.name for pixel in fitted if pixel.alterations.missing]:
         raise InputError(f"every pixel of an image must have a number in every row, and {gaps[0]!r} does not")
     return fitted
 

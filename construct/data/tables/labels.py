@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...model import Reading
+from ...support.arrays import Indices
 from ...support.errors import InputError
 from ...support.wording import listed, log
 from ..dataset import Dataset
@@ -17,7 +16,7 @@ from .cells import NUMBER, is_missing, words
 from .fields import is_whole
 from .layout import LABEL_NAMES
 from .options import MAX_CLASSES
-from .roles import MANY, are_amounts, interpret, names_rows
+from .roles import MANY, are_amounts, only_names_rows
 from .table import Column, RawTable, Spellings, as_cells
 
 
@@ -25,7 +24,7 @@ def are_numbers(classes: Sequence[str]) -> bool:
     return all(re.fullmatch(NUMBER, word.replace(",", "."), re.IGNORECASE) for word in classes)
 
 
-def read_labels(column: Column) -> tuple[list[str], NDArray[np.intp]]:
+def read_labels(column: Column) -> tuple[list[str], Indices]:
     """The classes in order, as they are spelled, and each row's class or -1. `NA` is a class among words only."""
     found = words(column)
     classes = sorted(word for word in found.words if word not in ("", "?", *column.missing))
@@ -36,7 +35,7 @@ def read_labels(column: Column) -> tuple[list[str], NDArray[np.intp]]:
     return classes, np.array([places.get(word, -1) for word in found.words], np.intp)[found.codes]
 
 
-def _fault(classes: Sequence[str], targets: NDArray[np.intp]) -> str | None:
+def _fault(classes: Sequence[str], targets: Indices) -> str | None:
     """Why these values are not classes, if they look like measurements or identifiers."""
     if len(classes) <= MANY:
         return None
@@ -80,9 +79,8 @@ def _likely_by_place(table: RawTable, given: list[Column]) -> list[Column]:
     """The columns that stand where a label would, once clocks and identifiers at the table's ends are set aside."""
     columns = list(given)
     for end in -1, 0:
-        with suppress(InputError):  # which is for later, if the column is not the label
-            while len(columns) > 1 and names_rows(columns[end], interpret(columns[end])):
-                columns.pop(end)
+        while len(columns) > 1 and only_names_rows(columns[end]):
+            columns.pop(end)
     first, last = columns[0], columns[-1]
     if fault := _fault_of_guess(last):
         if not table.named and _classes(first):
@@ -100,7 +98,7 @@ def _likely_by_place(table: RawTable, given: list[Column]) -> list[Column]:
 
 
 def named_like_labels(table: RawTable, columns: list[Column]) -> list[Column]:
-    named = [column for column in map(table.find, LABEL_NAMES[:-1]) if column and column in columns]
+    named = [column for column in map(table.find, LABEL_NAMES) if column and column in columns]
     if not named and (y := table.find("y")) and y in columns and not table.find("x") and _classes(y):
         named = [y]
     return named
@@ -118,7 +116,7 @@ def choose_label(table: RawTable, columns: list[Column]) -> Column:
     return guess
 
 
-def read_groups(column: Column) -> NDArray[np.intp]:
+def read_groups(column: Column) -> Indices:
     """Each row's group, numbered in sorted order so that the order of the rows changes nothing."""
     found = words(column)
     if "" in found.words:
@@ -158,6 +156,8 @@ def kept_rows(columns: list[Column], data: Dataset) -> tuple[list[Column], Datas
     """The columns and the dataset, less the rows that have no label or a weight of zero."""
     if not (kept := data.targets >= 0).all():
         log.warning("Left out %d row(s) with no label, from data row %d.", (~kept).sum(), kept.argmin() + 1)
-    if len(rows := np.flatnonzero(kept if data.weights is None else kept * data.weights)) == len(data):
+    if data.weights is not None:
+        kept &= data.weights > 0
+    if len(rows := np.flatnonzero(kept)) == len(data):
         return columns, data
     return [replace(c, cells=c.cells.take(rows), origin=rows, matrix=None) for c in columns], data.take(rows)

@@ -15,7 +15,7 @@ from .cells import MISSING_NUMBER, is_word, looks_numeric
 from .options import TableOptions, check_size
 from .table import RawTable, counts_up, make_table, normalised
 
-LABEL_NAMES = ("label", "class", "target", "labels", "outcome", "y")
+LABEL_NAMES = ("label", "class", "target", "labels", "outcome")
 TOP_ROWS = 200  # the layout is judged by so many rows
 _SAMPLE_CELLS = 20_000  # and of a wide table, by about so many cells
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -24,7 +24,7 @@ _DECIMALS = {
     ",": re.compile(r"[-+]?(\d+|\d{1,3}([. ]\d{3})+),\d+([eE][-+]?\d+)?"),
 }
 
-Row = list[str]
+Line = list[str]
 
 
 class Expected(NamedTuple):
@@ -47,7 +47,7 @@ def _is_numeric(cells: Sequence[str]) -> bool:
     return 2 * sum(map(looks_numeric, filled)) > len(filled)
 
 
-def _is_header(first: Row, body: list[Row], expected: Expected) -> bool | None:
+def _is_header(first: Line, body: list[Line], expected: Expected) -> bool | None:
     """Whether the first row names the columns, or None if it could be read either way."""
     words = [normalised(cell) for cell in first if is_word(cell)]
     new_words = [word for word in words if word not in expected.values]
@@ -57,24 +57,28 @@ def _is_header(first: Row, body: list[Row], expected: Expected) -> bool | None:
         return len(new_words) == len(first)
     if len(first) > 2 and counts_up(first):  # pandas and NumPy number columns so, but a short row may count by chance
         could_be_data = expected.names or all(map(contains, zip(*body, strict=True), first))
-        return len(first) >= 6 or {*first} <= {*expected.names} or not could_be_data or None
+        return None if could_be_data and len(first) < 6 and not {*first} <= {*expected.names} else True
     if len(words) == len(first) and 10 * body.count(first) <= len(body):
         body = [row for row in body if row != first]  # files that were joined repeat their header
-    kinds = Counter[str]()  # each cell is judged by the column below it
+    data = over_numbers = over_categories = 0  # each cell is judged by the column below it
     for cell, cells in zip(first, zip(*body, strict=True), strict=True):
         numeric = _is_numeric(cells)
-        if not is_word(cell) or normalised(cell) in expected.values or (cell in cells and not numeric):
-            kinds["data"] += is_word(cell) or (numeric and looks_numeric(cell))
-        elif normalised(cell) in LABEL_NAMES[:-1]:
+        if not is_word(cell):
+            data += numeric and looks_numeric(cell)
+        elif normalised(cell) in expected.values or (cell in cells and not numeric):
+            data += 1
+        elif normalised(cell) in LABEL_NAMES:
             return True
-        else:
-            kinds["over numbers" if numeric else "over categories"] += numeric or 2 * len(set(cells)) <= len(cells)
-    if kinds["over numbers"] or (kinds["over categories"] and not expected.names):
-        return kinds["over numbers"] > kinds["data"] or not kinds["data"] or None
-    return False if kinds["data"] or not words else None
+        elif numeric:
+            over_numbers += 1
+        elif 2 * len(set(cells)) <= len(cells):
+            over_categories += 1
+    if over_numbers or (over_categories and not expected.names):
+        return True if over_numbers > data or not data else None
+    return False if data or not words else None
 
 
-def _holds_units(row: Row, body: list[Row], missing: Collection[str]) -> bool:
+def _holds_units(row: Line, body: list[Line], missing: Collection[str]) -> bool:
     """Whether a row has only words and dashes over two or more numeric columns. Missing values are neither."""
     if len(body) < 3 or len(row) != len(body[0]) or any(map(looks_numeric, row)):
         return False
@@ -83,7 +87,7 @@ def _holds_units(row: Row, body: list[Row], missing: Collection[str]) -> bool:
     return len(units) > 1 and not any(is_word(cell) and cell in cells for cell, cells in pairs)
 
 
-def _first_row(rows: list[Row], width: int, titles_allowed: bool) -> tuple[int, Row]:
+def _first_row(rows: list[Line], width: int, titles_allowed: bool) -> tuple[int, Line]:
     """The index and cells of the table's first row. A title has words, and is nearly empty or of another width."""
     full = [row for row in rows if len(row) == width and any(row)]
     used = 1 + max(index for index in range(width) if any(row[index] for row in full))
@@ -99,11 +103,11 @@ def _first_row(rows: list[Row], width: int, titles_allowed: bool) -> tuple[int, 
     raise _misfit(row, width)
 
 
-def _misfit(row: Row, width: int) -> InputError:
+def _misfit(row: Line, width: int) -> InputError:
     return InputError(f"the row {listed(row, 4)} does not fit {width} columns; correct it, or give --skip-rows")
 
 
-def find_layout(rows: list[Row], options: TableOptions, expected: Expected) -> tuple[int, int, Row | None]:
+def find_layout(rows: list[Line], options: TableOptions, expected: Expected) -> tuple[int, int, Line | None]:
     """The table's width, its first data row and its header. A row that could be data is never taken for a title."""
     widths = Counter(len(row) for row in rows if any(row))
     if not widths:
@@ -135,7 +139,7 @@ def find_layout(rows: list[Row], options: TableOptions, expected: Expected) -> t
     return width, start + 1, [first[0].removeprefix("# "), *first[1:]]
 
 
-def decimal_mark(rows: list[Row], semicolons: bool) -> str | None:
+def decimal_mark(rows: list[Line], semicolons: bool) -> str | None:
     """The mark that these rows use, if any number shows it: 1,5 does, and 1,500 does not."""
     sample = rows[: max(20, _SAMPLE_CELLS // len(rows[0]))] if rows and rows[0] else rows
     cells = {cell for row in sample for cell in row}
@@ -150,7 +154,7 @@ def _equals(cells: Any, text: str) -> Any:
     return np.asarray(pc.equal(pc.utf8_trim_whitespace(cells), text))
 
 
-def _without(columns: list[Any], row: Row, noun: str) -> list[Any]:
+def _without(columns: list[Any], row: Line, noun: str) -> list[Any]:
     """The columns less every copy of a row."""
     copies = np.flatnonzero(_equals(columns[-1], row[-1]))
     for cells, text in zip(columns[:-1], row, strict=False):
@@ -180,7 +184,7 @@ def _ends_in_totals(columns: list[Any]) -> bool:
     return not all(last) or _is_numeric(cells[:TOP_ROWS].to_pylist())
 
 
-def lay_out(header: Row | None, columns: list[Any], decimal: str | None, expected: Expected) -> RawTable:
+def lay_out(header: Line | None, columns: list[Any], decimal: str | None, expected: Expected) -> RawTable:
     """The table in columns of text, less the rows that are not data and the empty unnamed columns at its edges."""
     names = header or [""] * len(columns)
     if any(map(is_word, names)):

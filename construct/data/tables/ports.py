@@ -16,7 +16,7 @@ from ...model import Field
 from ...support.arrays import Float64s, Integers, Ports
 from ...support.runtime import in_parallel
 from ...support.wording import listed, log
-from .cells import Numbers, Words, is_missing, numbers, words
+from .cells import Numbers, Vocabulary, is_missing, numbers, words
 from .table import Column, Spellings
 
 _FLOAT_BITS = 53  # a float holds every whole number of this width
@@ -24,7 +24,7 @@ _BLOCK = 128  # rows read together, so that an array stored by rows stays in cac
 _CHUNK = 1 << 15  # rows given to a thread at a time
 
 
-class Changes(NamedTuple):
+class Alterations(NamedTuple):
     """How many values of a column did not reach the port as they were."""
 
     missing: int = 0
@@ -44,7 +44,7 @@ def _round_rows(
     values: NDArray[Any], plans: Integers, bounds: Float64s, ports: Ports, start: int, stop: int
 ) -> Integers:
     """Rows `start:stop` for `_round`. Returns (planned fields, 3): the values missing, saturated and rounded."""
-    changes = np.zeros((len(plans), 3), np.int64)
+    alterations = np.zeros((len(plans), 3), np.int64)
     sources, block = plans[:, 0].astype(np.uint64), np.empty((len(plans), _BLOCK + 8))
     for first in range(start, stop, _BLOCK):
         size, rows = min(_BLOCK, stop - first), values[first:]
@@ -62,21 +62,21 @@ def _round_rows(
                 gaps, outside = gaps + (step != step), outside + (not inside)
                 inexact += inside & (step != column[r])
             for kind, count in enumerate((gaps, outside - gaps, inexact * plans[k, 5])):
-                changes[k, kind] += count
-    return changes
+                alterations[k, kind] += count
+    return alterations
 
 
-def _round(values: NDArray[Any], moves: Sequence[tuple[int, int, Field]], ports: Ports) -> list[Changes]:
+def _round(values: NDArray[Any], moves: Sequence[tuple[int, int, Field]], ports: Ports) -> list[Alterations]:
     """Each move rounds a column of `values` (rows, columns) into a row of `ports` (fields, rows), for a field."""
     plans = np.array([(*move, f.low, f.highest_value, f.missing, f.kind == "integer") for *move, f in moves], np.int64)
     bounds = np.array([(2.0**f.fraction_bits, f.low, f.highest_value + 1) for *_, f in moves], np.float64)
     values, rows = np.broadcast_to(values, values.shape), len(values)  # read-only like Arrow's, to compile only once
     starts = range(0, rows + 1, _CHUNK)
     parts = in_parallel(lambda row: _round_rows(values, plans, bounds, ports, row, min(row + _CHUNK, rows)), starts)
-    return [Changes(*counts) for counts in np.sum(parts, 0).tolist()]
+    return [Alterations(*counts) for counts in np.sum(parts, 0).tolist()]
 
 
-def encode_numbers(field: Field, found: Numbers, port: NDArray[np.integer]) -> Changes:
+def encode_numbers(field: Field, found: Numbers, port: Ports) -> Alterations:
     """Fill `port` with `round(value * 2**fraction_bits)` for each row, saturated to the field's values."""
     values = found.values
     if field.kind == "sign":
@@ -85,15 +85,15 @@ def encode_numbers(field: Field, found: Numbers, port: NDArray[np.integer]) -> C
         port[:] = values
         below, above = values < field.low, values > field.highest_value
         port[below], port[above] = field.low, field.highest_value
-        return Changes(saturated=int(np.count_nonzero(below | above)))
-    (changes,) = _round(np.require(values, np.float64, "C")[:, None], [(0, 0, field)], port[None])
+        return Alterations(saturated=int(np.count_nonzero(below | above)))
+    (alterations,) = _round(np.require(values, np.float64, "C")[:, None], [(0, 0, field)], port[None])
     if field.kind == "integer":
         for row, value in found.exact.items():
             port[row] = min(max(value, field.low), field.highest_value)
-    return changes
+    return alterations
 
 
-def encode_words(field: Field, column: Column, found: Words, port: NDArray[np.integer]) -> Changes:
+def encode_words(field: Field, column: Column, found: Vocabulary, port: Ports) -> Alterations:
     """Fill `port` with each row's index among the field's categories."""
     spellings = Spellings(field.categories)
     codes = [spellings.find(word) for word in found.words]
@@ -102,7 +102,7 @@ def encode_words(field: Field, column: Column, found: Words, port: NDArray[np.in
     table = np.array([field.missing if code is None else code for code in codes], port.dtype)
     table[absent] = field.missing
     port[:] = table[found.codes]
-    return Changes(missing=int(found.counts[absent].sum()), unseen=int(found.counts[unseen].sum()))
+    return Alterations(missing=int(found.counts[absent].sum()), unseen=int(found.counts[unseen].sum()))
 
 
 def encode(
@@ -112,7 +112,7 @@ def encode(
     ports = np.zeros((len(fields), len(columns[0].cells)), narrowest_type(fields))
     needed = range(len(fields)) if needed is None else sorted(needed)
 
-    def alone(index: int) -> Changes:
+    def alone(index: int) -> Alterations:
         field, column = fields[index], columns[index]
         if field.kind == "category":
             return encode_words(field, column, words(column), ports[index])
@@ -122,12 +122,12 @@ def encode(
     together = plain if columns[0].matrix is not None and not columns[0].missing else []
     rest = sorted({*needed}.difference(together))
     moves = [(columns[k].place, k, fields[k]) for k in together]
-    changes = (_round(columns[0].matrix, moves, ports) if moves else []) + in_parallel(alone, rest)
-    report([fields[k] for k in together + rest], changes, training)
+    alterations = (_round(columns[0].matrix, moves, ports) if moves else []) + in_parallel(alone, rest)
+    report([fields[k] for k in together + rest], alterations, training)
     return ports.T
 
 
-def report(fields: Sequence[Field], changes: Sequence[Changes], training: bool = True) -> None:
+def report(fields: Sequence[Field], alterations: Sequence[Alterations], training: bool = True) -> None:
     """Saturation loses nothing of a new row, since every cut lies inside its field, but it does of a training row."""
     notices = {
         "are missing, and take a code of their own or the training median": logging.INFO,
@@ -136,5 +136,5 @@ def report(fields: Sequence[Field], changes: Sequence[Changes], training: bool =
         "are categories not seen in training, and count as other": logging.WARNING,
     }
     for kind, (notice, level) in enumerate(notices.items()):
-        if counts := {field.name: own[kind] for field, own in zip(fields, changes, strict=True) if own[kind]}:
+        if counts := {field.name: own[kind] for field, own in zip(fields, alterations, strict=True) if own[kind]}:
             log.log(level, "%s value(s) in %s %s.", f"{sum(counts.values()):,}", listed(counts, 4), notice)

@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ...support.arrays import Float64s, Indices, Ports
 from ...support.errors import InputError
 from ...support.wording import listed, log
 from ..dataset import Dataset
-from .cells import TIME, Numbers, Words, is_missing, is_word, looks_numeric, numbers, words
+from .cells import TIME, Numbers, Vocabulary, is_missing, is_word, looks_numeric, numbers, words
 from .fields import CATEGORY, NUMERIC, finite, is_whole
 from .table import Column, normalised
 
@@ -23,6 +24,7 @@ _FIGURE = re.compile(r"(?<![\d.])[-+]?\d+([.,]\d+)?(?![\d.]*\d)")
 _SUFFIX = r"( (ms|us|ns|s|sec|seconds|utc|code|count|no|nr|num|number))*"
 _CLOCK_NAME = re.compile(rf"(.* )?(time ?stamp|date ?time|date|unix ?time){_SUFFIX}")
 _TIME_WORDS = "t|ts|time|ms|millis|us|micros|secs?|seconds|ticks?|clock|epoch|elapsed|uptime"
+_TIME_NAME = re.compile(rf"{_CLOCK_NAME.pattern}|(.* )?({_TIME_WORDS}){_SUFFIX}")
 _COUNTER_WORDS = f"{_TIME_WORDS}|seq|sequence|counter|frame|sample|row|record|index|idx|id"
 _COUNTER_NAME = re.compile(rf"(.* )?({_COUNTER_WORDS}){_SUFFIX}|year|month|week|day|hour|minute")
 _PEOPLE = "subject|subj|participant|patient|person|volunteer|speaker|user"
@@ -37,7 +39,7 @@ _IDENTIFIER_NAME = re.compile(
 _DOUBTFUL_NAME = re.compile(r"id( .*)?|index|idx|key|n[or]|serial|row|record")  # Id is a current too, and NO a gas
 
 
-def interpret(column: Column) -> Numbers | Words:
+def interpret(column: Column) -> Numbers | Vocabulary:
     """Numbers if every cell is one, categories if the cells are names, and an error that names a cell in between."""
     if isinstance(getattr(column.cells, "type", None), pa.DictionaryType):  # the source itself declares categories
         return words(column)
@@ -61,7 +63,7 @@ def interpret(column: Column) -> Numbers | Words:
         return found
 
 
-def _holds_times(column: Column, found: Words) -> bool:
+def _holds_times(column: Column, found: Vocabulary) -> bool:
     sample = [word for word in found.words[:200] if not is_missing(word, column)]
     return sum(TIME.fullmatch(word) is not None for word in sample) > _MOSTLY * len(sample)
 
@@ -75,13 +77,12 @@ def are_amounts(cells: Sequence[str]) -> bool:
     return len(figures) > _MOSTLY * len(cells) and repeated and not ranges
 
 
-def _name(column: Column | str) -> str:
-    """The name in lower case, as words with single spaces: `PatientID` is `patient id`, and `t(ms)` is `t ms`."""
-    name = column if isinstance(column, str) else column.name
+def _in_words(name: str) -> str:
+    """A name in lower case, as words with single spaces: `PatientID` is `patient id`, and `t(ms)` is `t ms`."""
     return normalised(re.sub(r"(?<=[a-z])(?=[A-Z])|[-.()\[\]/]", " ", name))
 
 
-def _counts(values: NDArray[np.float64], name: str) -> bool:
+def _counts(values: Float64s, name: str) -> bool:
     """Whether values run one way, and have even steps, the size of Unix times, or the name of a clock or counter."""
     steps = np.diff(values)
     rises, falls = int(np.sum(steps > 0)), int(np.sum(steps < 0))
@@ -93,24 +94,24 @@ def _counts(values: NDArray[np.float64], name: str) -> bool:
     return bool(even or values.min() > 1e9 or _COUNTER_NAME.fullmatch(name))
 
 
-def names_time(column: Column) -> bool:
-    return re.fullmatch(rf"{_CLOCK_NAME.pattern}|(.* )?({_TIME_WORDS}){_SUFFIX}", _name(column)) is not None
+def names_time(name: str) -> bool:
+    return _TIME_NAME.fullmatch(_in_words(name)) is not None
 
 
-def names_groups(column: Column) -> bool:
-    return _GROUP_NAME.fullmatch(_name(column)) is not None
+def names_groups(name: str) -> bool:
+    return _GROUP_NAME.fullmatch(_in_words(name)) is not None
 
 
-def names_people(column: Column | str) -> bool:
-    return _PERSON_NAME.fullmatch(_name(column)) is not None
+def names_people(name: str) -> bool:
+    return _PERSON_NAME.fullmatch(_in_words(name)) is not None
 
 
-def names_things(column: Column | str) -> bool:
-    return _THING_NAME.fullmatch(_name(column)) is not None
+def names_things(name: str) -> bool:
+    return _THING_NAME.fullmatch(_in_words(name)) is not None
 
 
-def _names_source(column: Column | str) -> bool:
-    return names_people(column) or names_things(column)
+def _names_source(name: str) -> bool:
+    return names_people(name) or names_things(name)
 
 
 def is_constant_in(groups: NDArray[np.integer], values: NDArray[Any]) -> bool:
@@ -126,15 +127,15 @@ def lies_in_runs(values: NDArray[Any]) -> bool:
     return len(top) >= MANY and bool(np.mean(top[1:] != top[:-1]) < 0.2)
 
 
-def names_rows(column: Column, found: Numbers | Words, from_file: bool = True) -> bool:
+def names_rows(column: Column, found: Numbers | Vocabulary, from_file: bool = True) -> bool:
     """Whether a column is plainly a clock, a counter, a date or an identifier. Distinct numbers alone prove nothing.
 
     Only `from_file` can an unnamed first column be a saved row index.
     """
-    name, rows = _name(column), len(column.cells)
-    if names_groups(column) and lies_in_runs(found.codes if isinstance(found, Words) else found.values):
+    name, rows = _in_words(column.name), len(column.cells)
+    if names_groups(column.name) and lies_in_runs(found.codes if isinstance(found, Vocabulary) else found.values):
         return True
-    if isinstance(found, Words):
+    if isinstance(found, Vocabulary):
         once = np.count_nonzero(found.counts == 1)
         named = (_IDENTIFIER_NAME.fullmatch(name) or _DOUBTFUL_NAME.fullmatch(name)) and 2 * len(found.words) > rows
         unique = once >= MANY and once > 0.8 * rows
@@ -155,21 +156,31 @@ def names_rows(column: Column, found: Numbers | Words, from_file: bool = True) -
     return distinct > 0.5 and bool(name != "id" or distinct == 1 or values.min() >= 10_000)
 
 
+def only_names_rows(column: Column, from_file: bool = True) -> bool:
+    """As `names_rows`, of a column that may yet prove to be the label. Any error in its cells is for later."""
+    try:
+        return names_rows(column, interpret(column), from_file)
+    except InputError:
+        return False
+
+
 def report_left_out(columns: Sequence[Column]) -> None:
     if names := listed(column.name for column in columns):
         log.warning("Left out as clock, counter, date or identifier: %s. --field COLUMN=number keeps one.", names)
 
 
-def doubt_about(column: Column, port: NDArray[np.integer], targets: NDArray[np.intp], whole: bool) -> str | None:
+def doubt_about(column: Column, port: Ports, targets: Indices, whole: bool) -> str | None:
     """Why a column, given as its port integers, could be a clock or an identifier as well as a measurement."""
     top = np.sort(port[:1000])
     spread = np.count_nonzero(top[1:] != top[:-1]) > len(top) / 2
-    if whole and spread and len(port) >= MANY and _DOUBTFUL_NAME.fullmatch(_name(column)):
+    if whole and spread and len(port) >= MANY and _DOUBTFUL_NAME.fullmatch(_in_words(column.name)):
         return "is named like an identifier"
-    if len(port) >= MANY and top[-1] > 2 and names_groups(column):
+    if len(port) >= MANY and top[-1] > 2 and names_groups(column.name):
         return "is named like a group of related rows"
     ordered = (port[1:] >= port[:-1]).all() or (port[1:] <= port[:-1]).all()
-    shuffled = spread and (_COUNTER_NAME.fullmatch(_name(column)) or int(port.max()) - int(port.min()) == len(port) - 1)
+    shuffled = spread and (
+        _COUNTER_NAME.fullmatch(_in_words(column.name)) or int(port.max()) - int(port.min()) == len(port) - 1
+    )
     if len(port) < MANY or not (ordered or shuffled):
         return None
     order = np.argsort(port, kind="stable")
@@ -185,7 +196,7 @@ def doubt_about(column: Column, port: NDArray[np.integer], targets: NDArray[np.i
     return "is spread evenly, like a clock, and the classes follow it" if steady and changes.mean() < 0.1 else None
 
 
-def gives_label_away(port: NDArray[np.integer], targets: NDArray[np.intp]) -> bool:
+def gives_label_away(port: Ports, targets: Indices) -> bool:
     """Whether each of a column's few values, or one range of it for each class, holds a single class."""
     for rows in slice(None, None, 1 + len(port) // 256), slice(None):  # nearly every column fails on the sample
         order = np.argsort(port[rows], kind="stable")
@@ -195,9 +206,9 @@ def gives_label_away(port: NDArray[np.integer], targets: NDArray[np.intp]) -> bo
     return len(port) >= MANY
 
 
-def doubt_about_source(column: Column, port: NDArray[np.integer], data: Dataset) -> str | None:
+def doubt_about_source(column: Column, port: Ports, data: Dataset) -> str | None:
     """Why a column could say who or what the rows came from, which a model would learn in place of the class."""
-    groups, named = data.groups, names_things(column) and lies_in_runs(port)
+    groups, named = data.groups, names_things(column.name) and lies_in_runs(port)
     gathers = groups is not None and 2 * groups.max() < len(port) and is_constant_in(groups, port)
     one_class = gives_label_away(port, data.targets)
     if not (gathers or one_class or named):
@@ -217,7 +228,7 @@ def doubt_about_source(column: Column, port: NDArray[np.integer], data: Dataset)
         return None
     group = (data.reading and data.reading.group) or ""
     unexplained = count >= _FEWEST_SOURCES and not _names_source(group)
-    likely = one_class or unexplained or _names_source(column)
+    likely = one_class or unexplained or _names_source(column.name)
     return "gathers several groups, as a subject would" if likely else None
 
 
@@ -230,7 +241,7 @@ def ask(column: Column, doubt: str, kind: str, from_file: bool = True) -> None:
     log.warning("The column %r %s; %s.", column.name, doubt, ways)
 
 
-def review(column: Column, port: NDArray[np.integer], data: Dataset, kind: str, from_file: bool) -> None:
+def review(column: Column, port: Ports, data: Dataset, kind: str, from_file: bool) -> None:
     """Ask or warn about a feature, given as its port integers for the labelled rows of `data`."""
     if doubt := doubt_about(column, port, data.targets, kind == "integer") or doubt_about_source(column, port, data):
         ask(column, doubt, kind, from_file)

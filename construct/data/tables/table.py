@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,9 @@ import pyarrow as pa
 from ...support.errors import InputError
 from ...support.wording import listed
 from .options import TableOptions, check_size
+
+Name = str | int
+"""A column's name, or its position from 1."""
 
 _MATRIX_TYPES = tuple(map(np.dtype, "bBhHiIlLqQfd"))  # that the rounding kernel takes
 
@@ -68,16 +71,24 @@ class RawTable:
         place = None if name is None else self._index.find(name)
         return None if place is None else self.columns[place]
 
-    def column(self, name: str | int) -> Column:
+    def column(self, name: Name) -> Column:
         """The column of this name, in any letter case, or else at this position: 1 is the first and -1 the last."""
         name = str(name)
         if found := self.find(name):
             return found
         if name.removeprefix("-").isdecimal() and 1 <= abs(int(name)) <= len(self.columns):
-            return self.columns[int(name) - (int(name) > 0)]
+            return self.columns[int(name) - 1 if int(name) > 0 else int(name)]
         raise InputError(f"there is no column {name!r}; the columns are {listed(self.names)}")
 
-    def reading(self, options: TableOptions | None) -> RawTable:
+    def select(self, names: Iterable[Name]) -> list[Column]:
+        return [self.column(name) for name in ([names] if isinstance(names, str) else names)]
+
+    def unused_name(self, name: str) -> str:
+        while self.find(name):
+            name += "'"
+        return name
+
+    def with_options(self, options: TableOptions | None) -> RawTable:
         """The same cells, with the user's decimal mark and missing values."""
         if options is None:
             return self

@@ -1,0 +1,55 @@
+"""The one table of the modules that read each kind of front.
+
+Every source is first opened as a table with a row for each point. Labels, weights and groups are then found in the
+same way for all kinds, and the reader turns the points into examples.
+"""
+
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+from ..model import FrontKind
+from ..support.arrays import Ports
+from .dataset import Dataset
+from .requests import Matched, Request, Trained
+from .signals import reading as signals
+from .tables import reading as tables
+from .tables.layout import Expected
+from .tables.options import TableOptions
+from .tables.table import Column, RawTable
+
+
+class Reader(Protocol):
+    """The functions of a kind's module. `data` is from `labelled`, and has no fields yet."""
+
+    def suits(self, request: Request) -> bool:
+        """Whether training data is of this kind."""
+
+    def open_training(self, source: Any, options: TableOptions | None) -> RawTable:
+        """The points in a file, a data frame or an array."""
+
+    def fit(self, columns: list[Column], data: Dataset, request: Request) -> Dataset:
+        """Training examples, with a field fitted to each of the `columns` that the port is to carry."""
+
+    def open_new(self, model: Trained, source: Any, options: TableOptions | None, expected: Expected) -> RawTable:
+        """The points that a model is to answer for."""
+
+    def other_columns(self, model: Trained) -> Iterable[str | None]:
+        """The names of any columns that are read although the port does not carry them."""
+
+    def new_ports(self, matched: Matched, needed: Iterable[int] | None) -> Ports:
+        """A row for each answer. Fields that are not `needed` may be left at zero."""
+
+    def new_examples(self, matched: Matched, data: Dataset, training: bool) -> Dataset:
+        """Labelled examples in the model's fields, to score it or for `training` another like it."""
+
+
+READERS: dict[FrontKind, Reader] = {"scan": signals, "row": tables}
+"""Training data goes to the first that suits it."""
+
+
+def reader_for(request: Request) -> Reader:
+    return next(reader for reader in READERS.values() if reader.suits(request))
+
+
+def reader_of(model: Trained) -> Reader:
+    return READERS[model.front.kind]

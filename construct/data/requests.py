@@ -1,0 +1,33 @@
+"""What a reader is handed: the user's word on training data, or new data with the model that it must fit."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ..model import Model
+from .dataset import Dataset
+from .tables.table import Column, RawTable
+
+Trained = Model | Dataset
+"""A model or its training rows. Both have the `columns`, `front`, `classes`, `label` and `reading` of new data."""
+
+
+class Request(NamedTuple):
+    """The keywords of `load_dataset` and `make_dataset` that say what an example is, and how to carry it."""
+
+    window: int | None = None
+    shape: Sequence[int] | None = None
+    axes: int = 0
+    """Those of the array, if the examples came as one."""
+    from_file: bool = True
+    """False if the caller has chosen the columns, and so is told of a doubt and not asked."""
+    declared: Mapping[str, str] = {}
+    group: Column | None = None
+
+
+class Matched(NamedTuple):
+    """A new table, in which the model's `columns` have been found."""
+
+    model: Trained
+    table: RawTable
+    columns: list[Column]
+    group: Column | None = None
