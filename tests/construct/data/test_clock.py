@@ -8,6 +8,7 @@ from networks import random_signal_model
 from recorded import tones
 
 from popgate.construct import Field, InputError, load_dataset, load_labelled, to_ports
+from popgate.construct.data.signals import timing
 
 TABLE = tones(samples=400)
 K, RNG = np.arange(len(TABLE)), np.random.default_rng(0)
@@ -46,7 +47,7 @@ def clocked(kind):
 def test_any_clock_gives_the_same_windows_and_its_period(kind, caplog):
     data = load(clocked(kind))
     assert (data.ports == load(TABLE).ports).all() and "gap" not in caplog.text
-    assert data.signal.period == pytest.approx(CLOCKS[kind][2], rel=0.005)
+    assert data.front.period == pytest.approx(CLOCKS[kind][2], rel=0.005)
     assert len(to_ports(data, clocked(kind)[100:300])) == 6
 
 
@@ -72,7 +73,7 @@ def test_a_clock_that_starts_again_at_a_power_of_two_has_not_wrapped():
     with pytest.raises(InputError, match="backwards at data row 257"):
         to_ports(load(table), table.drop(columns="take"))
     counted = table.rename(columns={"time": "sample"})
-    assert load_dataset(counted, "label", group="subject", window=32).signal.recording == "take"
+    assert load_dataset(counted, "label", group="subject", window=32).front.recording == "take"
 
 
 def test_a_rate_may_drift_but_not_differ():
@@ -82,6 +83,20 @@ def test_a_rate_may_drift_but_not_differ():
         to_ports(data, TABLE.assign(time=TABLE.time / 2))
     with pytest.raises(InputError, match=r"every 0\.01 near data row 1,202, and other recordings"):
         load(TABLE.assign(time=TABLE.time.mask(TABLE["take"] == "r3", TABLE.time / 2)))
+
+
+def test_an_even_clock_is_judged_without_ticks_and_as_it_would_be_with_them(monkeypatch):
+    table = TABLE.assign(time=20 * K + np.random.default_rng(1).uniform(-1, 1, len(K)))
+    with monkeypatch.context() as patched:
+        patched.setattr(timing, "_is_even", lambda *_: False)
+        by_ticks = load(table).front.period
+    monkeypatch.delattr(timing, "_steps")
+    assert load(table).front.period == by_ticks != 20
+
+
+def test_a_stamp_of_zero_among_nanoseconds_is_no_overflow():
+    with pytest.raises(InputError, match="backwards at data row 51"):
+        load(TABLE.assign(time=np.where(K == 50, 0, 1_700_000_000_000_000_000 + 10**6 * K)))
 
 
 def test_one_lost_sample_gets_a_notice_and_a_late_stamp_none(caplog):

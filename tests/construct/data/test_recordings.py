@@ -1,3 +1,5 @@
+from typing import get_args
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,11 +8,13 @@ from networks import plain_answer, random_signal_model
 from recorded import tones
 
 from popgate.construct import Field, InputError, evaluate, load_dataset, load_labelled, make_dataset, predict, to_ports
+from popgate.construct.data.readers import READERS
+from popgate.construct.model import FrontKind, Row
 from popgate.explore.explanations.rows import GivenRows
 
 
 def windows_of(data):
-    return data.ports.reshape(len(data), data.signal.length, -1)
+    return data.ports.reshape(len(data), data.front.length, -1)
 
 
 def numbered(labels, takes=None):
@@ -23,7 +27,7 @@ def test_clocks_and_facts_about_a_recording_are_not_channels():
     table = tones().assign(rig=lambda t: t["take"].str[1:].astype(int) // 4, code=lambda t: t.label == "low")
     data = load_dataset(table, "label", group="take", window=32)
     assert [field.name for field in data.fields] == ["sound", "hiss"]
-    assert (data.signal.recording, data.signal.clock, len(data)) == ("take", "time", 16 * 5)
+    assert (data.front.recording, data.front.clock, len(data)) == ("take", "time", 16 * 5)
     assert windows_of(data)[5].tolist() == table[["sound", "hiss"]][170:202].to_numpy().tolist()
     kept = load_dataset(table, "label", group="take", window=32, fields={"rig": "number"})
     assert [field.name for field in kept.fields] == ["sound", "hiss", "rig"]
@@ -34,30 +38,30 @@ def test_training_windows_span_no_recording_label_or_unlabelled_sample():
     data = load_dataset(table, "label", group="take", window=4)
     assert (data.ports[:, 0] ^ 5).tolist() == [0, 4, 10, 15, 19, 24, 28, 33]
     assert data.targets.tolist() == [0, 0, 1, 1, 1, 1, 1, 0]
-    assert data.signal.room().tolist() == [3, 2, 1, 3, 0, 3, 1, 3]
+    assert data.front.room().tolist() == [3, 2, 1, 3, 0, 3, 1, 3]
 
 
 def test_a_shifted_window_never_reaches_a_held_out_one():
     data = load_dataset(numbered(["a"] * 400 + ["b"] * 400), "label", window=8)
     kept, held = data.split(0.25, 0)
-    reach = zip(kept.signal.starts, kept.signal.starts + kept.signal.room() + 8, strict=True)
+    reach = zip(kept.front.starts, kept.front.starts + kept.front.room() + 8, strict=True)
     seen = {sample for start, end in reach for sample in range(start, end)}
-    assert len(held) and kept.signal.room().any()
-    assert not seen & {start + k for start in held.signal.starts for k in range(8)}
+    assert len(held) and kept.front.room().any()
+    assert not seen & {start + k for start in held.front.starts for k in range(8)}
 
 
 @pytest.mark.parametrize("group", ["take", None])
 def test_whole_recordings_are_held_out(group):
     data = load_dataset(tones().drop(columns="time"), "label", group=group, window=32)
-    kept, held = (set(part.signal.starts // 170) for part in data.split(0.25, 0))
+    kept, held = (set(part.front.starts // 170) for part in data.split(0.25, 0))
     assert held and not kept & held
 
 
 def test_a_column_of_recordings_ends_training_windows_even_if_it_is_not_the_group(caplog):
     data = load_dataset(numbered(["a"] * 44 + ["b"] * 22).assign(recording=np.arange(66) // 22), "label", window=8)
-    assert data.signal.starts.tolist() == [0, 8, 22, 30, 44, 52] and "give it as --group" in caplog.text
+    assert data.front.starts.tolist() == [0, 8, 22, 30, 44, 52] and "give it as --group" in caplog.text
     data = load_dataset(numbered(["a"] * 44 + ["b"] * 44).assign(recording=np.arange(88) // 22), "label", window=8)
-    assert data.signal.starts.tolist() == [0, 8, 22, 30, 44, 52, 66, 74] and data.signal.recording == "recording"
+    assert data.front.starts.tolist() == [0, 8, 22, 30, 44, 52, 66, 74] and data.front.recording == "recording"
 
 
 def test_one_recording_a_class_guides_growth_but_gives_no_figure():
@@ -71,6 +75,21 @@ def model():
     model = random_signal_model(1, length=32, classes=2, channels=channels)
     outputs = tuple(replace(output, label=label) for output, label in zip(model.outputs, ["high", "low"], strict=True))
     return replace(model, outputs=outputs, window=replace(model.window, recording="take", clock="time"))
+
+
+def test_a_datasets_front_answers_to_its_models(model):
+    windows, rows = load_labelled(model, tones()), load_dataset(tones()[["sound", "label"]])
+    for data, front in (windows, model.front), (rows, Row(rows.fields)):
+        part = data.take(np.arange(3)).front
+        assert (part.kind, part.nouns, part.length) == (front.kind, front.nouns, front.length)
+    assert set(READERS) == set(get_args(FrontKind))
+
+
+def test_like_cannot_change_the_window_or_give_a_table_one(model):
+    rows = load_dataset(tones()[["sound", "label"]])
+    for old, window in (model, 16), (rows, 32), (rows, 1):
+        with pytest.raises(InputError, match="--like keeps the old model's fields and window"):
+            load_dataset(tones(), like=old, window=window)
 
 
 def test_each_recording_gives_its_whole_windows_from_its_first_row(model):
@@ -88,7 +107,7 @@ def test_each_recording_gives_its_whole_windows_from_its_first_row(model):
 def test_only_windows_with_one_label_are_scored(model):
     table = tones(recordings=1).assign(label=["high"] * 70 + ["low"] * 100)
     data = load_labelled(model, table)
-    assert (data.signal.starts.tolist(), data.targets.tolist()) == ([0, 32, 96, 128], [0, 0, 1, 1])
+    assert (data.front.starts.tolist(), data.targets.tolist()) == ([0, 32, 96, 128], [0, 0, 1, 1])
 
 
 FAULTS = {
@@ -118,7 +137,7 @@ def test_clocks_as_loggers_keep_them(clock):
         "jitter": np.rint(20 * ticks + rng.uniform(-6, 6, len(ticks))),
         "dates": (pd.Timestamp("2026-03-01") + pd.to_timedelta(20 * ticks, "ms")).strftime("%Y-%m-%d %H:%M:%S.%f"),
     }[clock]
-    assert load_dataset(table.assign(time=times)[:850], "label", group="take", window=32).signal.clock == "time"
+    assert load_dataset(table.assign(time=times)[:850], "label", group="take", window=32).front.clock == "time"
     with pytest.raises(InputError, match=r"gap .* at data row 1,001"):
         load_dataset(table.assign(time=times), "label", group="take", window=32)
 
@@ -142,7 +161,7 @@ def test_an_array_of_windows_keeps_every_channel_and_its_own_weights():
     X = np.stack([np.arange(96).reshape(12, 8), np.ones((12, 8), int)], axis=2)
     data = make_dataset(X, np.arange(12) % 2, weights=np.arange(1, 13))
     assert (windows_of(data) == X).all() and data.weights.tolist() == list(range(1, 13))
-    assert not data.signal.room().any()
+    assert not data.front.room().any()
 
 
 def test_a_channel_that_gives_the_label_away_is_questioned(caplog):
@@ -159,7 +178,7 @@ def test_a_row_number_is_no_channel_and_hides_no_gap(tmp_path):
     table = tones()
     table.set_index(table.index % 170).to_csv(path := tmp_path / "indexed.csv")
     data = load_dataset(path, "label", group="take", window=32)
-    assert ([field.name for field in data.fields], data.signal.clock) == (["sound", "hiss"], "time")
+    assert ([field.name for field in data.fields], data.front.clock) == (["sound", "hiss"], "time")
     table.drop([200, 201]).reset_index(drop=True).to_csv(path)
     with pytest.raises(InputError, match="'time' has a gap"):
         load_dataset(path, "label", group="take", window=32)
@@ -195,10 +214,10 @@ def test_subjects_are_held_out_though_each_recording_has_its_own_clock(model, ca
     table, by_subject = of_subjects().assign(gain=lambda t: t.index // 170 % 3), np.arange(80) // 20
     with caplog.at_level("INFO", "popgate"):
         data = load_dataset(table[["gain", *table.columns[:-1]]], "label", group="subject", window=32)
-    assert data.signal.recording == "take" and "'take' names the recordings" in caplog.text
+    assert data.front.recording == "take" and "'take' names the recordings" in caplog.text
     like = load_dataset(table, "label", group="subject", like=model)
     for rows in data, like, load_labelled(data, of_subjects(1)), load_labelled(like, of_subjects(1)):
-        assert (rows.signal.starts % 170 % 32 == 0).all() and (rows.groups == by_subject).all()
+        assert (rows.front.starts % 170 % 32 == 0).all() and (rows.groups == by_subject).all()
     assert (load_labelled(data, tones(1)).groups == load_labelled(model, tones(1)).groups).all()
     with pytest.raises(InputError, match=r"gap .* at data row 201"):
         load_dataset(table.drop([200, 201]), "label", group="subject", window=32)
@@ -207,7 +226,7 @@ def test_subjects_are_held_out_though_each_recording_has_its_own_clock(model, ca
 def test_without_a_gap_the_group_names_the_recordings(model):
     table = of_subjects().assign(time=lambda t: t.index / 50, label=lambda t: np.where(t.subject % 2, "low", "high"))
     table = table.assign(recording=table.index // 170)
-    assert load_dataset(table.drop(columns="take"), "label", group="subject", window=32).signal.recording == "subject"
+    assert load_dataset(table.drop(columns="take"), "label", group="subject", window=32).front.recording == "subject"
     joined = table.drop(columns=["take", "recording"])
     assert len(load_dataset(joined, "label", group="subject", like=model)) == 4 * (680 // 32)
     assert len(load_dataset(table.drop(columns="take"), "label", group="subject", like=model)) == 16 * (170 // 32)
