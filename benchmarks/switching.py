@@ -10,7 +10,7 @@ import numpy as np
 
 from popgate.construct import TrainOptions, estimate_luts, load_dataset, load_labelled, train
 from popgate.construct.evaluation.metrics import accuracy
-from popgate.explore import mirror_symmetry, shift_detection
+from popgate.explore.papers.campbell import mirror_symmetry, shift_detection
 
 
 def report(name, draws, **choices):

@@ -1,17 +1,10 @@
-from .baselines import Baseline as Baseline
 from .baselines import compare as compare
-from .baselines import fit_baselines as fit_baselines
 from .explanations.page import explain as explain
-from .explanations.page import explanation as explanation
 from .papers.annulus import reproduce_annulus as reproduce_annulus
-from .papers.campbell import mirror_symmetry as mirror_symmetry
 from .papers.campbell import reproduce_mirror as reproduce_mirror
 from .papers.campbell import reproduce_shift as reproduce_shift
 from .papers.campbell import reproduce_sonar as reproduce_sonar
-from .papers.campbell import shift_detection as shift_detection
-from .papers.report import Reproduction as Reproduction
 from .sweeps.options import SweepOptions as SweepOptions
 from .sweeps.record import load_sweep as load_sweep
-from .sweeps.results import Sweep as Sweep
 from .sweeps.running import run_sweep as run_sweep
 from .sweeps.running import sweep as sweep

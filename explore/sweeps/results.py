@@ -1,7 +1,5 @@
 """A sweep's points, their means over seeds, the fronts, and the point that a constraint picks."""
 
-from __future__ import annotations
-
 import csv
 import io
 import math
@@ -252,7 +250,7 @@ class Sweep(Struct, frozen=True):
         ]
         return " and ".join(limit for limit in limits if isinstance(limit, str))
 
-    def table(self) -> pd.DataFrame:
+    def table(self) -> "pd.DataFrame":
         """One row a point, with the columns of results.csv."""
         import pandas as pd
 

@@ -24,6 +24,7 @@ from ...construct.support.wording import log
 from ...construct.training import HELD_OUT_SHARE, require_suitable
 from ..kinds import FRONTS, RowFront, merit_for
 from ..pages import visible
+from . import runners
 from .jobs import Compare, Job, Measure, Outcome, Rows, Train
 from .options import Level, SweepOptions, sweep_options
 from .points import PendingPoint
@@ -34,8 +35,6 @@ from .store import ABSENT, Store, job_versions, key_of, rows_digest, tool_versio
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from .runners import Cluster, Local
 
 _DOING: dict[Level, str] = {"estimate": "Planning", "synthesise": "Synthesising", "route": "Routing"}
 
@@ -92,13 +91,11 @@ class _Work:
         return rows_digest(self.rows)
 
     @cached_property
-    def _runner(self) -> "Local | Cluster":
-        from .runners import Cluster, Local
-
+    def _runner(self) -> runners.Local | runners.Cluster:
         runner = (
-            Cluster(self.rows, self.timeout, self.scheduler, self.versions)
+            runners.Cluster(self.rows, self.timeout, self.scheduler, self.versions)
             if self.scheduler
-            else Local(self.rows, self.timeout, self.count)
+            else runners.Local(self.rows, self.timeout, self.count)
         )
         self.cleanup.callback(runner.close)
         self.store.claim()

@@ -15,7 +15,8 @@ from popgate.construct.evaluation import sizing
 from popgate.construct.model import Bit, Encoder, Field, Model, Output, Unit, Vote
 from popgate.construct.support.errors import InputError
 from popgate.construct.trainers.options import TrainOptions
-from popgate.explore import compare, fit_baselines
+from popgate.explore import compare
+from popgate.explore.baselines import fit_baselines
 from popgate.explore.plots import new_figure, render, save_figure
 from popgate.explore.sigmoid import SigmoidNetwork
 

@@ -13,9 +13,10 @@ from popgate.cli.explain import explain as command
 from popgate.construct import Dataset, InputError, classify, save_model, scores
 from popgate.construct.model import Bit, Encoder, Field, Model, Output, Pair, Step, Tap, Unit, Vote, Window
 from popgate.construct.model.evaluator import fire
-from popgate.explore import explain, explanation
+from popgate.explore import explain
 from popgate.explore.explanations import wiring
 from popgate.explore.explanations.effects import Activity, decide
+from popgate.explore.explanations.page import explanation
 from popgate.explore.explanations.regions import regions
 from popgate.explore.kinds.traces import traces
 from popgate.explore.pages import short_names

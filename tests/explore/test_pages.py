@@ -11,7 +11,7 @@ from networks import random_model, random_ports, random_signal_model
 from playwright.sync_api import expect, sync_playwright
 
 from popgate.construct import Dataset, Field, classify
-from popgate.explore import explanation
+from popgate.explore.explanations.page import explanation
 from popgate.explore.sweeps.jobs import Discriminant
 from popgate.explore.sweeps.options import sweep_options
 from popgate.explore.sweeps.report import report
@@ -41,7 +41,7 @@ def explained(model):
     return explanation(model, Dataset(model.columns, ports, model.classes, targets))
 
 
-def swept():
+def swept(**more):
     """Designs 1 to 9, two seeds each. The pick is point 10, and designs 5 and 6 lie on one spot of both charts."""
     points = []
     for design, luts in enumerate([12, 25, 50, 100, 200, 200, 1600, 3200, 6400], 1):
@@ -57,7 +57,7 @@ def swept():
             if status := {1: "failed", 2: "timed out"}.get(design):
                 figures = {"status": status, "reason": "training: no luck"}
             points.append(Point(point=number, design=design, **grid, **figures))
-    options = sweep_options(seeds=[0, 1], target="ice40", level="route", min_accuracy=0.79)
+    options = sweep_options(seeds=[0, 1], target="ice40", level="route", min_accuracy=0.79, **more)
     baselines = Discriminant("linear discriminant", 9, 0.8, 0.8), Discriminant("quadratic discriminant", 99, 0.81, 0.8)
     data = Data("rows.csv", None, "0" * 64, "label", TREE.classes, 4, (700, 150, 150), 150)
     return report(Sweep(data, options, {"popgate": "0.1.0"}, baselines, marked(points, options)), Path("my sweep"))
@@ -68,6 +68,7 @@ PAGES = {
     "tree": lambda: explained(TREE),
     "signal": lambda: explained(random_signal_model(length=128, units=4)),
     "sweep": swept,
+    "triggers": lambda: swept(positive=TREE.classes[0], false_positive_rate=0.01),
 }
 
 

@@ -10,7 +10,7 @@ import popgate.explore.papers.annulus as annulus
 import popgate.explore.papers.campbell as papers
 import popgate.explore.papers.report as papers_report
 from popgate.cli.main import main
-from popgate.explore import mirror_symmetry, shift_detection
+from popgate.explore.papers.campbell import mirror_symmetry, shift_detection
 from popgate.explore.papers.report import Published, Row, Trial, generators
 
 
