@@ -43,7 +43,7 @@ def fit_sigmoid(
 
     The optimiser starts afresh whenever its line search fails, for as long as that still lowers the error.
     """
-    wanted = (targets[:, None] == np.arange(classes == 2, classes)).astype(np.float64)
+    wanted = (targets[:, None] == np.arange(1 if classes == 2 else 0, classes)).astype(np.float64)
     split = (x.shape[1] + 1) * hidden
 
     def network(weights: Float64s) -> SigmoidNetwork:

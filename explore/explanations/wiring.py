@@ -31,7 +31,7 @@ class Drawing(NamedTuple):
 
 
 def _stack(drawn: Sequence[int], count: int) -> list[int | None]:
-    return [*drawn, *[None] * (count > len(drawn))]
+    return [*drawn, None] if count > len(drawn) else [*drawn]
 
 
 def layers(model: Model, links: Sequence[Sequence[Link]], order: Sequence[int], columns: Sequence[int]) -> Drawing:

@@ -60,7 +60,7 @@ class Row:
     @property
     def spread(self) -> float:
         """The standard deviation of test accuracy from one trial to the next."""
-        return float(np.std([trial.test for trial in self.trials], ddof=len(self.trials) > 1))
+        return float(np.std([trial.test for trial in self.trials], ddof=1 if len(self.trials) > 1 else 0))
 
     @property
     def units(self) -> float:
@@ -141,7 +141,7 @@ def measure(
 def accuracy_figure(title: str, rows: Sequence[Row]) -> Figure:
     """Each row's mean and standard deviation, above the paper's."""
     figure, (panel,) = new_figure(size=(7.0, 1.3 + 0.4 * len(rows)))
-    ours = [(row.test, place - 0.14 * bool(row.paper), row.spread) for place, row in enumerate(rows)]
+    ours = [(row.test, place - 0.14 if row.paper else place, row.spread) for place, row in enumerate(rows)]
     theirs = [(row.paper.test, place + 0.14, row.paper.spread or 0) for place, row in enumerate(rows) if row.paper]
     for label, points, colour in (("popgate", ours, COLOURS[0]), ("paper", theirs, COLOURS[1])):
         means, places, spreads = zip(*points, strict=True)

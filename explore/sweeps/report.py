@@ -56,8 +56,12 @@ def settings(sweep: Sweep, names: Sequence[str] = tuple(_SETTINGS)) -> dict[int,
     varied = [name for name in names if len({getattr(point, name) for point in sweep.points}) > 1] or names[:1]
 
     def words(point: Point) -> str:
-        shown = [name for name in varied if name != "pipeline" or point.unrolled]
-        return ", ".join(_SETTINGS[name][not getattr(point, name)].format(getattr(point, name)) for name in shown)
+        phrases = []
+        for name in varied:
+            if name != "pipeline" or point.unrolled:
+                value, (given, absent) = getattr(point, name), _SETTINGS[name]
+                phrases.append(given.format(value) if value else absent)
+        return ", ".join(phrases)
 
     return {point.design: words(point) for point in sweep.points}
 
