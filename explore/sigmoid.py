@@ -21,9 +21,10 @@ class SigmoidNetwork:
         inner = expit(x @ self.hidden[:-1] + self.hidden[-1])
         return inner, expit(inner @ self.output[:-1] + self.output[-1])
 
-    def predict(self, x: Float64s) -> NDArray[np.intp]:
+    def scores(self, x: Float64s) -> Float64s:
+        """Two classes have one output, and the second wins where that is above a half."""
         outputs = self.activations(x)[1]
-        return (outputs[:, 0] > 0.5).astype(np.intp) if outputs.shape[1] == 1 else outputs.argmax(axis=1)
+        return np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
 
     def error(self, x: Float64s, wanted: Float64s) -> tuple[float, Float64s]:
         """Half the summed squared error, and its gradient over both layers by backpropagation."""
@@ -42,7 +43,7 @@ def fit_sigmoid(
 
     The optimiser starts afresh whenever its line search fails, for as long as that still lowers the error.
     """
-    wanted = (targets[:, None] == np.arange(classes == 2, classes)).astype(np.float64)
+    wanted = (targets[:, None] == np.arange(1 if classes == 2 else 0, classes)).astype(np.float64)
     split = (x.shape[1] + 1) * hidden
 
     def network(weights: Float64s) -> SigmoidNetwork:

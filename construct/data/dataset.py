@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..model import Field, Reading
-from ..support.arrays import Ports
+from ..support.arrays import Float64s, Indices, Ports
 from ..support.errors import InputError
 from ..support.wording import listed, log
 from .copies import count_copies, row_hashes
+from .front import DataFront, Rows
 from .recordings import Signal
 from .splitting import Blocks, find_blocks, in_fold
 
@@ -25,17 +25,17 @@ class Dataset:
     fields: tuple[Field, ...]
     ports: Ports
     classes: tuple[str, ...]
-    targets: NDArray[np.intp]
+    targets: Indices
     label: str = "label"
-    weights: NDArray[np.float64] | None = None
-    groups: NDArray[np.intp] | None = None
+    weights: Float64s | None = None
+    groups: Indices | None = None
     """The number of each row's recording, subject or device. A group is held out whole."""
     validation: Dataset | None = None
     """The user's own held-out rows. They are not among these rows, and are never fitted to."""
     blocks: Blocks | None = None
     """What stays on one side of a split. `with_blocks` finds it while the rows are still in their file's order."""
-    signal: Signal | None = None
-    """Says that each row is a window, sample by sample, and that `fields` are the channels."""
+    front: DataFront = field(default_factory=Rows)
+    """How the examples lie. A row of `ports` holds one, point by point, and `fields` are those of a point."""
     reading: Reading | None = None
     """How the table was read, which a model that is trained on it remembers."""
     keeps_fields: bool = False
@@ -45,11 +45,16 @@ class Dataset:
         return len(self.targets)
 
     @property
+    def columns(self) -> tuple[Field, ...]:
+        """The `fields`, by the name that a model gives those of its port."""
+        return self.fields
+
+    @property
     def independent_rows(self) -> int:
         """The number of blocks: a group, a run or a row with its copies counts once."""
         return len(self) if self.blocks is None else len(np.unique(self.blocks.ids))
 
-    def take(self, rows: NDArray[np.intp]) -> Dataset:
+    def take(self, rows: Indices) -> Dataset:
         return replace(
             self,
             ports=self.ports.T.take(rows, axis=1).T if self.ports.flags.f_contiguous else self.ports[rows],
@@ -57,8 +62,12 @@ class Dataset:
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else self.groups[rows],
             blocks=None if self.blocks is None else self.blocks.take(rows),
-            signal=self.signal and self.signal.take(rows),
+            front=self.front.take(rows),
         )
+
+    @property
+    def signal(self) -> Signal | None:
+        return self.front if isinstance(self.front, Signal) else None
 
     def require_signal(self) -> Signal:
         if self.signal is None:
@@ -67,7 +76,9 @@ class Dataset:
 
     def find_blocks(self, ordered: bool = True) -> Blocks:
         """`ordered` False says that the order of the rows means nothing, even if neighbours are alike."""
-        return self.blocks or find_blocks(self.ports, self.targets, self.weights, self.groups, ordered, self.signal)
+        return self.blocks or find_blocks(
+            self.ports, self.targets, self.front, weights=self.weights, groups=self.groups, ordered=ordered
+        )
 
     def with_blocks(self, ordered: bool = True) -> Dataset:
         """The same rows, which can now be reordered or thinned without losing track of their runs and copies."""
@@ -83,7 +94,7 @@ class Dataset:
         keys = (blocks.tuning_ids, self.weights, self.targets, row_hashes(self.ports))
         return replace(self, blocks=blocks).take(np.lexsort([key for key in keys if key is not None]))
 
-    def split_rows(self, share: float, seed: int, fold: int = 0) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def split_rows(self, share: float, seed: int, fold: int = 0) -> tuple[Indices, Indices]:
         """The rows to keep and the rows to hold out: whole blocks with about `share` of each class, never all of one.
 
         Successive folds hold out different rows, and a fold may hold out none. Rows in the margins of a held-out run
