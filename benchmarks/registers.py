@@ -16,7 +16,7 @@ if __name__ == "__main__":
         for scores in False, True:
             plain = estimate_area(model, HardwareOptions(scores=scores)).luts
             buses = [HardwareOptions(interface=interface, scores=scores) for interface in ("axi-lite", "wishbone")]
-            enables = len({register.enable for register in Design(model, buses[0]).schedule.registers})
+            enables = len({register.enable for register in Design(model, buses[0]).datapath.schedule.registers})
             added = [synthesise(model, options).luts - plain for options in buses]
             cells = path.stem, model.encoder.width, len(model.classes), ("no", "yes")[scores], plain, enables, *added
             print("|", " | ".join(map(str, cells)), "|", flush=True)

@@ -48,8 +48,10 @@ class InputEncoder(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        tests = [0 if bit.test == "analogue" else bit.holds(self.field(bit.field)) for bit in self._bits]
-        m.d.comb += self.bits.eq(Cat(tests))
+        for index, bit in enumerate(self._bits):
+            if bit.test != "analogue":
+                passes = Signal(name=f"bit{index}")
+                m.d.comb += [passes.eq(bit.holds(self.field(bit.field))), self.bits[index].eq(passes)]
         return m
 
 

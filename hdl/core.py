@@ -52,7 +52,7 @@ class Core(wiring.Component):
             m.d.comb += logic.threshold.eq(self.threshold)
         if options.interface == "plain":
             m.d.comb += connect(logic.bus, slices(self.x))
-            m.d.comb += Cat([self.y, self.scores] if options.scores else self.y).eq(logic.result)
+            m.d.comb += Cat([self.y, self.scores] if options.scores else self.y).eq(logic.outputs)
         else:
             datapath.add_stream(m, self, logic)
         return m

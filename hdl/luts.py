@@ -11,13 +11,9 @@ from ..construct.logic.luts import Name
 from .library import lut_files, render
 from .manifest import Manifest
 from .options import HardwareOptions
-from .ports import Logic, bits_of, slices
+from .ports import Alias, Logic, bits_of, is_export, slices
 from .schedule import Lut, Schedule
 from .wires import ADVANCE, ONE, RESTART, TAKE, ZERO, Wire
-
-
-def is_export(platform: Any) -> bool:
-    return getattr(platform, "is_export", False)
 
 
 def _keeps_luts(platform: Any, options: HardwareOptions) -> bool:
@@ -80,6 +76,8 @@ class MappedLuts(Logic):
         for register in schedule.flip_flops:
             wires[register.wire] = Signal(name=str(register.wire), reset_less=True, attrs={"keep": 1})
         self.named = {name: wires[timed.wire] for name, timed in schedule.named.items()}
+        self._on_bus = {name: timed for name, timed in schedule.named.items() if timed.wire.kind == "bus"}
+        self.named |= {name: Signal(name="") for name in self._on_bus}
 
     def _inputs(self) -> dict[Wire, Value]:
         wires = {ZERO: Const(0, 1), ONE: Const(1, 1), ADVANCE: self.advance, TAKE: self.take, RESTART: self.restart}
@@ -87,15 +85,6 @@ class MappedLuts(Logic):
         wires |= {Wire("load", k): bit for k, bit in enumerate(self.load)}
         places = [(word, place) for word in self.columns or slices(self.bus) for place in range(len(word))]
         return wires | {Wire("bus", k): places[k][0][places[k][1]] for k in self._schedule.bus_bits}
-
-    def _add_columns(self, m: Module, platform: Any) -> None:
-        """In an export each is behind a buffer, without which Yosys would write the port's name in its place."""
-        for column, field in zip(self.columns, self.manifest.inputs, strict=False):
-            word = bits_of(slices(self.bus), field.lsb, field.width)
-            if is_export(platform):
-                m.submodules += Instance("$buf", a_keep=1, p_WIDTH=field.width, i_A=word, o_Y=column)
-            else:
-                m.d.comb += column.eq(word)
 
     def _add_states(self, m: Module, platform: Any) -> None:
         """Beside LUTs that are kept, a module of its own keeps the form that synthesis knows for one flip-flop."""
@@ -114,7 +103,9 @@ class MappedLuts(Logic):
 
     def elaborate(self, platform: Any) -> Module:
         m, options, schedule, wires = Module(), self.manifest.options, self._schedule, self._wires
-        self._add_columns(m, platform)
+        for column, field in zip(self.columns, self.manifest.inputs, strict=False):
+            m.submodules += Alias(column, bits_of(slices(self.bus), field.lsb, field.width))
+        m.submodules += [Alias(self.named[name], wires[timed.wire]) for name, timed in self._on_bus.items()]
         place_luts(m, platform, options, [*schedule.luts, *schedule.probes], wires, self._rules)
         for register in schedule.registers:
             stored, data = wires[register.wire], wires[register.source]
@@ -124,7 +115,7 @@ class MappedLuts(Logic):
         result = Cat([wires[wire] for wire in schedule.outputs])
         if schedule.fenced and options.target == "generic" and is_export(platform):
             platform.add_file(file := f"{options.name}__keep.v", lut_files(options, 1)[file])
-            m.submodules.fence = Instance(f"{options.name}__keep", p_WIDTH=len(result), i_i=result, o_o=self.result)
+            m.submodules.fence = Instance(f"{options.name}__keep", p_WIDTH=len(result), i_i=result, o_o=self.outputs)
         else:
-            m.d.comb += self.result.eq(result)
+            m.d.comb += self.outputs.eq(result)
         return m

@@ -1,9 +1,9 @@
 """Ports of any width, and those by which an interface drives a datapath's logic."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from amaranth import Cat, Value
+from amaranth import Cat, Const, Elaboratable, Instance, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -36,6 +36,36 @@ def connect(signal: Any, parts: Sequence[Value]) -> list[Any]:
     return [piece.eq(bits_of(parts, k * len(piece), len(piece))) for k, piece in enumerate(slices(signal))]
 
 
+def is_export(platform: Any) -> bool:
+    return getattr(platform, "is_export", False)
+
+
+class Alias(Elaboratable):
+    """``signal.eq(value)``, after which an export has the signal as one wire or port, under its own name."""
+
+    def __init__(self, signal: Value, value: Value) -> None:
+        self._signal, self._value = signal, value
+
+    def elaborate(self, platform: Any) -> Module | Instance:
+        if is_export(platform):  # the conversion turns this buffer into an ``assign``
+            width, value = len(self._signal), self._value
+            extension = (value[-1] if value.shape().signed else Const(0, 1)).replicate(max(width - len(value), 0))
+            return Instance("buffer", p_WIDTH=width, i_A=Cat(value, extension)[:width], o_Y=self._signal)
+        m = Module()
+        m.d.comb += self._signal.eq(self._value)
+        return m
+
+
+def aliases(signal: Any, parts: Sequence[Value]) -> list[Alias]:
+    """As `connect`."""
+    return [Alias(piece, bits_of(parts, k * len(piece), len(piece))) for k, piece in enumerate(slices(signal))]
+
+
+def named_wire(name: Name, rules: Mapping[Name, str]) -> Signal:
+    """A signal that the Verilog keeps, with what it means."""
+    return Signal(name=str(name), attrs={"rule": rules[name], "keep": 1})
+
+
 class Logic(wiring.Component):
     """A datapath between a bus and a result, with no handshake. Ports that a design does not need are not read.
 
@@ -45,19 +75,19 @@ class Logic(wiring.Component):
         The pipeline moves on this clock.
     take, restart, ends
         Of a scan: there is a whole point on this clock; the next point starts an example; this point ends one.
-    result
+    outputs
         ``y`` and then the scores, as the manifest lays them out.
 
     Attributes:
         named: The value of each input bit, unit, test and sliding unit that is built.
     """
 
-    def __init__(self, manifest: Manifest, result_width: int) -> None:
+    def __init__(self, manifest: Manifest, width: int) -> None:
         self.manifest = manifest
         self.named: dict[Name, Value] = {}
         inputs = {"load": manifest.loads, "threshold": manifest.threshold_width, "take": 1, "restart": 1}
         super().__init__(
             {"bus": port(In, manifest.beat_width, INNER_SLICE), "advance": In(1, init=1)}
-            | {name: In(width) for name, width in inputs.items()}
-            | {"ends": Out(1), "result": Out(result_width)}
+            | {name: In(size) for name, size in inputs.items()}
+            | {"ends": Out(1), "outputs": Out(width)}
         )

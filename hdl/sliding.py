@@ -4,6 +4,7 @@ Nothing changes on a clock without a sample. The registers have no reset: each w
 and clears the counters.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
@@ -13,7 +14,7 @@ from amaranth.lib.wiring import In, Out
 from ..construct.logic.luts import Name
 from ..construct.model import Encoder, Field, Window
 from .components import InputEncoder, ThresholdUnit
-from .ports import bits_of, connect, slices
+from .ports import Alias, aliases, bits_of, named_wire, slices
 
 
 class WindowControl(wiring.Component):
@@ -73,22 +74,18 @@ class Scan(wiring.Component):
     """From each ``sample`` of a window to ``counts``, the `encoder`'s fields side by side.
 
     The counts are complete from the clock after ``ends`` until the next sample. The other ports are `WindowControl`'s.
-
-    Attributes:
-        named: The value of each test and each sliding unit.
+    `rules` says what each sliding unit means.
     """
 
-    def __init__(self, window: Window, encoder: Encoder) -> None:
-        self._window, self._fields, self._tests = window, encoder.fields, InputEncoder(window.encoder)
-        self._units = [ThresholdUnit(list(map(int, unit.weights)), int(unit.threshold)) for unit in window.units]
-        self.named = {Name("test", k): bit for k, bit in enumerate(self._tests.bits)}
-        self.named |= {Name("sliding", k): unit.fired for k, unit in enumerate(self._units)}
+    def __init__(self, window: Window, encoder: Encoder, rules: Mapping[Name, str]) -> None:
+        self._window, self._fields, self._rules = window, encoder.fields, rules
         members = {"sample": In(window.sample_width), "take": In(1), "restart": In(1)}
         super().__init__(members | {"ends": Out(1), "counts": Out(encoder.width)})
 
     def _delayed(self, m: Module, name: str, value: Value, longest: int, read: Value) -> list[Value]:
         m.submodules[name] = line = DelayLine(value.shape(), longest)
-        m.d.comb += [line.now.eq(value), line.read.eq(read)]
+        m.submodules += Alias(line.now, value)
+        m.d.comb += line.read.eq(read)
         return list(line.taps)
 
     def _steps(self, m: Module, read: Value) -> list[Value]:
@@ -106,18 +103,20 @@ class Scan(wiring.Component):
         m.submodules.control = control = WindowControl(window)
         m.d.comb += [control.take.eq(self.take), control.restart.eq(self.restart), self.ends.eq(control.ends)]
 
-        m.submodules.tests = tests = self._tests
-        m.d.comb += connect(tests.x, [Cat(self.sample, *self._steps(m, control.read))])
+        m.submodules.tests = tests = InputEncoder(window.encoder)
+        m.submodules += aliases(tests.x, [Cat(self.sample, *self._steps(m, control.read))])
         longest = dict(sorted(window.taps))
         lines = {k: self._delayed(m, f"line{k}", tests.bits[k], delay, control.read) for k, delay in longest.items()}
         taps = [lines[bit][delay] for bit, delay in window.taps]
 
         counts = []
-        for index, (unit, field) in enumerate(zip(self._units, self._fields, strict=True)):
-            m.submodules[f"s{index}"] = unit
+        for index, (unit, field) in enumerate(zip(window.units, self._fields, strict=True)):
+            m.submodules[f"s{index}"] = sliding = ThresholdUnit(list(map(int, unit.weights)), int(unit.threshold))
             m.submodules[f"c{index}"] = counter = FiringCounter(field)
-            m.d.comb += unit.bits.eq(Cat(taps[tap] for tap in window.units[index].inputs))
-            m.d.comb += [counter.fired.eq(unit.fired & control.read), counter.clear.eq(control.clear)]
+            m.submodules += Alias(sliding.bits, Cat(taps[tap] for tap in unit.inputs))
+            fired = named_wire(Name("sliding", index), self._rules)
+            m.d.comb += fired.eq(sliding.fired)
+            m.d.comb += [counter.fired.eq(fired & control.read), counter.clear.eq(control.clear)]
             counts.append(counter.count)
-        m.d.comb += self.counts.eq(Cat(counts))
+        m.submodules += Alias(self.counts, Cat(counts))
         return m

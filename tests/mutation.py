@@ -212,7 +212,7 @@ def equivalent(original, mutant, manifest):
 def try_mutants(design, seeds, folder):
     """Count the mutants of some seeds by kind and by what became of them."""
     models = (SIGNAL_MODEL, MAPPED_SIGNAL_MODEL) if design.startswith("signal") else (MODEL, MAPPED_MODEL)
-    model = models[DESIGNS[design].mapped]
+    model = models[DESIGNS[design].memory_mapped]
     manifest, path = export(model, folder, DESIGNS[design]), Path(folder, "popgate_core.v")
     original, outcomes = path.read_text(), Counter()
     for seed in seeds:

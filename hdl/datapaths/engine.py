@@ -98,6 +98,6 @@ class Engine(Mapped):
         m.submodules.engine = engine = FoldedEngine(self.program, self.options)
         encoded, done = named("encoded", len(engine.bits)), named("done")
         result = named("result", len(engine.y) + len(engine.scores))
-        m.d.comb += [encoded.eq(logic.result), engine.bits.eq(encoded), engine.start.eq(start)]
+        m.d.comb += [encoded.eq(logic.outputs), engine.bits.eq(encoded), engine.start.eq(start)]
         m.d.comb += [done.eq(engine.done), result.eq(Cat(engine.y, engine.scores))]
         return done, result

@@ -11,7 +11,7 @@ from ...construct.logic.luts import Name
 from ..library import inert
 from ..luts import MappedLuts
 from ..manifest import Manifest
-from ..ports import Logic
+from ..ports import Logic, named_wire
 from ..wires import Wire
 from .base import Datapath, Probe
 
@@ -41,7 +41,7 @@ class Mapped(Datapath):
             name = _column_name(index, logic.manifest.inputs[index].name)
             m.d.comb += Signal(len(column), name=name, attrs={"keep": 1}).eq(column)
         for wire, value in logic.named.items():
-            m.d.comb += Signal(name=str(wire), attrs={"rule": rules[wire], "keep": 1}).eq(value)
+            m.d.comb += named_wire(wire, rules).eq(value)
 
     def probes(self) -> list[Probe]:
         return [Probe(name, str(name), timed.time) for name, timed in self.schedule.named.items()]

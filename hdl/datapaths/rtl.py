@@ -9,10 +9,8 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from ...construct.logic.luts import Name
 from ...construct.model import Model
 from ..components import WIRINGS, Entrant, InputEncoder, SumUnit, ThresholdUnit, first_entrants, play_round
-from ..fronts.row import RowHardware
 from ..manifest import INTAKES, Manifest
-from ..ports import Logic, connect, slices
-from ..schedule import Beats
+from ..ports import Alias, Logic, aliases, named_wire, slices
 from .base import Datapath, Probe
 
 SCOPE = "datapath"
@@ -22,16 +20,14 @@ SCOPE = "datapath"
 class RtlLogic(Logic):
     """An `InputEncoder`, a `ThresholdUnit` ``uK`` for each unit K, a `Wiring`, and a tournament.
 
-    Its *steps* are the encoder, each layer of units, the wiring, and each round of the tournament. `registers` has the
-    number of pipeline registers after each.
+    Its *steps* are the encoder, each layer of units, the wiring, and each round of the tournament.
     """
 
-    def __init__(
-        self, manifest: Manifest, front: RowHardware, beats: Beats, registers: list[int], rules: Mapping[Name, str]
-    ) -> None:
+    def __init__(self, manifest: Manifest, datapath: "Rtl", rules: Mapping[Name, str]) -> None:
         super().__init__(manifest, manifest.y_width + manifest.scores_width)
-        self._model, self._front, self._beats, self._registers = front.model, front, beats, registers
-        self.named = {name: Signal(name=str(name), attrs={"rule": rule, "keep": 1}) for name, rule in rules.items()}
+        self._model, self._front, self._beats = datapath.model, datapath.front, datapath.beats
+        self._registers, built = datapath.registers, [probe.name for probe in datapath.probes()]
+        self._rules, self.named = rules, {name: named_wire(name, rules) for name in built}
 
     def _later(self, m: Module, value: Any, clocks: int, name: str) -> Value:
         """A value after so many stages of the pipeline."""
@@ -55,7 +51,7 @@ class RtlLogic(Logic):
         """The value of each input bit or whole field that some class depends on, by its index."""
         bits, values = self._model.encoder.bits, {}
         m.submodules.encoder = encoder = InputEncoder(self._model.encoder)
-        m.d.comb += connect(encoder.x, features)
+        m.submodules += aliases(encoder.x, features)
         for index in self._model.needed_sources():
             if (name := Name("bit", index)) in self.named:
                 m.d.comb += self.named[name].eq(encoder.bits[index])
@@ -70,10 +66,12 @@ class RtlLogic(Logic):
         if encoder.reads_whole_field(unit):
             terms = [values[k] if encoder.is_whole_field(k) else Mux(values[k], 1, -1) for k in unit.inputs]
             m.submodules[f"u{index}"] = adder = SumUnit(weights, threshold, signed(1 + max(map(len, terms))))
-            m.d.comb += [*map(Value.eq, adder.terms, terms), fired.eq(adder.fired)]
+            m.submodules += map(Alias, adder.terms, terms)
+            m.d.comb += fired.eq(adder.fired)
         else:
             m.submodules[f"u{index}"] = counter = ThresholdUnit(weights, threshold)
-            m.d.comb += [counter.bits.eq(Cat(values[k] for k in unit.inputs)), fired.eq(counter.fired)]
+            m.submodules += Alias(counter.bits, Cat(values[k] for k in unit.inputs))
+            m.d.comb += fired.eq(counter.fired)
         return fired
 
     def _scores(self, m: Module, values: dict[int, Value], registers: list[int]) -> list[Value]:
@@ -87,7 +85,8 @@ class RtlLogic(Logic):
             for unit in layers[step] if step < len(layers) else ():
                 values[first_unit + unit] = self._unit(m, unit, values)
         m.submodules.wiring = wiring = WIRINGS[model.arch](model.outputs, len(model.units), decides=False)
-        m.d.comb += wiring.fired.eq(Cat(values.get(first_unit + k, Const(0, 1)) for k in range(len(model.units))))
+        fired = Cat(values.get(first_unit + k, Const(0, 1)) for k in range(len(model.units)))
+        m.submodules += Alias(wiring.fired, fired)
         return list(wiring.scores)
 
     def _decide(self, m: Module, scores: list[Value], rounds: list[int]) -> Value:
@@ -102,7 +101,7 @@ class RtlLogic(Logic):
         m, manifest = Module(), self.manifest
         wiring_step = 1 + len(needed_layers(self._model))
         early, rounds = self._registers[: wiring_step + 1], self._registers[wiring_step + 1 :]
-        features = self._front.add_rtl(m, self, self._point(m))
+        features = self._front.add_rtl(m, self, self._point(m), self._rules)
         scores = self._scores(m, self._encode(m, features), early[:-1])
         scores = [self._later(m, score, early[-1], f"score{k}") for k, score in enumerate(scores)]
         if manifest.threshold_width:
@@ -115,7 +114,7 @@ class RtlLogic(Logic):
         words = Signal(manifest.scores_width)
         for k, score in enumerate(scores if manifest.score_width else ()):
             m.d.comb += words.word_select(k, manifest.score_width).eq(score - manifest.score_offset)
-        m.d.comb += self.result.eq(Cat(y, self._later(m, words, sum(rounds), "scores")))
+        m.submodules += Alias(self.outputs, Cat(y, self._later(m, words, sum(rounds), "scores")))
         return m
 
 
@@ -133,15 +132,13 @@ class Rtl(Datapath):
     keeps_luts = False
 
     @cached_property
-    def _registers(self) -> list[int]:
-        """After each step of `RtlLogic`, spread evenly. The last step has one, if any has."""
+    def registers(self) -> list[int]:
+        """The pipeline registers after each step of `RtlLogic`, spread evenly. The last step has one, if any has."""
         steps = 2 + len(needed_layers(self.model)) + (len(self.model.outputs) - 1).bit_length()
         return [(step + 1) * self.stages // steps - step * self.stages // steps for step in range(steps)]
 
     def logic(self, manifest: Manifest, rules: Mapping[Name, str]) -> Logic:
-        built = {probe.name for probe in self.probes()}
-        rules = {name: rule for name, rule in rules.items() if name in built or name.kind not in ("bit", "unit")}
-        return RtlLogic(manifest, self.front, self.beats, self._registers, rules)
+        return RtlLogic(manifest, self, rules)
 
     def add(self, m: Module, logic: Logic, rules: Mapping[Name, str]) -> None:
         m.submodules[SCOPE] = logic
@@ -151,7 +148,7 @@ class Rtl(Datapath):
         tests = [k for k in self.model.needed_sources() if k < len(encoder.bits) and not encoder.is_whole_field(k)]
         times = {Name("bit", index): start for index in tests}
         for step, layer in enumerate(needed_layers(self.model), 1):
-            times |= {Name("unit", unit): start + sum(self._registers[:step]) for unit in layer}
+            times |= {Name("unit", unit): start + sum(self.registers[:step]) for unit in layer}
         return [Probe(name, f"{SCOPE}.{name}", time) for name, time in times.items()]
 
     def summary(self, manifest: Manifest) -> str:
@@ -160,4 +157,4 @@ class Rtl(Datapath):
 
     @property
     def logic_id(self) -> str:
-        return f"rtl-{'-'.join(map(str, self._registers))}"
+        return f"rtl-{'-'.join(map(str, self.registers))}"

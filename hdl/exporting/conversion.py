@@ -24,13 +24,16 @@ delete -port w:first_port
 _FLATTEN = """
 flatten -noscopeinfo -separator _
 hierarchy -top {top}
+rename -hide w:*$* w:*luts_bus* w:*luts_load w:*luts_threshold w:*outputs w:*advance w:*_bits x:* %d a:keep %d
 """
-_HIDE = """
-rename -hide w:*$* w:*luts_bus* w:*luts_load w:*luts_threshold w:*luts_result w:*_bits x:* %d a:keep %d
+# In a hierarchy, Amaranth numbers the copies of a name, such as each unit's output.
+_HIDE_COPIES = """
+setattr -unset keep -unset rule w:*$* w:fired x:* %d
+rename -hide w:*$* w:fired x:* %d
 """
 # Yosys would give a register its first value in its declaration, of which Verilator's lint warns.
 _REGISTERS = """
-opt_expr
+opt_expr t:$xor %n
 opt_dff -nosdff
 memory_collect
 opt_clean -purge
@@ -39,6 +42,7 @@ techmap -map registers.v t:$dff t:$dffe
 """
 _WRITE = """
 opt_clean -purge
+chtype -map buffer $buf
 setattr -unset keep -unset hdlname -unset src -unset module_not_derived
 setattr -mod -unset generator -unset top
 write_verilog design.v
@@ -91,7 +95,7 @@ def convert(
         # Yosys moves the port that Amaranth numbers 0 to the end, so that place is given to one that is deleted.
         design = rtlil.convert(fragment, name, ports=[Signal(name="first_port"), *ports], emit_src=False)
         bar.update()
-        script = _READ + commands + (_FLATTEN + _HIDE if flat else "")
+        script = _READ + commands + (_FLATTEN if flat else _HIDE_COPIES)
         if not flat:  # a dot in a module's name would have to be escaped
             design = re.sub(r"(?m)^ *(module|cell) \\\S+", lambda line: line[0].replace(".", "__"), design)
         if any(port.name == "clk" for port in ports):

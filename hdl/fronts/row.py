@@ -1,6 +1,6 @@
 """The hardware of a table's front, in which each point is an example and gets an answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -42,7 +42,7 @@ class RowHardware:
         """The cells of the mapped style."""
         return schedule(plan.luts, stages, beats, waits)
 
-    def add_rtl(self, m: Module, logic: Logic, point: list[Value]) -> list[Value]:
+    def add_rtl(self, m: Module, logic: Logic, point: list[Value], rules: Mapping[Name, str]) -> list[Value]:
         """The encoder's fields in the RTL style, from the parts of a whole `point`, and likewise cut into parts."""
         return point
 

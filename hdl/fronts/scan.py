@@ -13,7 +13,7 @@ from ...construct.model import Window
 from ...construct.model.rules import describe_bit, describe_sliding_unit
 from ...construct.support.arrays import Ports
 from ..interfaces.signals import named
-from ..ports import Logic, bits_of
+from ..ports import Logic, aliases
 from ..schedule import Beats, Register, Schedule, StateBit, schedule
 from ..sliding import Scan
 from ..wires import ADVANCE, ONE, RESTART, TAKE, Timed, Wire
@@ -92,11 +92,10 @@ class ScanHardware(RowHardware):
             fenced=waits,  # a scan's budget counts the stream's handshake, whose LUTs must stay as they were counted
         )
 
-    def add_rtl(self, m: Module, logic: Logic, point: list[Value]) -> list[Value]:
-        m.submodules.scan = scan = Scan(self.window, self.model.encoder)
-        m.d.comb += scan.sample.eq(bits_of(point, 0, len(scan.sample)))
+    def add_rtl(self, m: Module, logic: Logic, point: list[Value], rules: Mapping[Name, str]) -> list[Value]:
+        m.submodules.scan = scan = Scan(self.window, self.model.encoder, rules)
+        m.submodules += aliases(scan.sample, point)
         m.d.comb += [scan.take.eq(logic.take), scan.restart.eq(logic.restart), logic.ends.eq(scan.ends)]
-        m.d.comb += [logic.named[name].eq(value) for name, value in scan.named.items()]
         return [scan.counts]
 
     def stream_answers(self, m: Module, logic: Logic, whole: Value, flags: Value) -> tuple[Value, Value]:

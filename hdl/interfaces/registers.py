@@ -75,12 +75,12 @@ def _wishbone(m: Module, core: Any, busy: Value, word: Value) -> _Access:
 
 def pipeline_result(m: Module, logic: Logic, start: Value) -> tuple[Value, Value]:
     """A pulse when the row that began at `start` leaves the pipeline, and the result, held from the next clock."""
-    result, done = named("result", len(logic.result), reset_less=True), named("done")
+    result, done = named("result", len(logic.outputs), reset_less=True), named("done")
     progress = named("progress", logic.manifest.latency - REGISTER_CLOCKS + 1)
     m.d.sync += progress.eq(Cat(start, progress[:-1]))
     m.d.comb += done.eq(progress[-1])
     with m.If(done):
-        m.d.sync += result.eq(logic.result)
+        m.d.sync += result.eq(logic.outputs)
     return done, result
 
 

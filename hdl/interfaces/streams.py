@@ -70,7 +70,7 @@ def pipelined(m: Module, core: Any, logic: Logic, front: RowHardware) -> None:
         valid, flags = named(f"valid_s{stage}"), named(f"flags_s{stage}", len(flags))
         with m.If(moving):
             m.d.sync += Cat(valid, flags).eq(before)
-    answer = Cat(logic.result, flags)
+    answer = Cat(logic.outputs, flags)
     spare = Signal(len(answer), name="spare", reset_less=True)
     with m.If(moving):
         m.d.sync += spare.eq(answer)

@@ -5,6 +5,7 @@ from typing import cast
 
 from ...construct.logic.scan import ScanPlan
 from ...construct.logic.window import Flag
+from ...construct.model import Model, Window
 from ...construct.support.wording import plural
 from ...hdl.fronts.scan import at_time, flag_wires, window_wires
 from ...hdl.wires import RESTART, TAKE, Timed, Wire
@@ -15,12 +16,12 @@ from .sat import Claim, Unproved
 from .window import WindowClaims
 
 
-def count_claims(plan: ScanPlan) -> Iterator[Claim]:
+def count_claims(model: Model, plan: ScanPlan) -> Iterator[Claim]:
     """A signal's tests, given that the plan's first inputs say whether each count has reached each cut.
 
     A unit fires at least n times just when it misses no more than all but n of the samples that are counted.
     """
-    model, window = plan.model, plan.scan
+    window = cast(Window, model.front)
     flags = dict(zip(plan.flags, plan.net.inputs, strict=False))
 
     def reaches(index: int, cut: int) -> int:
@@ -57,8 +58,8 @@ class ScanObligations(Obligations):
         voting = self.section(plan.net, plan.outputs, counted + self.manifest.stages, row=0)
         voting = voting._replace(given={**voting.given, **at_time(flag_wires(plan), counted)})
         return [
-            (voting, [*count_claims(plan), *Claims(self.model, plan).claims]),
-            (self._next_state(), WindowClaims(plan.scan, plan.window).claims),
+            (voting, [*count_claims(self.model, plan), *Claims(self.model, plan).claims]),
+            (self._next_state(), WindowClaims(cast(Window, self.model.front), plan.window).claims),
         ]
 
     def controls(self) -> dict[Wire, str]:

@@ -78,14 +78,13 @@ def beats_of(core, ports):
     return [{"data": beat, "last": k == len(row)} for row in rows for k, beat in enumerate(row, 1)]
 
 
-@pytest.mark.parametrize("lut_size", [4, 6])
 @pytest.mark.parametrize("fan_in", [1, 7, 8, 256, 784])
-def test_a_unit_fires_exactly_from_its_threshold(fan_in, lut_size):
+def test_a_unit_fires_exactly_from_its_threshold(fan_in):
     weights = random.Random(fan_in).choices([-1, 1], k=fan_in)
     agreeing = sum(1 << k for k, weight in enumerate(weights) if weight > 0)
     middle = fan_in // 2
     for matches in {middle + 1} if fan_in > 256 else {-900, 0, middle + 1, fan_in, fan_in + 1, 900}:
-        unit = hdl.ThresholdUnit(weights, 2 * matches - fan_in, lut_size)
+        unit = hdl.ThresholdUnit(weights, 2 * matches - fan_in)
         counts = [0, middle, middle + 1, fan_in - 1, fan_in]
         words = [agreeing ^ (1 << fan_in - count) - 1 for count in counts]
         assert respond(unit, unit.bits, unit.fired, words) == [count >= matches for count in counts]
@@ -120,9 +119,10 @@ def test_parts_refuse_what_hardware_cannot_do():
 
 
 @pytest.mark.parametrize(("arch", "kind"), [("single", hdl.SingleLayer), ("cascade", hdl.Cascade), ("tree", hdl.Tree)])
-def test_a_core_is_made_of_the_named_components(arch, kind):
+def test_an_rtl_core_is_made_of_the_named_components(arch, kind):
     model = random_model(1, arch, units=4, fan_in=(6, 6), fields=bit_fields(24), links=4).trimmed()
-    parts = {name: type(part.origins[0]) for part, name, _ in Fragment.get(Core(model), None).subfragments}
+    logic = Core(model, HardwareOptions(style="rtl")).logic
+    parts = {name: type(part.origins[0]) for part, name, _ in Fragment.get(logic, None).subfragments}
     units = {f"u{k}": hdl.ThresholdUnit for k in range(len(model.units))}
     assert parts == {"encoder": hdl.InputEncoder, **units, "wiring": kind}
 
@@ -130,7 +130,7 @@ def test_a_core_is_made_of_the_named_components(arch, kind):
 def test_a_cascade_of_600_pairs_simulates_and_converts():
     wired = hdl.Cascade([Output("no"), Output("yes", pairs=(*[Pair(0, 1)] * 599, Pair(2, 2)))], 3)
     assert respond(wired, wired.fired, wired.y, [0b001, 0b101, 0b100, 0b011]) == [0, 1, 0, 1]
-    assert "level1" in rtlil.convert(wired)
+    assert rtlil.convert(wired).count("cell $add") >= 600
 
 
 @pytest.mark.parametrize("arch", WIRINGS)
@@ -153,10 +153,10 @@ def test_a_pipeline_answers_after_exactly_its_stages(arch, stages):
 def test_automatic_stages_keep_to_their_levels(levels):
     design = hdl.Design(random_model(3, units=40), HardwareOptions(levels_per_stage=levels))
     depth = {}
-    for lut in design.schedule.luts:
-        depth[lut.name] = 1 + max(depth.get(source, 0) for source in lut.inputs)
+    for lut in design.datapath.schedule.luts:
+        depth[lut.wire] = 1 + max(depth.get(source, 0) for source in lut.inputs)
     assert max(depth.values()) <= levels
-    assert (design.manifest.latency - 1) * levels < design.plan.depth
+    assert (design.manifest.latency - 1) * levels < design.datapath.plan.depth
 
 
 STREAMS = [
@@ -167,6 +167,7 @@ STREAMS = [
     HardwareOptions(interface="axis", bus_width=8, pipeline=2, scores=True),
     HardwareOptions(interface="axis", bus_width=64, pipeline=1, scores=True),
     HardwareOptions(interface="axis", bus_width=16, lanes=1, scores=True),
+    HardwareOptions(interface="axis", bus_width=8, pipeline=3, scores=True, style="rtl"),
 ]
 
 
@@ -236,13 +237,13 @@ def test_beats_keep_only_what_is_read():
     bits = tuple(Bit(k, ">=", 77) for k in range(0, 100, 2))
     units = (Unit(tuple(range(50)), (1,) * 50, 0),)
     model = Model(Encoder(fields, bits), units, "single", (Output("a"), Output("b", votes=(Vote(0, 1),))))
-    assert len(hdl.Design(model, HardwareOptions(interface="axis", bus_width=8)).schedule.registers) == 50
+    assert len(hdl.Design(model, HardwareOptions(interface="axis", bus_width=8)).datapath.schedule.registers) == 50
 
 
 def test_folded_weights_take_little_memory():
     dense = random_model(0, units=100, fan_in=(784, 784), fields=bit_fields(784), links=100)
     options = HardwareOptions(interface="axis", lanes=16, target="ice40")
-    assert hdl.Design(dense, options).program.steps.bits == 78400
+    assert hdl.Design(dense, options).datapath.program.steps.bits == 78400
     assert hdl.estimate_area(dense, options).block_rams <= 30
     sparse = random_model(0, units=300, fan_in=(6, 6), fields=bit_fields(784), links=300)
-    assert hdl.Design(sparse, options).program.steps.bits < 14 * sparse.weight_count
+    assert hdl.Design(sparse, options).datapath.program.steps.bits < 14 * sparse.weight_count

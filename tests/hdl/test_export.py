@@ -56,7 +56,7 @@ def test_dense_units_fold_with_no_addresses(tmp_path, fan_in, lanes, columns):
     model = random_model(2, units=8, fields=bit_fields(21), fan_in=fan_in)
     options = HardwareOptions(interface="axis", bus_width=8, lanes=lanes, scores=True)
     hdl.export(model, tmp_path, options)
-    assert len(hdl.Design(model, options).program.steps.columns) == columns and passes(tmp_path)
+    assert len(hdl.Design(model, options).datapath.program.steps.columns) == columns and passes(tmp_path)
 
 
 ALWAYS = Bit(0, ">=", 0)
@@ -169,7 +169,7 @@ def test_column_names_and_labels_stay_text(tmp_path):
     folder = tmp_path / "a [b] é"
     hdl.export(model, folder)
     text = (folder / "popgate_core.v").read_text()
-    remarks = r'//.*|rule = "[^"]*"'
+    remarks = r'//.*|rule = "[^"]*"|(?<=col\d)\w*'
     assert re.sub(remarks, "", text) == re.sub(remarks, "", hdl.verilog(plain)) and passes(folder)
     rules = re.findall(r"rule = (.*) \*\)", text)
     assert rules and not re.search(r"[^ -~]|[`\\]|\*/|/\*|synthesis|translate_off|verilator x", "".join(rules))
@@ -363,6 +363,6 @@ def test_a_mutated_manifest_loads_sound_or_gets_one_line(tmp_path_factory, data)
 def test_a_manifest_round_trips_and_a_newer_one_is_refused(tmp_path):
     (path := tmp_path / "core.json").write_bytes(manifest_bytes(MANIFEST))
     assert hdl.load_manifest(path) == MANIFEST
-    path.write_bytes(manifest_bytes(replace(MANIFEST, version=3)))
-    with pytest.raises(InputError, match="version 3"):
+    path.write_bytes(manifest_bytes(replace(MANIFEST, version=4)))
+    with pytest.raises(InputError, match="version 4"):
         hdl.load_manifest(path)

@@ -64,7 +64,7 @@ def test_a_table_in_several_banks_is_read_whole():
     assert list(map(len, banks(Rom({"a": 2}, [0] * 600), "ice40"))) == [1024]
     model = random_model(0, units=56, fan_in=(90, 90), fields=bit_fields(90), links=56)
     options = HardwareOptions(interface="stream", lanes=9, target="ice40", scores=True)
-    assert len(banks(Design(model, options).program.steps, "ice40")) == 2
+    assert len(banks(Design(model, options).datapath.program.steps, "ice40")) == 2
     assert verify(model, None, options, sim="netlist", rows=64).rows == 64
 
 

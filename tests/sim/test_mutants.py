@@ -1,5 +1,7 @@
 """Each random change to a core is caught by default `verify --prove`, or is shown to change nothing."""
 
+import re
+
 import pytest
 from mutation import DESIGNS, MAPPED_MODEL, MODEL, equivalent, try_mutants
 
@@ -17,7 +19,7 @@ def test_the_search_of_states_tells_a_harmless_change_from_a_rare_fault():
     text, manifest = verilog(MODEL, DESIGNS["stream"]), Design(MODEL, DESIGNS["stream"]).manifest
     before, _, after = text.partition("spare_reg")
     harmless = "FIRST(2'h3)".join(before.rsplit("FIRST(2'h0)", 1)) + "spare_reg" + after
-    rare = before + "spare_reg" + after.replace(".en(moving)", ".en(moving | &x[18:16] & x[7] & x[15])", 1)
+    rare = re.sub(r"\.en\((moving|load)\)", ".en(moving | &x[18:16] & x[7] & x[15])", text, count=1)
     assert text != harmless and equivalent(text, harmless, manifest)
     assert not equivalent(text, rare, manifest)
 

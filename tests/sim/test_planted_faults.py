@@ -17,10 +17,12 @@ from popgate.sim import Mismatch, Unproved, verify
 from popgate.sim.dut import DeviceUnderTest
 from popgate.sim.netlist.cells import read_cells
 from popgate.sim.proof import proving, sat
-from popgate.sim.proof.cells import ScheduledLogic, sections
+from popgate.sim.proof.cells import ScheduledLogic
 from popgate.sim.proof.claims import Claims
+from popgate.sim.proof.obligations import Obligations
 
 PLAIN = Design(MODEL).manifest
+RARE = "|".join(f"luts_{lut.wire}" for lut in Design(MODEL).datapath.schedule.luts if lut.origin.unit == 3)
 
 
 def prove(manifest, model=MODEL):
@@ -37,7 +39,7 @@ FAULTS = {
     "cut": (rewrite("bit3", "x[23:12] >= 12'd3004"), "bit 3"),
     "swapped wire": (rewire("unit0", swap("bit2", "bit4")), "unit 0"),
     "wrong wire": (rewire("unit1", swap("bit1", "bit0")), "unit 1"),
-    "weight of a rare unit": (rewire(r"u3_n\d+", lambda inputs: re.sub(r"x\[\d+:\d+\]", r"~\g<0>", inputs)), "unit 3"),
+    "weight of a rare unit": (rewire(f"(?:{RARE})", lambda inputs: inputs.replace("col", "~col")), "unit 3"),
     "output bit": (wrapped(PLAIN, y="core_y ^ 2'b10"), "decision|no class|answers"),
     "unknown value": (rewrite("unit2", "was ^ (bit0 & 1'bx)"), "unit 2"),
 }
@@ -138,14 +140,15 @@ def test_the_default_checks_the_verilog_and_not_only_the_amaranth_design(monkeyp
 
 def test_the_schedule_is_not_trusted():
     design = Design(MODEL, HardwareOptions(pipeline=3))
-    assert not ScheduledLogic(design, *sections(design)).claims
-    luts = design.schedule.luts
+    ((section, _),) = Obligations(design).parts()
+    assert not ScheduledLogic(design, section, 0).claims
+    luts = design.datapath.schedule.luts
     luts[-1] = luts[-1]._replace(table=luts[-1].table ^ 2)
-    assert ScheduledLogic(design, *sections(design)).claims
-    place, late = next((k, lut) for k, lut in enumerate(luts) if lut.inputs[0].endswith("_s1"))
-    luts[place] = late._replace(inputs=(late.inputs[0].removesuffix("_s1"), *late.inputs[1:]))
+    assert ScheduledLogic(design, section, 0).claims
+    place, late = next((k, lut) for k, lut in enumerate(luts) if lut.inputs[0].stage == 1)
+    luts[place] = late._replace(inputs=(late.inputs[0]._replace(stage=0), *late.inputs[1:]))
     with pytest.raises(Unproved, match="no part of the row"):
-        ScheduledLogic(design, *sections(design))
+        ScheduledLogic(design, section, 0)
 
 
 def test_a_flipped_bit_in_a_folded_cores_weights_names_the_unit(tmp_path):

@@ -108,6 +108,6 @@ def test_the_solver_refuses_the_plan_of_other_tests_and_units():
     cuts = tuple(replace(bit, value=bit.value + (bit.field >= len(window.channels))) for bit in window.bits)
     units = tuple(replace(unit, threshold=unit.threshold + 2) for unit in window.units)
     for other, part in (replace(window, bits=cuts), "test"), (replace(window, units=units), "sliding unit"):
-        dut.model = replace(MODEL, window=other)
+        dut.design.model = replace(MODEL, window=other)
         with pytest.raises(Unproved, match=f"the logic of {part}"):
             prove(dut)

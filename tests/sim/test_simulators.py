@@ -133,7 +133,7 @@ def test_a_circuit_that_departs_from_the_model_fails_in_each_simulator(sim, monk
     units = list(model.units)
     units[4] = Unit(units[4].inputs, (-units[4].weights[0], *units[4].weights[1:]), units[4].threshold)
     wrong = Model(model.encoder, tuple(units), model.arch, model.outputs)
-    monkeypatch.setattr("popgate.hdl.design.plan", lambda _, *rest: plan(wrong, *rest))
+    monkeypatch.setattr("popgate.hdl.datapaths.base.plan", lambda _, *rest: plan(wrong, *rest))
     with pytest.raises(Mismatch, match=r"row \d+ of the data.*first unit to differ is unit 4") as caught:
         verify(model, random_ports(model, 200), HardwareOptions(pipeline=2), sim=sim, waveform=tmp_path / "w.vcd")
     assert plain_answer(wrong, caught.value.row) != plain_answer(model, caught.value.row) and caught.value.unit == 4
