@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import logging
 
 from msgspec.structs import replace
 
@@ -12,11 +11,10 @@ from .logic.plan import plan
 from .model import Model, ScoreFormat
 from .model.fitted import as_model
 from .support.errors import InputError
-from .support.wording import listed
+from .support.wording import listed, log
 from .trainers.options import TrainOptions, Unset
 from .training import LutCounter, Training, train
-
-log = logging.getLogger("popgate")
+from .vote.trainer import HEADS
 
 
 def score_format(model: Model) -> ScoreFormat:
@@ -34,24 +32,13 @@ def _in_format(model: Model, kept: ScoreFormat) -> Model:
     return replace(model, outputs=outputs, score_format=kept)
 
 
-def _working_point(old: Model, data: Dataset, options: TrainOptions) -> TrainOptions:
-    """The options, with the old model's false-positive rate unless they give another."""
+def _require_same_positive(old: Model, options: TrainOptions) -> None:
     positive = old.classes[old.head.positive]
     if len(old.classes) == 2 and options.positive not in (None, positive):
         raise InputError(
             f"the old model's threshold is about the class {positive!r}, not {options.positive!r}; "
             "change --positive, or train without --like"
         )
-    if options.positive is not None or not old.working_point:
-        return options
-    rate = old.working_point.false_positive_rate
-    if len(data.classes) > 2 or options.trainer != "vote" or not options.holds_out:
-        raise InputError(
-            f"the old model keeps to a false-positive rate of {rate:g}, which needs two classes, vote growth and "
-            "held-out rows; train without --like to give it up"
-        )
-    log.info("Keeping the false-positive rate of %g for %r.", rate, positive)
-    return dataclasses.replace(options, positive=positive, false_positive_rate=rate)
 
 
 def _say_what_changes(old: Model, data: Dataset) -> None:
@@ -86,7 +73,9 @@ def retrain(
     old = as_model(old)
     if (data.fields, data.classes[: len(old.classes)]) != (old.columns, old.classes):
         raise InputError("the rows have other fields or classes than the old model; read them with load_like")
-    options = _working_point(old, data, options or TrainOptions())
+    options = options or TrainOptions()
+    _require_same_positive(old, options)
+    options = HEADS[old.head.kind].inherit(old, data, options)
     if isinstance(options.lut_size, Unset):
         options = dataclasses.replace(options, lut_size=old.lut_size)
     data = dataclasses.replace(data, keeps_fields=True)

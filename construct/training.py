@@ -1,30 +1,28 @@
-"""From labelled rows to a model: holding rows out, running a trainer, and keeping to a LUT budget."""
+"""From labelled rows to a model: holding rows out, running the trainers of its front and head, and measuring it."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
+from . import row_trainer
 from .data.copies import distinct_rows
 from .data.dataset import Dataset
-from .data.tables.images import in_one_format
-from .evaluation.calibration import calibrate
 from .evaluation.metrics import accuracy
-from .model import Arch, Encoder, Model, Output
+from .model import FrontKind, Model
+from .sliding.signal import trainer as signal_trainer
 from .support.errors import InputError
 from .support.runtime import in_parallel
-from .support.wording import listed
 from .trainers.grown import Answers, Grown, SizeCurve
-from .trainers.notices import warn_of_failures
 from .trainers.options import TrainOptions
+from .vote.trainer import HEADS
 
-HELD_OUT_SHARE = 0.15
 FEW_BLOCKS = 100
 """With fewer runs or groups than this, a held-out figure is rough, and choosing by it inflates it."""
 _FOLDS = 4
@@ -32,6 +30,18 @@ _MOST_SCORED = 30_000  # rows, after which further folds would add more time tha
 
 LutCounter = Callable[[Model, int], int]
 """Synthesises a model for a LUT size and counts its LUTs, as `popgate.hdl.count_luts` does."""
+
+
+class FrontTrainer(Protocol):
+    """The module that trains on one kind of front."""
+
+    def prepare(self, data: Dataset, options: TrainOptions) -> Dataset:
+        """The rows as `grow` takes them. Raises `InputError` if the options do not suit them."""
+
+    def grow(self, data: Dataset, options: TrainOptions) -> Grown: ...
+
+
+FRONTS: dict[FrontKind, FrontTrainer] = {"row": row_trainer, "scan": signal_trainer}
 
 
 @dataclass(frozen=True)
@@ -88,52 +98,6 @@ def _contradictions(data: Dataset) -> int:
     return len(data) - int(most.sum())
 
 
-def _constant(data: Dataset, arch: Arch) -> Model:
-    """The model that gives the commonest class, for rows that are all alike."""
-    commonest = np.bincount(data.targets, data.weights).argmax()
-    outputs = tuple(Output(label, int(index == commonest)) for index, label in enumerate(data.classes))
-    return Model(Encoder(data.fields, ()), (), arch, outputs, data.label)
-
-
-def _switch(data: Dataset, options: TrainOptions) -> Grown:
-    """A model by target switching, which is pruned by the held-out rows and never fitted to them."""
-    from .switch.trainer import grow
-
-    fit, held = data.for_tuning().split(HELD_OUT_SHARE, options.seed) if options.holds_out else (data, None)
-    model = calibrate(grow(fit, held or None, options), held or fit)
-    if not held:
-        return Grown(model, fit)
-    return Grown(model, fit, Answers.of(model, held), repeat=lambda rows: _switch(rows, options).model)
-
-
-def _grow(data: Dataset, options: TrainOptions) -> Grown:
-    """Run the trainer that the options name."""
-    if not data.signal and (data.ports.min(axis=0) == data.ports.max(axis=0)).all():
-        return Grown(calibrate(_constant(data, options.arch), data), data)
-    if options.trainer == "switch" and not data.signal:
-        return _switch(data, options)
-    from .sliding.trainer import grow_signal
-    from .vote.trainer import grow_votes
-
-    return grow_signal(data, options) if data.signal else grow_votes(data, options)
-
-
-def _require_suitable(data: Dataset, options: TrainOptions) -> None:
-    """Stop if the rows are not of the kind that the options speak of."""
-    if options.shape and not data.signal:
-        name, pixels = "x".join(map(str, options.shape)), math.prod(options.shape)
-        if pixels != len(data.fields):
-            raise InputError(f"an image of {name} has {pixels:,} columns, but the table has {len(data.fields):,}")
-        if others := [field.name for field in data.fields if field.kind == "category" or field.reserves_missing]:
-            raise InputError(
-                f"every column of an image must have a number in every row, and these do not: {listed(others)}"
-            )
-    if options.positive is not None and len(data.classes) != 2:
-        raise InputError(f"a false-positive rate needs two classes, but there are {len(data.classes)}")
-    if options.positive is not None and options.positive not in data.classes:
-        raise InputError(f"the positive class must be one of {listed(data.classes)}, not {options.positive!r}")
-
-
 def _cross_validated(repeat: Callable[[Dataset], Model], data: Dataset, seed: int) -> list[Answers]:
     """For each fold, the answers for its blocks of a model that was trained on the others."""
     folds = min(_FOLDS, math.ceil(_FOLDS * _MOST_SCORED / len(data)))
@@ -162,22 +126,14 @@ def _best_figure(grown: Grown, data: Dataset, seed: int) -> tuple[Answers | None
 def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCounter | None = None) -> Training:
     """Grow a model. `count_luts` is an independent count of the result, and changes nothing in it."""
     options = options or TrainOptions()
-    if len(np.unique(data.targets if data.weights is None else data.targets[data.weights > 0])) < 2:
-        raise InputError("the rows hold only one class; training needs at least two")
-    if options.luts is not None and options.luts < len(data.classes):
-        raise InputError(
-            f"no network of {len(data.classes)} classes fits a budget of {options.luts}; "
-            f"allow at least one LUT a class (--luts {len(data.classes)})"
-        )
-    _require_suitable(data, options)
-    data = _prepared(data, options.balance)
-    if options.shape and not (data.signal or data.keeps_fields):
-        data = in_one_format(data)
+    front, head = FRONTS[data.front.kind], HEADS[options.head]
+    head.require_suitable(data, options)
+    data = front.prepare(_prepared(data, options.balance), options)
     data.review_validation()
-    grown = _grow(data, options)
+    grown = front.grow(data, options)
     model = structs.replace(grown.model, lut_size=options.lut_size, reading=data.reading)
     held_out, folds, guided = _best_figure(grown, data, options.seed)
-    warn_of_failures(held_out or grown.held_out or Answers.of(model, data), model, data, options)
+    head.give_notices(held_out or grown.held_out or Answers.of(model, data), model, data, options)
     blocks = data.find_blocks()
     return Training(
         model=model,

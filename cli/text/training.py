@@ -11,9 +11,9 @@ from ...construct.data.dataset import Dataset
 from ...construct.evaluation.metrics import evaluate
 from ...construct.evaluation.sizing import ADVISED_ROWS_PER_WEIGHT, aic, rows_per_weight, shrinkage
 from ...construct.support.wording import listed, percent, plural
-from ...construct.trainers.grown import SizeCurve
+from ...construct.trainers.grown import HELD_OUT_SHARE, SizeCurve
 from ...construct.trainers.options import TrainOptions
-from ...construct.training import FEW_BLOCKS, HELD_OUT_SHARE, Training
+from ...construct.training import FEW_BLOCKS, Training
 from .evaluation import error_lines, rate_line
 from .layout import line
 from .model import KINDS, label_line, size_lines

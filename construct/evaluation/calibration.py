@@ -1,12 +1,15 @@
 """Turning a model's scores into probabilities."""
 
+from collections.abc import Callable
+
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ..data.dataset import Dataset
-from ..model import Calibration, Model
+from ..model import Calibration, HeadKind, Model
 from ..model.evaluator import scores
+from ..support.arrays import Float64s
 from ..support.errors import InputError
 
 _SCALES = 1 / 256, 32.0  # the range of logits for each point of score
@@ -15,12 +18,12 @@ _PLATT_STEPS = 20
 _MOST_CELLS = 300_000  # rows times classes that a scale is fitted to
 
 
-def tie_breaks(classes: int) -> NDArray[np.float64]:
+def tie_breaks(classes: int) -> Float64s:
     """What to take from each class's score, so that the first of equal scores is the highest."""
     return np.arange(classes) / classes
 
 
-def softmax(logits: NDArray[np.floating]) -> NDArray[np.float64]:
+def softmax(logits: NDArray[np.floating]) -> Float64s:
     """``exp(logits) / sum(exp(logits))`` along the last axis."""
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
     return odds / odds.sum(axis=-1, keepdims=True)
@@ -47,13 +50,17 @@ def rounded(value: float) -> float:
     return float(f"{value:.4g}") + 0.0
 
 
-def with_scale(model: Model, scale: float, shifts: NDArray[np.float64] | float = 0.0) -> Model:
+def with_scale(model: Model, scale: float, shifts: Float64s | float = 0.0) -> Model:
     """The model with a calibration. Unless logits are added as `shifts`, its answer is always the likeliest class."""
     offsets = shifts - scale * tie_breaks(len(model.outputs))
     return replace(model, calibration=Calibration(rounded(scale), tuple(map(rounded, offsets))))
 
 
-def _scale_and_shift(table: NDArray[np.floating], data: Dataset) -> tuple[float, NDArray[np.float64]]:
+def _scale_alone(table: Float64s, data: Dataset) -> tuple[float, Float64s]:
+    return best_scale(table, data), np.zeros(table.shape[1])
+
+
+def _scale_and_shift(table: Float64s, data: Dataset) -> tuple[float, Float64s]:
     """Platt's two parameters for two classes, fitted in turn: the scale, and the logits to add to each class."""
     shift = np.zeros(2)  # in points of score
     for _ in range(_PLATT_STEPS):
@@ -65,19 +72,20 @@ def _scale_and_shift(table: NDArray[np.floating], data: Dataset) -> tuple[float,
     return scale, scale * shift
 
 
-def calibrate(model: Model, data: Dataset) -> Model:
-    """The model with a calibration fitted to labelled rows, which should be rows that it was not trained on.
+_FITS: dict[HeadKind, Callable[[Float64s, Dataset], tuple[float, Float64s]]] = {
+    "classes": _scale_alone,
+    "trigger": _scale_and_shift,  # its threshold does not lie at even odds
+}
 
-    A trigger's threshold does not lie at even odds, so its calibration has a shift as well as a scale.
-    """
+
+def calibrate(model: Model, data: Dataset) -> Model:
+    """The model with a calibration fitted to labelled rows, which should be rows that it was not trained on."""
     data = data.sample(_MOST_CELLS // len(model.outputs), 0)
     table = scores(model, data.ports) - tie_breaks(len(model.outputs))
-    if model.working_point:
-        return with_scale(model, *_scale_and_shift(table, data))
-    return with_scale(model, best_scale(table, data))
+    return with_scale(model, *_FITS[model.head.kind](table, data))
 
 
-def probabilities(model: Model, table: NDArray[np.integer]) -> NDArray[np.float64]:
+def probabilities(model: Model, table: NDArray[np.integer]) -> Float64s:
     """Each class's probability: (rows, classes), from the scores of the same shape."""
     if model.calibration is None:
         raise InputError(

@@ -1,1 +1,1 @@
-"""Sliding units as a source of input bits for vote growth."""
+"""Sliding units under vote growth. The modules here serve any scan, and each kind of scan has a folder."""

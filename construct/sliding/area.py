@@ -31,9 +31,9 @@ def counter_areas(sliding: Integers, bits: Sequence[Bit], counted: int, lut_size
     cuts: list[list[int]] = [[] for _ in sliding]
     for field, cut in sorted((bit.field, bit.value) for bit in bits):
         cuts[field].append(cut)
-    gaps = np.array(
-        [max([min(own[0], counted + 1 - own[-1]), *(b - a for a, b in pairwise(own))]) if own else 0 for own in cuts],
-        int,
-    )
+    gaps = np.zeros(len(sliding), np.int64)
+    for k, own in enumerate(cuts):
+        if own:
+            gaps[k] = max([min(own[0], counted + 1 - own[-1]), *(b - a for a, b in pairwise(own))])
     luts = unit_luts(lut_size)[sliding[:, SIZE]] + (gaps > 1)
-    return np.column_stack([luts, counter_registers(gaps)]) * (gaps > 0)[:, None]
+    return np.where(gaps[:, None] > 0, np.column_stack([luts, counter_registers(gaps)]), 0)

@@ -13,19 +13,20 @@ from ..support.simd import LANES, aligned, inlined, kernel, load, store, subrout
 
 MOST_TAPS = 6
 SIZE, NEEDED, LITERALS = 0, 1, 2
+_DROP_TAP, _NUDGE_THRESHOLD, _NUDGE_CUT, _NUDGE_DELAY, _ANY_DELAY, _ADD_TAP, _REPLACE_TAP = range(7)
 
 
-class Windows(NamedTuple):
-    """The `words` of some `Packed` windows, and the parts of their `Candidates` that kernels read."""
+class Scanned(NamedTuple):
+    """The `words` of some `Packed` examples, and the parts of their `Candidates` that kernels read."""
 
     words: Words
     masks: Words
     fields: Integers
     levels: Integers
-    lead_in: int
+    delays: int
 
 
-class Goal(NamedTuple):
+class Stakes(NamedTuple):
     """What a unit and the cuts on its count are worth, in loss."""
 
     gains: Float32s
@@ -36,6 +37,15 @@ class Goal(NamedTuple):
     """By the number of taps."""
     level_fees: Float64s
     """(levels,): the registers of a counter whose first cut is at each."""
+
+
+class Variation(NamedTuple):
+    """How a search changes a unit."""
+
+    changes: int
+    bounds: Float64s
+    """The running total of the shares of each kind of change."""
+    other_field_share: float
     most_taps: int
 
 
@@ -45,28 +55,28 @@ def literals_of(units: Integers) -> Integers:
 
 
 @inlined
-def _tap(windows: Windows, unit: Integers, j: int, word: int) -> tuple[Words, np.uint64, np.uint64, np.uint64]:
+def _tap(scanned: Scanned, unit: Integers, j: int, word: int) -> tuple[Words, np.uint64, np.uint64, np.uint64]:
     """Literal j as its test's words, a shift, a mask to invert by, and a mask that is 0 if there is no literal j."""
     literal = unit[LITERALS + j] if j < unit[SIZE] else 0
-    test, delay = divmod(literal >> 1, windows.lead_in + 1)
-    return windows.words[test, word], np.uint64(delay), np.uint64(-(literal & 1)), np.uint64(-(j < unit[SIZE]))
+    test, delay = divmod(literal >> 1, scanned.delays)
+    return scanned.words[test, word], np.uint64(delay), np.uint64(-(literal & 1)), np.uint64(-(j < unit[SIZE]))
 
 
 @subroutine
-def _count(windows: Windows, unit: Integers, counts: Integers) -> None:
-    """Count in the first ``len(counts)`` windows. The unit fires where ``matches + 8 - needed`` carries past 7."""
+def _count(scanned: Scanned, unit: Integers, counts: Integers) -> None:
+    """Count in the first ``len(counts)`` examples. The unit fires where ``matches + 8 - needed`` carries past 7."""
     start = 8 - unit[NEEDED]
     k0, k1, k2 = np.uint64(-(start & 1)), np.uint64(-(start >> 1 & 1)), np.uint64(-(start >> 2 & 1))
     for row in range(len(counts)):
         counts[row] = 0
-    for word in range(len(windows.masks)):
-        mask = windows.masks[word]
-        t0, d0, i0, m0 = _tap(windows, unit, 0, word)
-        t1, d1, i1, m1 = _tap(windows, unit, 1, word)
-        t2, d2, i2, m2 = _tap(windows, unit, 2, word)
-        t3, d3, i3, m3 = _tap(windows, unit, 3, word)
-        t4, d4, i4, m4 = _tap(windows, unit, 4, word)
-        t5, d5, i5, m5 = _tap(windows, unit, 5, word)
+    for word in range(len(scanned.masks)):
+        mask = scanned.masks[word]
+        t0, d0, i0, m0 = _tap(scanned, unit, 0, word)
+        t1, d1, i1, m1 = _tap(scanned, unit, 1, word)
+        t2, d2, i2, m2 = _tap(scanned, unit, 2, word)
+        t3, d3, i3, m3 = _tap(scanned, unit, 3, word)
+        t4, d4, i4, m4 = _tap(scanned, unit, 4, word)
+        t5, d5, i5, m5 = _tap(scanned, unit, 5, word)
         for row in range(len(counts)):
             a, b, c = (t0[row] << d0 ^ i0) & m0, (t1[row] << d1 ^ i1) & m1, (t2[row] << d2 ^ i2) & m2
             d, e, f = (t3[row] << d3 ^ i3) & m3, (t4[row] << d4 ^ i4) & m4, (t5[row] << d5 ^ i5) & m5
@@ -78,70 +88,76 @@ def _count(windows: Windows, unit: Integers, counts: Integers) -> None:
 
 
 @kernel
-def count(windows: Windows, units: Integers) -> Integers:
-    """Each unit's count in each window: (units, rows)."""
-    counts = np.empty((len(units), windows.words.shape[2]), np.int64)
+def count(scanned: Scanned, units: Integers) -> Integers:
+    """Each unit's count in each example: (units, rows)."""
+    counts = np.empty((len(units), scanned.words.shape[2]), np.int64)
     for k in range(len(units)):
-        _count(windows, units[k], counts[k])
+        _count(scanned, units[k], counts[k])
     return counts
 
 
 @subroutine
-def _worth(windows: Windows, goal: Goal, unit: Integers, counts: Integers, totals: Float32s, cuts: Integers) -> float:
+def _worth(
+    scanned: Scanned, stakes: Stakes, unit: Integers, counts: Integers, totals: Float32s, cuts: Integers
+) -> float:
     """A unit's gain less its fees, with the best `cuts`, judged on as many rows as `counts` has room for.
 
     The gain is a sum over the cuts, which only have to rise, so dynamic programming finds them.
     """
-    _count(windows, unit, counts)
-    levels, scale = len(goal.level_fees), len(goal.gains) / len(counts)
+    _count(scanned, unit, counts)
+    levels, scale = len(stakes.level_fees), len(stakes.gains) / len(counts)
     totals.fill(0)
     for row in range(len(counts)):  # two tables in turn, as neighbours that add to one entry would wait for each other
-        place = (2 * windows.levels[counts[row]] + (row & 1), 0)
-        store(totals, place, load(totals, place) + load(goal.gains, (row, 0)))
+        place = (2 * scanned.levels[counts[row]] + (row & 1), 0)
+        store(totals, place, load(totals, place) + load(stakes.gains, (row, 0)))
     for entry in range(2 * levels - 2, -1, -1):
         store(totals, (entry, 0), load(totals, (entry, 0)) + load(totals, (entry + 1, 0)))
-    best, chosen = np.zeros(levels), np.zeros((goal.cuts, levels), np.int64)  # with the last cut at or below a level
-    for k in range(goal.cuts):
+    best, chosen = np.zeros(levels), np.zeros((stakes.cuts, levels), np.int64)  # with the last cut at or below a level
+    for k in range(stakes.cuts):
         below, best[0] = best[0], -np.inf
         for level in range(1, levels):
-            value = below + scale * totals[2 * level, k] - goal.level_fees[level] * (k == 0)
+            value = below + scale * totals[2 * level, k] - (stakes.level_fees[level] if k == 0 else 0.0)
             below, higher = best[level], value > best[level - 1]
             best[level], chosen[k, level] = (value, level) if higher else (best[level - 1], chosen[k, level - 1])
     level, worth = levels, best[-1]
-    for k in range(goal.cuts - 1, -1, -1):
+    for k in range(stakes.cuts - 1, -1, -1):
         level = cuts[k] = chosen[k, level - 1]
-    worth -= goal.unit_fees[unit[SIZE]]
+    worth -= stakes.unit_fees[unit[SIZE]]
     for j in range(unit[SIZE]):
-        worth -= goal.tap_fees[unit[LITERALS + j] >> 1]
+        worth -= stakes.tap_fees[unit[LITERALS + j] >> 1]
     return worth
 
 
 @subroutine
-def _change(windows: Windows, most_taps: int, unit: Integers) -> bool:
+def _change(scanned: Scanned, variation: Variation, unit: Integers) -> bool:
     """Change a unit at random, and say whether it is still sound."""
-    delays, tests, choice = windows.lead_in + 1, len(windows.fields), np.random.random()
+    delays, tests, choice, kind = scanned.delays, len(scanned.fields), np.random.random(), _DROP_TAP
+    while kind < _REPLACE_TAP and choice >= variation.bounds[kind]:
+        kind += 1
     j = LITERALS + np.random.randint(unit[SIZE])
     (test, delay), inverted = divmod(unit[j] >> 1, delays), unit[j] & 1
-    field, nudge = windows.fields[test], (1 + np.random.randint(3) // 2) * (2 * np.random.randint(2) - 1)
-    if choice < 0.08:
+    field, nudge = scanned.fields[test], (1 + np.random.randint(3) // 2) * (2 * np.random.randint(2) - 1)
+    if kind == _DROP_TAP:
         unit[SIZE], unit[NEEDED] = unit[SIZE] - 1, unit[NEEDED] - np.random.randint(2)
         unit[j] = unit[LITERALS + unit[SIZE]]
         return 1 <= unit[NEEDED] <= unit[SIZE]
-    if choice < 0.12:
+    if kind == _NUDGE_THRESHOLD:
         unit[NEEDED] += np.sign(nudge)
         return 1 <= unit[NEEDED] <= unit[SIZE]
-    if choice < 0.28:
+    if kind == _NUDGE_CUT:
         test += nudge
-        if not 0 <= test < tests or windows.fields[test] != field:
+        if not 0 <= test < tests or scanned.fields[test] != field:
             return False
-    elif choice < 0.44:
-        delay = delay + nudge if choice < 0.36 else np.random.randint(delays)
-    else:  # a new tap, beside the others or in place of one, on any field or on this one's
-        if choice < 0.75 and unit[SIZE] < most_taps:
+    elif kind == _NUDGE_DELAY:
+        delay += nudge
+    elif kind == _ANY_DELAY:
+        delay = np.random.randint(delays)
+    else:
+        if kind == _ADD_TAP and unit[SIZE] < variation.most_taps:
             j = LITERALS + unit[SIZE]
             unit[SIZE], unit[NEEDED] = unit[SIZE] + 1, unit[NEEDED] + np.random.randint(2)
-        elsewhere, test = np.random.random() < 0.6, np.random.randint(tests)
-        while not elsewhere and windows.fields[test] != field:
+        elsewhere, test = np.random.random() < variation.other_field_share, np.random.randint(tests)
+        while not elsewhere and scanned.fields[test] != field:
             test = np.random.randint(tests)
         delay, inverted = int(delays * np.random.random() ** 2), np.random.randint(2)
     for other in range(LITERALS, LITERALS + unit[SIZE]):
@@ -152,23 +168,25 @@ def _change(windows: Windows, most_taps: int, unit: Integers) -> bool:
 
 
 @kernel
-def climb(windows: Windows, goal: Goal, start: Integers, changes: int, seed: int) -> tuple[Integers, Integers]:
-    """The best unit that so many random changes to `start` find, and the levels of its cuts.
+def climb(
+    scanned: Scanned, stakes: Stakes, variation: Variation, start: Integers, seed: int
+) -> tuple[Integers, Integers]:
+    """The best unit that random changes to `start` find, and the levels of its cuts.
 
     Changes are judged on the first half of the rows. The result is kept only if it is the better on all of them.
     """
     np.random.seed(seed)
-    counts, cuts = np.empty(len(goal.gains), np.int64), np.empty(goal.cuts, np.int64)
-    totals = aligned(2 * len(goal.level_fees) * LANES, np.float32).reshape(-1, LANES)
+    counts, cuts = np.empty(len(stakes.gains), np.int64), np.empty(stakes.cuts, np.int64)
+    totals = aligned(2 * len(stakes.level_fees) * LANES, np.float32).reshape(-1, LANES)
     half, unit = counts[: (len(counts) + 1) // 2], start.copy()
-    best = _worth(windows, goal, unit, half, totals, cuts)
-    for _ in range(changes):
+    best = _worth(scanned, stakes, unit, half, totals, cuts)
+    for _ in range(variation.changes):
         trial = unit.copy()
-        if _change(windows, goal.most_taps, trial):
-            worth = _worth(windows, goal, trial, half, totals, cuts)
+        if _change(scanned, variation, trial):
+            worth = _worth(scanned, stakes, trial, half, totals, cuts)
             if worth > best:
                 best, unit = worth, trial
     former = cuts.copy()
-    if _worth(windows, goal, unit, counts, totals, cuts) > _worth(windows, goal, start, counts, totals, former):
+    if _worth(scanned, stakes, unit, counts, totals, cuts) > _worth(scanned, stakes, start, counts, totals, former):
         return unit, cuts
     return start.copy(), former

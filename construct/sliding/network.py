@@ -1,36 +1,30 @@
 """A voting network whose input bits are cuts on the counts of sliding units, which it searches for as it grows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import Any, cast
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from ..data.dataset import Dataset
 from ..logic.plan import plan
 from ..model import Bit, Encoder, Field, Model
-from ..support.arrays import Float64s, Integers
+from ..support.arrays import Flags, Float64s, Integers
 from ..support.simd import LANES
 from ..trainers.options import TrainOptions
 from ..vote.arrays import Costs
 from ..vote.network import VoteNetwork
-from ..vote.pool import Shard, blank_sets, shard_of
+from ..vote.pool import Shard, bit_sets, shard_of
 from ..vote.settings import Settings
 from .area import CUT_AREA, counter_areas
-from .candidates import Candidates
+from .candidates import Candidates, Packed
 from .climbing import LITERALS, MOST_TAPS, count, literals_of
-from .packing import Packed
-from .search import Search
-from .settings import SignalSettings
+from .search import SlidingSearch
+from .settings import SearchSettings
 
 _CONTROL = 25.0, 16.0  # about the LUTs and the registers of the control and the argmax, until they are measured
-_REGISTER_COSTS = 0.3, 2.5  # the range within which that is steered
 
 
-class SignalNetwork(VoteNetwork):
+class ScanNetwork(VoteNetwork[Packed]):
     """Field k of the encoder is the count of `sliding[k]`. Each round offers new sliding units and new cuts.
 
     A budget holds for LUTs and for registers alike, so the network's area is whichever it has more of.
@@ -43,29 +37,26 @@ class SignalNetwork(VoteNetwork):
         fan_in: int,
         options: TrainOptions,
         settings: Settings,
-        signal_settings: SignalSettings,
+        search_settings: SearchSettings,
     ) -> None:
-        self.candidates, self.signal_settings = candidates, signal_settings
+        self.candidates, self.search_settings = candidates, search_settings
         self.sliding = np.zeros((0, LITERALS + MOST_TAPS), np.int64)
         """One row for each unit, as `climbing` has them. It is replaced and never changed, as copies share it."""
-        self.register_cost = signal_settings.register_cost
+        self.register_cost = search_settings.register_cost
         """What a register is charged, in LUTs. It is steered so that both use up the budget."""
         self._shares, self._shared_cost, self._errors = np.zeros(0), 0.0, np.array(_CONTROL)
         super().__init__(data, (), fan_in, options, settings)
 
-    def held(self, rows: Packed) -> NDArray[np.bool_]:
+    def _held(self, rows: Packed) -> Flags:
         """(bits, rows): whether each input bit holds."""
-        counts = count(self.candidates.windows(rows.words), self.sliding).astype(np.uint16)
+        counts = count(self.candidates.scanned(rows.words), self.sliding).astype(np.uint16)
         held = np.empty((len(self.encoder.bits), len(rows.targets)), np.bool_)
         for out, bit in zip(held, self.encoder.bits, strict=True):
             np.greater_equal(counts[bit.field], bit.value, out=out)
         return held
 
-    def inputs(self, rows: Any) -> Shard:
-        packed = np.packbits(self.held(rows), axis=1, bitorder="little")
-        sets = blank_sets(len(packed), len(rows.targets))
-        sets[: len(packed), : packed.shape[1]] = packed
-        return shard_of(sets, rows.targets, rows.weights)
+    def inputs(self, rows: Packed) -> Shard:
+        return shard_of(bit_sets(self._held(rows)), rows.targets, rows.weights)
 
     def _costs_of_bits(self) -> Float64s:
         return CUT_AREA @ (1, self.register_cost) + self._shares[[bit.field for bit in self.encoder.bits]]
@@ -75,7 +66,7 @@ class SignalNetwork(VoteNetwork):
         return costs, total + self._shared_cost
 
     def _set(self, sliding: Integers, bits: Sequence[Bit]) -> None:
-        width = self.candidates.window.counted.bit_length()
+        width = self.candidates.counted.bit_length()
         fields = tuple(Field(f"count{k}", "integer", width) for k in range(max(len(sliding), 1)))
         self.sliding, self.encoder = sliding, Encoder(fields, tuple(bits))
 
@@ -86,47 +77,39 @@ class SignalNetwork(VoteNetwork):
         self._shares = self._shares[list(kept)]
         self._set(self.sliding[list(kept)], [Bit(kept[bit.field], ">=", bit.value) for bit in bits])
 
-    def _tap_costs(self, sliding: Integers) -> Float64s:
-        return self.candidates.tap_costs(literals_of(sliding), self.register_cost)
-
-    def explore(self, rows: Any, searches: float) -> None:
+    def explore(self, rows: Packed, effort: float) -> None:
         """Improve some of the sliding units in use, offer new ones, and bring the prices up to date."""
         self._drop_unread()
-        search, settings, sliding, bits = (
-            Search(self, rows),
-            self.signal_settings,
-            self.sliding.copy(),
-            [*self.encoder.bits],
-        )
-        for k in self.rng.permutation(len(sliding))[: round(settings.revisits * searches)].tolist():
+        settings, sliding, bits = self.search_settings, self.sliding.copy(), list(self.encoder.bits)
+        search = SlidingSearch(self, rows, self._held(rows), self.candidates, settings, self.register_cost)
+        for k in self.rng.permutation(len(sliding))[: round(settings.revisits * effort)].tolist():
             own = [index for _, index in sorted((bit.value, index) for index, bit in enumerate(bits) if bit.field == k)]
             if len(own) <= LANES:
-                readers = np.flatnonzero((np.isin(self.units.literals >> 1, own) & self._inputs()).any(axis=1))
-                sliding[k], cuts = search.revisit(sliding[k], own, readers, self._tap_costs(np.delete(sliding, k, 0)))
+                sliding[k], cuts = search.revisit(sliding, k, own)
                 for index, cut in zip(own, cuts.tolist(), strict=True):
                     bits[index] = Bit(k, ">=", cut)
         self._set(sliding, bits)
-        self._offer_new(search, round(settings.proposals * searches))
+        self._offer_new(search, round(settings.proposals * effort))
         luts, registers = self._area()
         self.overhead = max(luts, registers) - self.costs()[1]
-        self.register_cost = float(
-            np.clip(self.register_cost * (registers / luts) ** settings.steering, *_REGISTER_COSTS)
-        )
+        steered = self.register_cost * (registers / luts) ** settings.steering
+        self.register_cost = float(np.clip(steered, *settings.register_costs))
 
-    def _offer_new(self, search: Search, proposals: int) -> None:
-        """Offer new sliding units, and further cuts on a random half of those in use.
+    def _offer_new(self, search: SlidingSearch, proposals: int) -> None:
+        """Offer new sliding units, and further cuts on a random share of those in use.
 
         Vote growth charges each input bit to its first reader. So a cut on a new unit costs all that the unit adds. The
-        cuts on the other half share their unit's cost, so that a unit which is not worth it loses its readers.
+        cuts on the other old units share their unit's cost, so that a unit which is not worth it loses its readers.
         """
         old, bits, literals = len(self.sliding), self.encoder.bits, literals_of(self.sliding)
-        found, shared = search.propose(proposals, self._tap_costs(self.sliding)), self.candidates.area(literals)
+        found, shared = search.propose(self.sliding, proposals), self.candidates.area(literals)
         sliding = np.vstack([self.sliding, *(unit for unit, _ in found)])
         offers = [*bits, *(Bit(old + k, ">=", int(cuts[0])) for k, (_, cuts) in enumerate(found))]
         areas = self._counter_areas(sliding, offers)
         for k in range(old, len(sliding)):
             areas[k] += self.candidates.area(np.append(literals, literals_of(sliding[[k]]))) - shared
-        costs, opened = areas @ (1, self.register_cost), np.flatnonzero(self.rng.random(old) < 0.5)
+        costs = areas @ (1, self.register_cost)
+        opened = np.flatnonzero(self.rng.random(old) < self.search_settings.opened_share)
         self._shares = costs / np.bincount([bit.field for bit in offers])
         self._shares[opened], self._shared_cost = 0, shared @ (1, self.register_cost) + costs[opened].sum()
         cuts = search.other_cuts(sliding)
@@ -135,7 +118,7 @@ class SignalNetwork(VoteNetwork):
         self.offer(offers)
 
     def _counter_areas(self, sliding: Integers, bits: Sequence[Bit]) -> Float64s:
-        return counter_areas(sliding, bits, self.candidates.window.counted, self.options.lut_size)
+        return counter_areas(sliding, bits, self.candidates.counted, self.options.lut_size)
 
     def _area(self) -> Float64s:
         """About the circuit's LUTs and registers, corrected by the errors that were last measured."""
@@ -154,6 +137,6 @@ class SignalNetwork(VoteNetwork):
         return max(sizes), planned.depth
 
     def model(self) -> Model:
-        twin = cast(SignalNetwork, self.copy())
+        twin = self.copy()
         twin._drop_unread()
-        return replace(VoteNetwork.model(twin), window=self.candidates.window_of(twin.sliding))
+        return replace(VoteNetwork.model(twin), window=self.candidates.front_of(twin.sliding))

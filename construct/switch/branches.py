@@ -26,7 +26,7 @@ Branches = tuple[Branch, ...]
 
 def grown_classes(data: Dataset) -> range:
     """The classes that get units. Two classes need only one branch, as in the paper."""
-    return range(len(data.classes) == 2, len(data.classes))
+    return range(1 if len(data.classes) == 2 else 0, len(data.classes))
 
 
 def negated(unit: Unit) -> Unit:
@@ -60,6 +60,5 @@ def to_model(network: Branches, arch: Arch, bits: Sequence[Bit], data: Dataset) 
             outputs.append(Output(label, branch.bias, votes=votes))
         else:
             outputs.append(Output(label, branch.bias, pairs=tuple(Pair(stage[0], stage[-1]) for stage in stages)))
-    return Model(
-        Encoder(data.fields, tuple(bits)), tuple(numbers), arch, tuple(outputs), data.label, compact=True
-    ).trimmed()
+    encoder = Encoder(data.fields, tuple(bits))
+    return Model(encoder, tuple(numbers), arch, tuple(outputs), data.label, compact=True).trimmed()

@@ -9,12 +9,13 @@ rows of positive gain and then those of negative gain.
 """
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from ..support.arrays import Float64s
+from ..support.arrays import Float32s, Float64s, Integers
+from ..support.simd import kernel, subroutine
 
 MOST_INPUTS = 256
 _CENTRE = MOST_INPUTS + 32  # where a curve holds the row that just reaches the threshold
@@ -25,8 +26,15 @@ _STRICT_REACH = 8  # temperatures by which a strict search's threshold may lie o
 _STRICT_PENALTY = 1e30  # multiplies negative gains, so that firing on one such row outweighs everything
 
 Bits = NDArray[np.uint8]
-Matches = NDArray[np.int64]
-Gradients = NDArray[np.float32]
+
+
+class Prices(NamedTuple):
+    """What a unit costs, in the units of the gains."""
+
+    fan_ins: Float64s
+    """Each fan-in that is allowed, from 0."""
+    inputs: Float64s
+    """(bits,): the further cost of connecting each input."""
 
 
 @cache
@@ -41,15 +49,15 @@ def _curves(temperature: float, strict: bool) -> Float64s:
     return np.stack([fired, np.logaddexp(0, distance) ** 2 if strict else fired])
 
 
-@njit(cache=True, nogil=True)
-def _count_matches(x: Bits, bit: int, weight: float, step: int, matches: Matches) -> None:
+@subroutine
+def _count_matches(x: Bits, bit: int, weight: float, step: int, matches: Integers) -> None:
     """Add `step` to the matches of each row whose `bit` has the sign of `weight`."""
     for r in range(len(matches)):
-        matches[r] += step * (x[r, bit] == (weight > 0))
+        matches[r] += step if x[r, bit] == (weight > 0) else 0
 
 
-@njit(cache=True, nogil=True)
-def _fill_histogram(gains: Float64s, matches: Matches, fan_in: int, histogram: Float64s) -> None:
+@subroutine
+def _fill_histogram(gains: Float64s, matches: Integers, fan_in: int, histogram: Float64s) -> None:
     """Set ``histogram[side, m]`` to the total gain of that side's rows with m matches."""
     for m in range(fan_in + 1):
         histogram[0, m] = histogram[1, m] = 0
@@ -57,7 +65,7 @@ def _fill_histogram(gains: Float64s, matches: Matches, fan_in: int, histogram: F
         histogram[int(gains[r] < 0), matches[r]] += gains[r]
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _exact_gain(histogram: Float64s, fan_in: int, penalty: float) -> float:
     """The highest total gain of a threshold from 1 to `fan_in` matches, with negative gains times `penalty`."""
     best, total = -np.inf, 0.0
@@ -67,7 +75,7 @@ def _exact_gain(histogram: Float64s, fan_in: int, penalty: float) -> float:
     return best
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _smoothed_gain(histogram: Float64s, fan_in: int, curves: Float64s, reach: int) -> tuple[float, int]:
     """The highest smoothed gain of any threshold, and where a row with no matches then lies on the curves."""
     best, best_origin = -np.inf, 0
@@ -80,7 +88,7 @@ def _smoothed_gain(histogram: Float64s, fan_in: int, curves: Float64s, reach: in
     return best, best_origin
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _fill_slopes(histogram: Float64s, fan_in: int, curves: Float64s, origin: int, slopes: Float64s) -> float:
     """Set ``slopes[side, m]`` to the curve's rise from m - 1 matches to m; return the steepest under a gaining row."""
     steepest = 0.0
@@ -92,9 +100,9 @@ def _fill_slopes(histogram: Float64s, fan_in: int, curves: Float64s, origin: int
     return steepest
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _fill_gradients(
-    x: Bits, gains: Float64s, matches: Matches, slopes: Float64s, least_slope: float, rise: Gradients, fall: Gradients
+    x: Bits, gains: Float64s, matches: Integers, slopes: Float64s, least_slope: float, rise: Float32s, fall: Float32s
 ) -> tuple[float, float]:
     """The smoothed gain that all rows would add with one more match, and would lose with one fewer.
 
@@ -116,15 +124,14 @@ def _fill_gradients(
     return total_rise, total_fall
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _best_move(
     weights: Float64s,
-    rise: Gradients,
-    fall: Gradients,
+    rise: Float32s,
+    fall: Float32s,
     totals: tuple[float, float],
     fan_in: int,
-    fan_in_costs: Float64s,
-    input_costs: Float64s,
+    prices: Prices,
     barred: int,
 ) -> tuple[int, int]:
     """The input, other than `barred`, whose change helps most, and its new weight. The input is -1 if none may change.
@@ -134,80 +141,64 @@ def _best_move(
     total_rise, total_fall = totals
     best, best_input, best_weight = -np.inf, -1, 0
     for j in range(len(weights)):
-        if j == barred or not (weights[j] or fan_in + 1 < len(fan_in_costs)):
+        if j == barred or not (weights[j] or fan_in + 1 < len(prices.fan_ins)):
             continue
         favour_ones, favour_zeros = max(rise[j], fall[j] - total_fall), max(total_rise - rise[j], -fall[j])
         if weights[j]:
             gain, weight = favour_zeros if weights[j] > 0 else favour_ones, 0
-            change = gain + input_costs[j] + fan_in_costs[fan_in] - fan_in_costs[fan_in - 1]
+            change = gain + prices.inputs[j] + prices.fan_ins[fan_in] - prices.fan_ins[fan_in - 1]
         else:
             gain, weight = max(favour_ones, favour_zeros), 1 if favour_ones >= favour_zeros else -1
-            change = gain - input_costs[j] + fan_in_costs[fan_in] - fan_in_costs[fan_in + 1]
+            change = gain - prices.inputs[j] + prices.fan_ins[fan_in] - prices.fan_ins[fan_in + 1]
         if change > best:
             best, best_input, best_weight = change, j, weight
     return best_input, best_weight
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _climb(
-    x: Bits,
-    gains: Float64s,
-    weights: Float64s,
-    pocket: Float64s,
-    curves: Float64s,
-    reach: int,
-    penalty: float,
-    fan_in_costs: Float64s,
-    input_costs: Float64s,
-) -> None:
-    """Change `weights` in place until progress stops, and leave the best that were met in `pocket`."""
+    x: Bits, gains: Float64s, start: Float64s, curves: Float64s, reach: int, penalty: float, prices: Prices
+) -> tuple[Float64s, Float64s]:
+    """Change the weights until progress stops. Returns the best that were met, and the last."""
+    weights, pocket = start.copy(), start.copy()
     rows, bits = x.shape
     matches, fan_in, inputs_cost = np.zeros(rows, np.int64), 0, 0.0
     for j in range(bits):
         if weights[j]:
             _count_matches(x, j, weights[j], 1, matches)
             fan_in += 1
-            inputs_cost += input_costs[j]
-    histogram, slopes = np.zeros((2, len(fan_in_costs))), np.zeros((2, len(fan_in_costs) + 1))
+            inputs_cost += prices.inputs[j]
+    histogram, slopes = np.zeros((2, len(prices.fan_ins))), np.zeros((2, len(prices.fan_ins) + 1))
     rise, fall = np.zeros(bits, np.float32), np.zeros(bits, np.float32)
     best_smoothed, best_exact, idle_steps, changed = -np.inf, -np.inf, 0, -1
     while True:
-        cost = fan_in_costs[fan_in] + inputs_cost
+        cost = prices.fan_ins[fan_in] + inputs_cost
         _fill_histogram(gains, matches, fan_in, histogram)
         exact = _exact_gain(histogram, fan_in, penalty) - cost
         if exact > best_exact:
-            best_exact = exact
-            for j in range(bits):
-                pocket[j] = weights[j]
+            best_exact, pocket = exact, weights.copy()
 
         smoothed, origin = _smoothed_gain(histogram, fan_in, curves, reach)
         idle_steps += 1
         if fan_in and smoothed - cost > best_smoothed + _LEAST_PROGRESS * abs(smoothed):
             best_smoothed, idle_steps = smoothed - cost, 0
         if idle_steps >= _PATIENCE:
-            return
+            return pocket, weights
 
         steepest = _fill_slopes(histogram, fan_in, curves, origin, slopes)
         totals = _fill_gradients(x, gains, matches, slopes, _NEGLIGIBLE * steepest, rise, fall)
-        changed, weight = _best_move(weights, rise, fall, totals, fan_in, fan_in_costs, input_costs, changed)
+        changed, weight = _best_move(weights, rise, fall, totals, fan_in, prices, changed)
         if changed < 0:
-            return
+            return pocket, weights
         step = 1 if weight else -1
         _count_matches(x, changed, weight + weights[changed], step, matches)
         fan_in += step
-        inputs_cost += step * input_costs[changed]
+        inputs_cost += step * prices.inputs[changed]
         weights[changed] = weight
 
 
 def climb(
-    x: Bits,
-    gains: Float64s,
-    start: Float64s,
-    temperature: float,
-    fan_in_costs: Float64s,
-    input_costs: Float64s,
-    *,
-    strict: bool,
+    x: Bits, gains: Float64s, start: Float64s, temperature: float, prices: Prices, *, strict: bool
 ) -> tuple[Float64s, Float64s]:
     """Seek weights that fire on rows of positive gain and not on the others; if `strict`, on none of the others.
 
@@ -216,14 +207,12 @@ def climb(
         gains: (rows,).
         start: (bits,). The first weights: +1, -1, or 0 for no connection.
         temperature: The width of the sigmoid, in matches.
-        fan_in_costs: The cost of each fan-in that is allowed, from 0, in the units of `gains`.
-        input_costs: (bits,). The further cost of connecting each input.
 
     Returns:
         The best weights met on the way, and those at which the search ended.
     """
-    weights, pocket, fan_in_costs = start.copy(), start.copy(), fan_in_costs[: MOST_INPUTS + 1]
-    if np.count_nonzero(start) < len(fan_in_costs):
-        reach, penalty = (int(_STRICT_REACH * temperature), _STRICT_PENALTY) if strict else (0, 1.0)
-        _climb(x, gains, weights, pocket, _curves(temperature, strict), reach, penalty, fan_in_costs, input_costs)
-    return pocket, weights
+    prices = prices._replace(fan_ins=prices.fan_ins[: MOST_INPUTS + 1])
+    if np.count_nonzero(start) >= len(prices.fan_ins):
+        return start, start
+    reach, penalty = (int(_STRICT_REACH * temperature), _STRICT_PENALTY) if strict else (0, 1.0)
+    return _climb(x, gains, start, _curves(temperature, strict), reach, penalty, prices)

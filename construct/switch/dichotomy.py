@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..model import Unit
-from ..support.arrays import Flags, Float64s
-from .climb import climb
-from .inputs import EncodedRows, RowIndices
+from ..support.arrays import Flags, Float64s, Indices
+from .climb import Prices, climb
+from .inputs import EncodedRows
 from .minover import switch_targets
 
 _SAMPLE_ROWS = 2048  # rows of each side that one search looks at
@@ -36,7 +36,7 @@ class Dichotomy(NamedTuple):
     stored: float
 
 
-class Search:
+class DichotomySearch:
     """Finds dichotomies among the rows of `inputs`, by the paper's procedure if `by_paper`."""
 
     def __init__(
@@ -44,46 +44,35 @@ class Search:
     ) -> None:
         self.inputs, self.row_weights, self.fan_in, self.by_paper, self.rng = inputs, row_weights, fan_in, by_paper, rng
 
-    def find(self, positives: RowIndices, negatives: RowIndices) -> Dichotomy | None:
+    def find(self, positives: Indices, negatives: Indices) -> Dichotomy | None:
         """The dichotomy that stores most of `positives`, or None if none was found that stores any."""
         if not self.fan_in:
             return None
         if self.by_paper:
             rows, is_positive = _joined(positives, negatives)
-            weights = switch_targets(
-                self.inputs.vectors(rows), is_positive, self.row_weights[rows], not self.inputs.real, self.fan_in
-            )
+            vectors, clip = self.inputs.vectors(rows), not self.inputs.real
+            weights = switch_targets(vectors, is_positive, self.row_weights[rows], clip, self.fan_in)
             found = self._best([self.inputs.unscaled(weights)], positives, negatives)
         elif self.inputs.real:
             found = self._best(self._regress(positives, negatives), positives, negatives)
         else:
-            found = self._best(
-                self._climb(np.zeros(len(self.inputs.bits)), _TEMPERATURES, positives, negatives), positives, negatives
-            )
+            climbed = self._climb(np.zeros(len(self.inputs.bits)), _TEMPERATURES, positives, negatives)
+            found = self._best(climbed, positives, negatives)
             if found is None or found.fired[positives].sum() < min(_RETRY_BELOW_ROWS, len(positives)):
                 start = self._conjunction(self.rng.choice(positives), positives, negatives)
-                found = self._best(
-                    [start, *self._climb(start, _TEMPERATURES[-1:], positives, negatives)], positives, negatives, found
-                )
+                climbed = self._climb(start, _TEMPERATURES[-1:], positives, negatives)
+                found = self._best([start, *climbed], positives, negatives, found)
         return found or self._tangent(positives, negatives)
 
-    def isolate(self, positives: RowIndices, negatives: RowIndices) -> Dichotomy | None:
+    def isolate(self, positives: Indices, negatives: Indices) -> Dichotomy | None:
         """The last resort, which only a limit on fan-in can defeat: a few bits that tell one row from the negatives."""
-        seeds = self.rng.permutation(positives)[: _ISOLATION_TRIES if self.fan_in else 0]
-        return next(
-            filter(
-                None,
-                (self._best([self._conjunction(row, positives, negatives)], positives, negatives) for row in seeds),
-            ),
-            None,
-        )
+        for row in self.rng.permutation(positives)[:_ISOLATION_TRIES]:
+            if found := self._best([self._conjunction(row, positives, negatives)], positives, negatives):
+                return found
+        return None
 
     def _best(
-        self,
-        candidates: Iterable[Float64s],
-        positives: RowIndices,
-        negatives: RowIndices,
-        best: Dichotomy | None = None,
+        self, candidates: Iterable[Float64s], positives: Indices, negatives: Indices, best: Dichotomy | None = None
     ) -> Dichotomy | None:
         """Give each set of weights a threshold that silences `negatives` (step 2), and keep what stores most.
 
@@ -93,52 +82,43 @@ class Search:
             sums = self.inputs.sums(weights)
             highest = sums[negatives].max()
             stored = positives[sums[positives] > highest + _LEAST_GAP * abs(highest)]
-            if len(stored) and (best is None or self.row_weights[stored].sum() > best.stored):
+            weight = self.row_weights[stored].sum()
+            if len(stored) and (best is None or weight > best.stored):
                 lowest = sums[stored].min()
                 if not self.inputs.real:  # sums step by 2; the threshold lies between two of them
                     threshold = lowest - 1 - (0 if self.by_paper else (lowest - highest - 2) // 4 * 2)
                 else:
                     threshold = lowest - (lowest - highest) / (_PAPER_GAP_PARTS if self.by_paper else 2)
-                best = Dichotomy(
-                    self.inputs.unit(weights, threshold), sums >= threshold, self.row_weights[stored].sum()
-                )
+                best = Dichotomy(self.inputs.unit(weights, threshold), sums >= threshold, weight)
         return best
 
-    def _sample(self, rows: RowIndices, sums: NDArray[np.number] | None = None) -> tuple[RowIndices, Float64s]:
+    def _sample(self, rows: Indices, sums: NDArray[np.number] | None = None) -> tuple[Indices, Float64s]:
         """Some rows, weighted to stand for all. Given `sums`, half are the rows on which those are highest."""
         if len(rows) <= _SAMPLE_ROWS:
             return rows, self.row_weights[rows]
         hardest = rows[:0]
         if sums is not None:
-            top = np.zeros(len(rows), np.bool_)
-            top[
-                np.argpartition(-sums[rows] + np.linspace(0, 1e-3, len(rows)), _SAMPLE_ROWS // 2)[: _SAMPLE_ROWS // 2]
-            ] = True
-            hardest, rows = rows[top], rows[~top]
+            ties = np.linspace(0, 1e-3, len(rows))
+            top = np.sort(np.argpartition(ties - sums[rows], _SAMPLE_ROWS // 2)[: _SAMPLE_ROWS // 2])
+            hardest, rows = rows[top], np.delete(rows, top)
         drawn = self.rng.choice(rows, _SAMPLE_ROWS - len(hardest), replace=False, shuffle=False)
-        return np.concatenate([hardest, drawn]), np.concatenate(
-            [self.row_weights[hardest], self.row_weights[drawn] * len(rows) / len(drawn)]
-        )
+        weights = self.row_weights[hardest], self.row_weights[drawn] * len(rows) / len(drawn)
+        return np.concatenate([hardest, drawn]), np.concatenate(weights)
 
     def _climb(
-        self, weights: Float64s, temperatures: tuple[float, ...], positives: RowIndices, negatives: RowIndices
+        self, weights: Float64s, temperatures: tuple[float, ...], positives: Indices, negatives: Indices
     ) -> Iterator[Float64s]:
         """Ever sharper local searches, each against the rows of `negatives` that came nearest to firing in the last."""
-        fan_in_costs, input_costs = _INPUT_COST * np.arange(self.fan_in + 1, dtype=np.float64), np.zeros(len(weights))
+        prices = Prices(_INPUT_COST * np.arange(self.fan_in + 1.0), np.zeros(len(weights)))
+        sampled = max(len(positives), len(negatives)) > _SAMPLE_ROWS
         for temperature in temperatures:
-            sums = (
-                self.inputs.sums(weights)
-                if weights.any() and max(len(positives), len(negatives)) > _SAMPLE_ROWS
-                else None
-            )
+            sums = self.inputs.sums(weights) if sampled and weights.any() else None
             (wanted, gains), (unwanted, losses) = self._sample(positives, sums), self._sample(negatives, sums)
-            flags = self.inputs.flags(np.concatenate([wanted, unwanted]))
-            pocket, weights = climb(
-                flags, np.concatenate([gains, -losses]), weights, temperature, fan_in_costs, input_costs, strict=True
-            )
+            flags, gains = self.inputs.flags(np.concatenate([wanted, unwanted])), np.concatenate([gains, -losses])
+            pocket, weights = climb(flags, gains, weights, temperature, prices, strict=True)
             yield pocket
 
-    def _regress(self, positives: RowIndices, negatives: RowIndices) -> Iterator[Float64s]:
+    def _regress(self, positives: Indices, negatives: Indices) -> Iterator[Float64s]:
         """Real weights by logistic regression, switching the worse half of the unstored targets between fits."""
         sums, most = None, 0
         while len(positives) > most:
@@ -151,16 +131,15 @@ class Search:
             most = max(most, len(positives) - missed)
             positives = positives[np.argsort(sums[positives], kind="stable")[-(-missed // 2) :]]
 
-    def _tangent(self, positives: RowIndices, negatives: RowIndices) -> Dichotomy | None:
+    def _tangent(self, positives: Indices, negatives: Indices) -> Dichotomy | None:
         """The plane tangent to the longest positive row, which isolates it unless a negative row is longer."""
         if not (self.by_paper or self.inputs.analogue.any()) or self.fan_in < np.count_nonzero(self.inputs.scales):
             return None
         vectors = self.inputs.vectors(positives)
-        return self._best(
-            [self.inputs.unscaled(vectors[np.square(vectors).sum(axis=1).argmax()])], positives, negatives
-        )
+        longest = vectors[np.square(vectors).sum(axis=1).argmax()]
+        return self._best([self.inputs.unscaled(longest)], positives, negatives)
 
-    def _conjunction(self, row: int, positives: RowIndices, negatives: RowIndices) -> Float64s:
+    def _conjunction(self, row: int, positives: Indices, negatives: Indices) -> Float64s:
         """Weights for an AND of one row's bits, each chosen to exclude many negatives and few positives."""
         own = self.inputs.flags(np.array([row]))[0]
         weights = np.zeros(len(own))
@@ -169,7 +148,7 @@ class Search:
                 (self.inputs.flags(rows[:: len(rows) // _CONJUNCTION_ROWS + 1]) != own).mean(axis=0)
                 for rows in (negatives, positives)
             )
-            quality = excluded * (2 - lost) * ~self.inputs.analogue
+            quality = np.where(self.inputs.analogue, 0, excluded * (2 - lost))
             bit = int(quality.argmax())
             if not quality[bit]:
                 break
@@ -180,7 +159,7 @@ class Search:
         return weights
 
 
-def _joined(positives: RowIndices, negatives: RowIndices) -> tuple[RowIndices, Flags]:
+def _joined(positives: Indices, negatives: Indices) -> tuple[Indices, Flags]:
     """Both sides' rows, and which belong to the first."""
     return np.concatenate([positives, negatives]), np.arange(len(positives) + len(negatives)) < len(positives)
 
@@ -197,9 +176,8 @@ def _logistic(vectors: Float64s, is_positive: Flags, row_weights: Float64s, fan_
         slope = np.einsum("rj,r->j", signed, row_weights * expit(-margins))
         return (row_weights * np.logaddexp(0, -margins)).sum() + np.square(weights).sum() / 2, weights - slope
 
-    weights = minimize(
-        loss, np.zeros(signed.shape[1]), jac=True, method="TNC", options={"maxfun": _REGRESSION_EVALUATIONS}
-    ).x[:-1]
+    start = np.zeros(signed.shape[1])
+    weights = minimize(loss, start, jac=True, method="TNC", options={"maxfun": _REGRESSION_EVALUATIONS}).x[:-1]
     if len(weights) > fan_in:
         kept = np.argsort(-abs(weights), kind="stable")[:fan_in]
         weights[:] = 0

@@ -7,13 +7,13 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..model import Arch
-from ..support.arrays import Flags
+from ..support.arrays import Flags, Indices
 from ..support.errors import InputError
 from ..support.runtime import in_parallel, progress
 from ..trainers.options import TrainOptions
 from .branches import ALWAYS, NEVER, Branch, Branches, Stage, grown_classes, negated, simplified
-from .dichotomy import Dichotomy, Search
-from .inputs import EncodedRows, RowIndices
+from .dichotomy import Dichotomy, DichotomySearch
+from .inputs import EncodedRows
 
 MOST_PAPER_ROWS = 5_000  # the paper's search holds a matrix of rows by rows
 MOST_UNITS = 20_000
@@ -22,7 +22,7 @@ _PAPER_DEFAULT_ROWS = 250  # rows up to which the paper's procedure is the defau
 _ROUNDS_BEFORE_PRUNING = 24  # later rounds mostly store noise, which pruning would remove
 _ROUNDS_A_FORECAST = 12  # over which the rate of storing rows is measured
 
-Finder = Callable[[RowIndices, RowIndices], Dichotomy | None]
+Finder = Callable[[Indices, Indices], Dichotomy | None]
 
 
 class _Grower:
@@ -31,7 +31,7 @@ class _Grower:
     `sides` holds the rows of the other classes and then those of this one, and `unstored_rows` what remains of each.
     """
 
-    def __init__(self, search: Search, arch: Arch, rows: RowIndices, member: Flags) -> None:
+    def __init__(self, search: DichotomySearch, arch: Arch, rows: Indices, member: Flags) -> None:
         self.search, self.arch = search, arch
         self.sides = [rows[~member], rows[member]]
         self.unstored_rows = list(self.sides)
@@ -61,7 +61,8 @@ class _Grower:
             if len(self.unstored_rows[side]) and (found := find(self.unstored_rows[side], self.sides[1 - side])):
                 self._store(side, found)
                 self.stages.append((found.unit if side else negated(found.unit),))
-                self.bias -= not side
+                if not side:
+                    self.bias -= 1
 
     def _add_pair(self, find: Finder) -> None:
         """Rows on which the pair agrees are never seen again. A unit that separates all that is left ends the list."""
@@ -78,13 +79,12 @@ class _Grower:
 
     def branch(self, is_only_branch: bool) -> Branch:
         """The finished branch. If it is the only one, the other class scores 0 and wins ties."""
-        if self.arch == "single":
+        if self.arch != "single":
+            return simplified(Branch((*self.stages, (ALWAYS if self._mostly_members() else NEVER,))), self.arch)
+        if is_only_branch:
             # Rows that no unit stores tie. The paper calls them +1, which is wrong if only -1 rows were left out.
-            return Branch(
-                tuple(self.stages),
-                self.bias + self._mostly_members() if is_only_branch else self.bias - (not len(self.sides[1])),
-            )
-        return simplified(Branch((*self.stages, (ALWAYS if self._mostly_members() else NEVER,))), self.arch)
+            return Branch(tuple(self.stages), self.bias + 1 if self._mostly_members() else self.bias)
+        return Branch(tuple(self.stages), self.bias if len(self.sides[1]) else self.bias - 1)
 
     def _mostly_members(self) -> bool:
         others, members = (self.search.row_weights[rows].sum() for rows in self.unstored_rows)
@@ -117,21 +117,16 @@ def _follows_paper(options: TrainOptions, rows: int, limited: bool) -> bool:
     return options.search == "paper" or (options.search == "auto" and rows <= _PAPER_DEFAULT_ROWS and not limited)
 
 
-def grow_network(inputs: EncodedRows, data: Dataset, options: TrainOptions, fan_in: int) -> tuple[Branches, RowIndices]:
+def grow_network(inputs: EncodedRows, data: Dataset, options: TrainOptions, fan_in: int) -> tuple[Branches, Indices]:
     """A network, and the rows that it set out to store. Ahead of pruning, it stops short on a noisy table."""
     rows, weights = inputs.distinct(data)
     row_weights = np.zeros(len(data))
     row_weights[rows] = weights
     by_paper = _follows_paper(options, len(rows), fan_in < len(inputs.bits))
-    growers = {
-        output: _Grower(
-            Search(inputs, row_weights, fan_in, by_paper, np.random.default_rng([options.seed, output])),
-            options.arch,
-            rows,
-            data.targets[rows] == output,
-        )
-        for output in grown_classes(data)
-    }
+    growers = {}
+    for output in grown_classes(data):
+        search = DichotomySearch(inputs, row_weights, fan_in, by_paper, np.random.default_rng([options.seed, output]))
+        growers[output] = _Grower(search, options.arch, rows, data.targets[rows] == output)
     history = [_Progress.of(growers.values())]
     with progress("storing rows", history[0].unstored, "row") as bar:
         while active := [grower for grower in growers.values() if grower.growing]:
@@ -142,7 +137,5 @@ def grow_network(inputs: EncodedRows, data: Dataset, options: TrainOptions, fan_
                 break
             if not options.prune and len(history) > _ROUNDS_A_FORECAST:
                 _check_forecast(history[-1 - _ROUNDS_A_FORECAST], history[-1], len(data))
-    is_only_branch = len(growers) == 1
-    return tuple(
-        growers[c].branch(is_only_branch) if c in growers else Branch() for c in range(len(data.classes))
-    ), rows
+    branches = {output: grower.branch(is_only_branch=len(growers) == 1) for output, grower in growers.items()}
+    return tuple(branches.get(output, Branch()) for output in range(len(data.classes))), rows

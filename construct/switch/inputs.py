@@ -7,19 +7,17 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from ..data.dataset import Dataset
 from ..model import Bit, Unit
 from ..model.evaluator import encode, real_inputs
-from ..support.arrays import Flags, Float64s, Ports, Words
+from ..support.arrays import Flags, Float64s, Indices, Ports, Words
 from ..support.bitwise import popcount
 from ..support.errors import InputError
+from ..support.simd import kernel
 from ..trainers.cuts import candidate_bits, roundest
 from ..trainers.options import TrainOptions
-
-RowIndices = NDArray[np.intp]
 
 _WANTED_BITS = 256  # shared among the columns
 _MOST_CUTS = 15  # of one column, before refining
@@ -28,7 +26,7 @@ _MOST_REFINING_CELLS = 2 * 10**8  # rows times added cuts
 _CLASHES_A_CUT = 256  # pairs of clashing rows on which each added cut is chosen
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add_mismatches(words: Words, pattern: Words, mask: Words, counts: NDArray[np.int32]) -> None:
     """Add to each row's count the bits under `mask` in which it differs from `pattern`.
 
@@ -53,7 +51,7 @@ def _packed_bits(bits: tuple[Bit, ...], ports: Ports) -> Words:
     return np.stack([_pack(encode(bits[at : at + 64], ports).T)[:, 0] for at in range(0, max(len(bits), 1), 64)])
 
 
-def _group_numbers(rows: NDArray[Any]) -> RowIndices:
+def _group_numbers(rows: NDArray[Any]) -> Indices:
     """A number for each row, the same for equal rows."""
     whole = np.ascontiguousarray(rows).view(np.dtype((np.void, rows.shape[1] * rows.itemsize)))
     return np.unique(whole[:, 0], return_inverse=True)[1]
@@ -64,7 +62,7 @@ def row_weights_of(data: Dataset) -> Float64s:
     return np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
 
 
-def _majorities(groups: RowIndices, targets: RowIndices, row_weights: Float64s) -> tuple[RowIndices, Float64s]:
+def _majorities(groups: Indices, targets: Indices, row_weights: Float64s) -> tuple[Indices, Float64s]:
     """One row of each group's heaviest class, in table order, and the weight of that class in the group."""
     _, first, kind = np.unique(groups * (targets.max() + 1) + targets, return_index=True, return_inverse=True)
     totals = np.bincount(kind, row_weights).astype(np.float64)
@@ -74,7 +72,7 @@ def _majorities(groups: RowIndices, targets: RowIndices, row_weights: Float64s) 
     return first[winners], totals[winners]
 
 
-def _clashes(groups: RowIndices, targets: RowIndices) -> tuple[RowIndices, Flags]:
+def _clashes(groups: Indices, targets: Indices) -> tuple[Indices, Flags]:
     """Where neighbours in one group differ in class, and which rows lie in such groups. Groups are contiguous."""
     clashes = np.flatnonzero((groups[1:] == groups[:-1]) & (targets[1:] != targets[:-1]))
     return clashes, np.bincount(groups[clashes], minlength=groups.max(initial=0) + 1)[groups] > 0
@@ -161,16 +159,16 @@ class EncodedRows:
             scales[self.analogue] = 1 / np.maximum(np.sqrt(np.square(self._values[self.analogue]).mean(axis=1)), 0.5)
         return scales
 
-    def flags(self, rows: RowIndices) -> NDArray[np.uint8]:
+    def flags(self, rows: Indices) -> NDArray[np.uint8]:
         """Each bit of some rows, as 0 or 1, with shape (rows, bits)."""
         packed = np.ascontiguousarray(self._packed_bits.take(rows, axis=1).T).view(np.uint8)
         return np.unpackbits(packed, axis=1, count=len(self.bits), bitorder="little")
 
-    def flag(self, bit: int, rows: RowIndices) -> Flags:
+    def flag(self, bit: int, rows: Indices) -> Flags:
         """One bit of some rows."""
         return self._packed_bits[bit // 64, rows] >> np.uint64(bit % 64) & np.uint64(1) > 0
 
-    def vectors(self, rows: RowIndices) -> Float64s:
+    def vectors(self, rows: Indices) -> Float64s:
         """Some rows, scaled, on the inputs whose scale is not 0."""
         if not self.real:
             return 2.0 * self.flags(rows) - 1
@@ -207,7 +205,7 @@ class EncodedRows:
     def fires(self, unit: Unit) -> Flags:
         return self.sums(self.weights(unit)) >= unit.threshold
 
-    def distinct(self, data: Dataset) -> tuple[RowIndices, Float64s]:
+    def distinct(self, data: Dataset) -> tuple[Indices, Float64s]:
         """One row for each set of rows that look the same, from its heaviest class, and that class's weight."""
         seen = self._packed_bits.T
         if self.analogue.any():

@@ -87,9 +87,8 @@ class Pruner:
                         _pair_scores([*firings[:member], np.array(value), *firings[member + 1 :]], scores[place + 1])
                         for value in (False, True)
                     )
-                unit, firings[member] = self.refitter.refit(
-                    unit, firings[member], undecided * (loss(off) - loss(on)), price
-                )
+                gains = undecided * (loss(off) - loss(on))
+                unit, firings[member] = self.refitter.refit(unit, firings[member], gains, price)
                 stages[place] = (*stages[place][:member], unit, *stages[place][member + 1 :])
                 if self.arch == "single":
                     score = score + firings[0]

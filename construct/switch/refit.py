@@ -6,11 +6,11 @@ import numpy as np
 
 from ..logic.comparators import comparator_luts
 from ..model import Encoder, Field, Unit
-from ..support.arrays import Flags, Float64s
+from ..support.arrays import Flags, Float64s, Indices
 from ..trainers.options import TrainOptions
 from .branches import ALWAYS, NEVER, Branch
-from .climb import climb
-from .inputs import EncodedRows, RowIndices
+from .climb import Prices, climb
+from .inputs import EncodedRows
 
 _SAMPLE_ROWS = 2048  # that one climb looks at
 _TEMPERATURE = 0.35  # in matches; low, since the climb starts from a unit that already works
@@ -31,12 +31,9 @@ class Refitter:
             self.luts_by_fan_in, self.comparator_sizes = counts + _WIRING_LUTS, np.zeros(len(inputs.bits))
         else:
             counter_luts = counts - 2 if options.lut_size == 6 else 2 * counts - 5
-            self.luts_by_fan_in = (
-                np.where(counts <= options.lut_size, counts > 1, counter_luts) + _WIRING_LUTS + counts * _LUTS_AN_INPUT
-            )
-            self.comparator_sizes = np.array(
-                comparator_luts(Encoder(fields, inputs.bits), options.lut_size), np.float64
-            )
+            unit_luts = np.where(counts <= options.lut_size, counts > 1, counter_luts)
+            self.luts_by_fan_in = unit_luts + _WIRING_LUTS + counts * _LUTS_AN_INPUT
+            self.comparator_sizes = np.array(comparator_luts(Encoder(fields, inputs.bits), self.lut_size), np.float64)
         self.luts_by_fan_in[0] = 0
         self.readers, self.fan_ins = np.zeros(len(inputs.bits), np.intp), np.zeros(fan_in + 1, np.intp)
         for unit in units:
@@ -60,18 +57,16 @@ class Refitter:
     def refit(self, unit: Unit, fired: Flags, gains: Float64s, price: float) -> tuple[Unit, Flags]:
         """The best unit found to take this one's place, given what each row gains if it fires, and where it fires."""
         self._count(unit, -1)
-        input_costs = price * self.comparator_sizes * (self.readers == 0)
+        prices = Prices(price * self.luts_by_fan_in, np.where(self.readers, 0, price * self.comparator_sizes))
 
         def net_gain(choice: tuple[Unit, Flags]) -> float:
             inputs = list(choice[0].inputs)
-            return (gains * choice[1]).sum() - price * self.luts_by_fan_in[len(inputs)] - input_costs[inputs].sum()
+            return (gains * choice[1]).sum() - prices.fan_ins[len(inputs)] - prices.inputs[inputs].sum()
 
         choices = [(NEVER, np.zeros_like(fired)), (ALWAYS, np.ones_like(fired)), (unit, fired)]
         if min(gains[gains > 0].sum(), -gains[gains < 0].sum()) > price * _WIRING_LUTS:
             weights = self.inputs.weights(unit)
-            candidates = (
-                self._thinned(weights) if self.inputs.real else self._climbed(weights, gains, price, input_costs)
-            )
+            candidates = self._thinned(weights) if self.inputs.real else self._climbed(weights, gains, prices)
             choices += [self._with_best_threshold(weights, gains) for weights in candidates if weights.any()]
         unit, fired = max(choices, key=net_gain)
         self._count(unit, 1)
@@ -100,16 +95,16 @@ class Refitter:
             thinner[weakest[:dropped]] = 0
             yield thinner
 
-    def _climbed(self, weights: Float64s, gains: Float64s, price: float, input_costs: Float64s) -> Iterator[Float64s]:
+    def _climbed(self, weights: Float64s, gains: Float64s, prices: Prices) -> Iterator[Float64s]:
         """±1 weights searched for from the present ones, and afresh for a unit that is one LUT."""
         rows, gains = self._sample(gains)
-        flags, fan_in_costs = self.inputs.flags(rows), price * self.luts_by_fan_in
+        flags = self.inputs.flags(rows)
         if weights.any():
-            yield climb(flags, gains, weights, _TEMPERATURE, fan_in_costs, input_costs, strict=False)[0]
-        small = np.minimum(fan_in_costs[: self.lut_size + 1], fan_in_costs[1])
-        yield climb(flags, gains, np.zeros(len(weights)), _TEMPERATURE, small, input_costs, strict=False)[0]
+            yield climb(flags, gains, weights, _TEMPERATURE, prices, strict=False)[0]
+        small = prices._replace(fan_ins=np.minimum(prices.fan_ins[: self.lut_size + 1], prices.fan_ins[1]))
+        yield climb(flags, gains, np.zeros(len(weights)), _TEMPERATURE, small, strict=False)[0]
 
-    def _sample(self, gains: Float64s) -> tuple[RowIndices, Float64s]:
+    def _sample(self, gains: Float64s) -> tuple[Indices, Float64s]:
         """Rows drawn in proportion to the magnitude of their gain, with gains that stand for those of all rows."""
         cumulative = abs(gains).cumsum()
         step = cumulative[-1] / _SAMPLE_ROWS

@@ -1,6 +1,5 @@
 """Target switching from rows to a model: grow, prune, and choose a network that fits."""
 
-import logging
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -9,12 +8,15 @@ import msgspec
 import numpy as np
 
 from ..data.dataset import Dataset
+from ..evaluation.calibration import calibrate
 from ..evaluation.metrics import accuracy
 from ..evaluation.sizing import aic
 from ..logic.plan import plan
 from ..model import Model
 from ..model.evaluator import classify
 from ..support.errors import InputError
+from ..support.wording import log
+from ..trainers.grown import HELD_OUT_SHARE, Answers, Grown
 from ..trainers.options import TrainOptions
 from .branches import Branches, to_model
 from .growth import grow_network
@@ -31,7 +33,7 @@ _SLACK_LUTS = 8  # added to a budget before that factor, as small networks are m
 _ALWAYS_TRIED = 8  # the smallest candidates are counted whatever their rough size
 
 
-class _Candidate(NamedTuple):
+class _Pruned(NamedTuple):
     """A pruned network. Higher `quality` is better, and `rough_size` is the pruner's own count of LUTs."""
 
     quality: float
@@ -55,9 +57,8 @@ class _Trainer:
         self.fit = fit.sample(_MOST_ROWS, options.seed) if options.prune else fit
         self.held, self.options = held.sample(_MOST_HELD_ROWS, options.seed) if held and has_weight else None, options
         self.training_sample = self.fit.sample(_TRAINING_SAMPLE_ROWS, options.seed)
-        self.inputs = EncodedRows(
-            choose_bits(self.fit, options), self.fit.ports, options.real_weights or options.analogue
-        )
+        real = options.real_weights or options.analogue
+        self.inputs = EncodedRows(choose_bits(self.fit, options), self.fit.ports, real)
         self.fan_in = len(self.inputs.bits)
         if options.fan_in is not None and options.fan_in != "all":
             self.fan_in = min(self.fan_in, int(options.fan_in))
@@ -81,18 +82,16 @@ class _Trainer:
         accuracies = accuracy(model, self.held), accuracy(model, self.training_sample)
         return float(np.average(accuracies, weights=(len(self.held), _TRAINING_WEIGHT)))
 
-    def _path(self, network: Branches, fan_in: int) -> list[_Candidate]:
-        pruner = Pruner(network, self.inputs, self.fit, self.options, fan_in)
-        return [
-            _Candidate(self._quality(model := self._model(network)), size, model) for network, size in pruner.path()
-        ]
+    def _path(self, network: Branches, fan_in: int) -> list[_Pruned]:
+        path = Pruner(network, self.inputs, self.fit, self.options, fan_in).path()
+        return [_Pruned(self._quality(model := self._model(pruned)), size, model) for pruned, size in path]
 
     @cached_property
-    def pruned(self) -> list[_Candidate]:
+    def pruned(self) -> list[_Pruned]:
         return self._path(self.network, self.fan_in)
 
     @cached_property
-    def sparse(self) -> list[_Candidate]:
+    def sparse(self) -> list[_Pruned]:
         """A second path, from units that were grown to be one LUT each."""
         size = self.options.lut_size
         if self.fan_in <= size or self.inputs.real:
@@ -107,10 +106,8 @@ class _Trainer:
         least = max(candidate.quality for candidate in candidates)
         if self.held:
             least -= _TOLERANCE * (max(least * (1 - least), 0) / len(self.held)) ** 0.5
-        return min(
-            (candidate for candidate in candidates if candidate.quality >= least),
-            key=lambda candidate: candidate.rough_size,
-        ).model
+        good = [candidate for candidate in candidates if candidate.quality >= least]
+        return min(good, key=lambda candidate: candidate.rough_size).model
 
     def _fits(self, model: Model, luts: int | None) -> bool:
         depth, kept = self.options.depth, self.options.score_format
@@ -121,10 +118,10 @@ class _Trainer:
     def best(self) -> Model:
         """The best candidate within the budget and the limit on depth. With no budget, the default if that fits."""
         luts = self.options.luts
-        if not self.options.prune and self._fits(self.grown, luts):
-            return self.grown
         if not self.options.prune:
-            logging.getLogger("popgate").warning("Storing every row takes too much logic, so the network is pruned.")
+            if self._fits(self.grown, luts):
+                return self.grown
+            log.warning("Storing every row takes too much logic, so the network is pruned.")
         if luts is None and self._fits(default := self._default(), None):
             return default
         candidates = sorted(self.pruned + self.sparse, key=lambda candidate: candidate.rough_size)
@@ -150,3 +147,12 @@ class _Trainer:
 def grow(fit: Dataset, held: Dataset | None, options: TrainOptions) -> Model:
     """Grow a network on `fit`. Unless the options say not to, prune it to the size that `held` favours."""
     return _Trainer(fit, held, options).best()
+
+
+def grow_by_switching(data: Dataset, options: TrainOptions) -> Grown:
+    """A model that is pruned by the held-out rows, and never fitted to them."""
+    fit, held = data.for_tuning().split(HELD_OUT_SHARE, options.seed) if options.holds_out else (data, None)
+    model = calibrate(grow(fit, held or None, options), held or fit)
+    if not held:
+        return Grown(model, fit)
+    return Grown(model, fit, Answers.of(model, held), repeat=lambda rows: grow_by_switching(rows, options).model)

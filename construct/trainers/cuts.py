@@ -37,5 +37,6 @@ def candidate_bits(data: Dataset, cuts: int) -> tuple[Bit, ...]:
         else:
             present = column[column <= field.highest_value] if field.reserves_missing else column
             bits += [Bit(index, ">=", cut) for cut in _cuts(present, field.low, cuts)]
-            bits += [Bit(index, ">=", field.missing)] * (0 < len(present) < len(column))
+            if 0 < len(present) < len(column):
+                bits.append(Bit(index, ">=", field.missing))
     return tuple(bits)

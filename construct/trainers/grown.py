@@ -6,19 +6,27 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..data.dataset import Dataset
 from ..model import Model
 from ..model.evaluator import classify
+from ..support.arrays import Float64s, Indices
+
+HELD_OUT_SHARE = 0.15
+"""Of the rows, where one split must judge a model."""
+
+
+def weights_of(data: Dataset) -> Float64s:
+    """(rows,): ones if the rows are not weighted."""
+    return np.ones(len(data)) if data.weights is None else data.weights
 
 
 class Answers(NamedTuple):
     """What a model answered for some labelled rows. Each array has one entry a row."""
 
-    targets: NDArray[np.intp]
-    answers: NDArray[np.intp]
-    blocks: NDArray[np.intp]
+    targets: Indices
+    answers: Indices
+    blocks: Indices
 
     @classmethod
     def of(cls, model: Model, rows: Dataset) -> Answers:
@@ -28,7 +36,7 @@ class Answers(NamedTuple):
     def joined(cls, folds: Iterable[Answers]) -> Answers:
         return cls(*map(np.concatenate, zip(*folds, strict=True)))
 
-    def confusion(self, classes: int) -> NDArray[np.intp]:
+    def confusion(self, classes: int) -> Indices:
         """(classes, classes): row counts, by true class and then by answer."""
         return np.bincount(self.targets * classes + self.answers, minlength=classes**2).reshape(classes, classes)
 

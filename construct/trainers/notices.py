@@ -27,29 +27,33 @@ def _beats_chance(held: Answers, classes: int) -> bool:
     return bool(excess.sum() > _CLEARLY * np.sqrt(max(by_rows, by_blocks)))
 
 
-def warn_of_failures(held: Answers, model: Model, data: Dataset, options: TrainOptions) -> None:
-    """`held` has the answers for the held-out rows, or else for the training rows."""
-    classes, plain = len(data.classes), data.weights is None and options.positive is None
-    confusion = held.confusion(classes)
-    sizes, right = confusion.sum(axis=1), confusion.diagonal()
-    rare = np.bincount(data.targets, minlength=classes) / len(data) < _RARE / classes
+def warn_if_nothing_learned(held: Answers, model: Model, data: Dataset, options: TrainOptions) -> bool:
+    """Returns whether something was learned."""
     if not model.units:
         log.warning("Nothing was learned: the model gives the same answer for every row.")
-    elif right.sum() < sizes.sum() and not _beats_chance(held, classes):
+        return False
+    if (held.answers != held.targets).any() and not _beats_chance(held, len(data.classes)):
         advice = " If the table lists every case of a rule, --no-prune fits it whole."
         advice = advice if options.holds_out and len(data) <= _RULE_ROWS else ""
         log.warning("Nothing was learned that answers new rows clearly better than guessing.%s", advice)
-    elif (
-        plain
-        and right.sum() < sizes.sum()
-        and right.sum() - sizes.max() < _CLEARLY * np.sqrt(np.sum(held.answers != sizes.argmax()))
-    ):
+        return False
+    return True
+
+
+def warn_of_imbalance(held: Answers, data: Dataset, learned: bool) -> None:
+    """Of a model that has `learned` little but the commonest class, or that misses a rare one."""
+    classes = len(data.classes)
+    confusion = held.confusion(classes)
+    sizes, right = confusion.sum(axis=1), confusion.diagonal()
+    error = np.sqrt(np.sum(held.answers != sizes.argmax()))
+    if learned and right.sum() < min(sizes.sum(), sizes.max() + _CLEARLY * error):
         log.warning(
             "The model is not clearly more accurate than always answering %s, which is right for %s of the rows.",
             listed([data.classes[sizes.argmax()]]),
             percent(sizes.max() / sizes.sum(), 1),
         )
-    if plain and (missed := rare & (2 * right < sizes)).any():
+    rare = np.bincount(data.targets, minlength=classes) / len(data) < _RARE / classes
+    if (missed := rare & (2 * right < sizes)).any():
         names = listed(np.compress(missed, data.classes).tolist())
         subject = f"The rare class {names} is" if missed.sum() == 1 else f"The rare classes {names} are"
         rate = percent(1 - right[missed].sum() / sizes[missed].sum(), 0)

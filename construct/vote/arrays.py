@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..support.arrays import Float32s, Float64s, Integers, Words
+from .settings import MoveSettings
 
 BitSets = NDArray[np.uint16]
 
@@ -73,8 +74,9 @@ class Costs(NamedTuple):
 
 
 class Criteria(NamedTuple):
-    """How the changes of one round are proposed and judged."""
+    """How the changes of one round are proposed and judged. Numba compiles the kernels again for an int as a float."""
 
+    settings: MoveSettings
     scale: float
     """Logits for each point of score."""
     price: float

@@ -16,6 +16,7 @@ from ..support.arrays import Float64s, Integers
 from ..support.runtime import in_parallel, thread_count
 from ..support.simd import VECTOR_BITS, kernel, subroutine
 from ..trainers.cuts import roundest
+from ..trainers.grown import weights_of
 from ..trainers.options import TrainOptions
 from .settings import Settings
 
@@ -106,22 +107,19 @@ def informative_bits(data: Dataset, options: TrainOptions, settings: Settings) -
     columns, classes = len(data.fields), len(data.classes)
     room = min(math.ceil(settings.bits_a_column * columns / VECTOR_BITS) * VECTOR_BITS, settings.most_bits)
     # A short table gets fewer cuts, but enough for one column to tell all the classes apart.
-    most = cuts or min(max(min(2 * math.isqrt(len(data)) // 3, 63), classes), max(3 * room // columns, classes // 2, 8))
+    by_rows = max(min(2 * math.isqrt(len(data)) // 3, settings.cuts_a_column[1]), classes)
+    most = cuts or min(by_rows, max(3 * room // columns, classes // 2, settings.cuts_a_column[0]))
     data = data.sample(max(_SAMPLE_CELLS // max(columns, 100), _FEWEST_ROWS), seed)
-    weights = np.ones(len(data)) if data.weights is None else data.weights
+    weights = weights_of(data)
     weights = weights / np.sqrt(np.bincount(data.targets, weights)[data.targets])  # so that rare classes get cuts too
     weights /= weights.mean()
-    if not settings.label_cuts:
-        classes = 1
-    labels = data.targets.astype(np.int64) * (classes > 1)
+    labels = data.targets.astype(np.int64) if settings.label_cuts else np.zeros(len(data), np.int64)
 
     def ranked(index: int) -> list[tuple[float, Bit]]:
         field, column = data.fields[index], data.ports[:, index]
         if field.kind == "category":
             codes, merits = _category_merits(column, data, weights, settings.evenness)
-            return [
-                (merit, Bit(index, "==", code)) for code, merit in zip(codes.tolist(), merits.tolist(), strict=True)
-            ]
+            return [(merit, Bit(index, "==", int(code))) for code, merit in zip(codes, merits.tolist(), strict=True)]
         order = np.argsort(column, kind="stable")
         values = column[order].astype(np.int64)
         discounts = _discounts(values.view(np.uint64) + np.uint64(-field.low), field.width, lut_size, settings)
@@ -131,7 +129,5 @@ def informative_bits(data: Dataset, options: TrainOptions, settings: Settings) -
 
     parts = np.array_split(np.arange(columns), thread_count())
     offers = in_parallel(lambda part: [offer for index in part.tolist() for offer in ranked(index)], parts)
-    best = sorted((offer for part in offers for offer in part), key=lambda offer: -offer[0])[
-        : max(room, columns * (cuts or 0))
-    ]
-    return tuple(bit for _, bit in best)
+    best = sorted((offer for part in offers for offer in part), key=lambda offer: -offer[0])
+    return tuple(bit for _, bit in best[: max(room, columns * (cuts or 0))])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Generic, NamedTuple
 
 import numpy as np
 
@@ -15,12 +15,11 @@ from ..support.runtime import progress
 from ..trainers.grown import Answers
 from .annealing import Objective, anneal, grow, settle, shrink
 from .network import VoteNetwork
+from .pool import R
 from .source import Source
 from .trials import Trial, Trials
 
-_SMALL = 60  # LUTs below which a network needs fewer rounds
-_RULE_ERRORS = 0.03  # with fewer held-out errors than this and no noise, the labels may follow a rule
-_BRIEF = 4  # a network that only measures gets this many times fewer rounds
+_FEWEST_ROUNDS = 4
 
 
 class Assessment(NamedTuple):
@@ -33,10 +32,10 @@ class Assessment(NamedTuple):
     """The scale that suits held-out rows, over the scale that was fitted in training."""
 
 
-class Fitting:
+class Fitting(Generic[R]):
     """The size, the noise and the length of the anneal that follow from a trial."""
 
-    def __init__(self, trials: Trials, trial: Trial) -> None:
+    def __init__(self, trials: Trials[R], trial: Trial[R]) -> None:
         self._trials, self._trial = trials, trial
         options, settings, classes = trials.options, trials.settings, len(trials.data.classes)
         # A trial's size is only an aim. Held to less than it took, the network would lose what the trial found.
@@ -44,11 +43,10 @@ class Fitting:
         # A network that has few LUTs beside its mistakes cannot overfit much, and needs less noise.
         mistakes = trials.error_rate(trial) * len(trials.data) + 1
         self.noise = trial.noise * min(1.0, (settings.capacity * self.luts / mistakes) ** 0.5)
-        # The anneal gains most where units must find classes to share.
-        difficulty = min(self.luts / _SMALL, 1) ** 0.5 * min(max(classes / 5, 1), 2)
-        self.rounds = max(round(settings.rounds * options.effort * difficulty), 4)
+        difficulty = min(self.luts / settings.small_luts, 1) ** 0.5 * min(max(classes / settings.few_classes, 1), 2)
+        self.rounds = max(round(settings.rounds * options.effort * difficulty), _FEWEST_ROUNDS)
 
-    def final(self, objective_of: Callable[[Source], Objective] = Objective) -> VoteNetwork:
+    def final(self, objective_of: Callable[[Source[R]], Objective[R]] = Objective) -> VoteNetwork[R]:
         """The first fold's network, annealed on all the rows and brought within the limits."""
         data, depth = self._trials.data, self._trials.options.depth
         network, source = self._trial.networks[0].copy(), self._trials.folds[0].source
@@ -57,22 +55,22 @@ class Fitting:
         pool, objective = source.pool(self.noise, self.luts, self.rounds), objective_of(source)
         with progress("annealing", self.rounds, " rounds") as bar:
 
-            def after_round(network: VoteNetwork) -> None:
+            def after_round() -> None:
                 objective.steer(network)
                 bar.update()
 
             anneal(network, pool, self.luts, self.rounds, after_round)
         network = settle(network, pool, round(self.luts), objective)
-        if not self.noise and self._trials.error_rate(self._trial) < _RULE_ERRORS:
+        if not self.noise and self._trials.error_rate(self._trial) < network.settings.rule_errors:
             network = shrink(network, pool, objective)
         if depth and not network.units.sizes.any() and any(other.units.sizes.any() for other in self._trial.networks):
             raise InputError(f"no network of {len(data.classes)} classes was found within --depth {depth}; raise it")
         return network
 
-    def _brief(self, network: VoteNetwork, source: Source, folds: int) -> VoteNetwork:
+    def _brief(self, network: VoteNetwork[R], source: Source[R], folds: int) -> VoteNetwork[R]:
         """A network after a short anneal. It keeps to the user's limits, as the final one must."""
         pool, options = source.pool(self.noise, self.luts), self._trials.options
-        anneal(network, pool, self.luts, max(self.rounds // _BRIEF // folds, 4), lambda network: None)
+        anneal(network, pool, self.luts, max(int(self.rounds * network.settings.brief_share / folds), _FEWEST_ROUNDS))
         return settle(network, pool, options.luts or round(2 * self.luts), Objective(source), rounds=0)
 
     def assess(self) -> Assessment:
@@ -91,5 +89,5 @@ class Fitting:
         source = self._trials.source_of(data)
         network, pool = source.network(self._trial.networks[0].fan_in), source.pool(self._trial.noise, self.luts)
         for luts in self._trials.sizes(self.luts):
-            grow(network, pool, luts, self._trials.settings.trial_rounds, lambda: None)
+            grow(network, pool, luts, network.settings.trial_rounds)
         return self._brief(network, source, folds=2).model()

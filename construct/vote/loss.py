@@ -40,9 +40,10 @@ def vote_totals(columns: BitSets, units: Units) -> Float32s:
             fired = firing(columns, units.literals[slot], units.sizes[slot], units.needed[slot])
             for c in range(classes):
                 vote = units.votes[slot, c]
-                for item in range(items if vote else 0):
-                    place = c, LANES * item
-                    store(totals, place, load(totals, place) + where(fired[item], vote, 0))
+                if vote:
+                    for item in range(items):
+                        place = c, LANES * item
+                        store(totals, place, load(totals, place) + where(fired[item], vote, 0))
     return totals
 
 
@@ -89,9 +90,8 @@ def logit_steps(old_votes: Integers, new_votes: Integers, shifts: Float64s, scal
 
 @inlined
 def _by_case(old: int, new: int, table: Float32s, k: int, first: int) -> Vector:
-    return where(
-        new, where(old, table[k, first + 3], table[k, first + 2]), where(old, table[k, first + 1], table[k, first])
-    )
+    if_new = where(old, table[k, first + 3], table[k, first + 2])
+    return where(new, if_new, where(old, table[k, first + 1], table[k, first]))
 
 
 @subroutine

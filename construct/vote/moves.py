@@ -13,13 +13,10 @@ from .arrays import UNUSABLE, BitSets, Costs, Criteria, Minibatch, Units
 from .firing import firing
 from .loss import added_loss, apply_change, best_shift, logit_steps, row_gains, summarise
 from .search import Workspace, improve, workspace
-from .settings import Settings
 
 NEW_UNIT, NEW_INPUTS, NEW_VOTES = 0, 1, 2
 NO_CHANGE = -1
 """The size of a draft that changes nothing."""
-
-_ROWS_A_LOOK = 12  # a new unit's class is that of the worst fitted of so many random rows
 
 
 class Group(NamedTuple):
@@ -52,22 +49,22 @@ def _unit_cost(costs: Costs, literals: Integers, size: int, readers: int) -> flo
 @inlined
 def _vote_cost(costs: Costs, c: int, old: int, new: int) -> float:
     """The LUTs added by changing one vote in class `c`."""
-    voters = costs.voters[c]
-    return (
-        costs.counters[voters + (new != 0) - (old != 0)] - costs.counters[voters] + costs.weight * (abs(new) - abs(old))
-    )
+    before, after = costs.voters[c], costs.voters[c] + (new != 0) - (old != 0)
+    return costs.counters[after] - costs.counters[before] + costs.weight * (abs(new) - abs(old))
 
 
 @subroutine
 def _account(costs: Costs, units: Units, slot: int, sign: int) -> float:
     """Count a unit in (+1) or out (-1) among its bits' readers, and return the change in cost."""
     literals, size = units.literals[slot], units.sizes[slot]
-    cost = _unit_cost(costs, literals, size, int(sign < 0))
+    cost = _unit_cost(costs, literals, size, 0 if sign > 0 else 1)
     for j in range(size):
         costs.readers[literals[j] >> 1] += sign
     for c in range(units.votes.shape[1]):
-        cost += sign * _vote_cost(costs, c, units.votes[slot, c] * (sign < 0), units.votes[slot, c] * (sign > 0))
-        costs.voters[c] += sign * (units.votes[slot, c] != 0)
+        vote = units.votes[slot, c]
+        if vote:
+            cost += _vote_cost(costs, c, 0, vote) if sign > 0 else -_vote_cost(costs, c, vote, 0)
+            costs.voters[c] += sign
     return sign * cost
 
 
@@ -81,15 +78,16 @@ def _copy(source: Units, slot: int, target: Units, place: int) -> None:
 
 
 @subroutine
-def overshoot(cost: float, goal: float) -> float:
-    """How far a cost is past its goal, in steps of 2% of the goal plus two LUTs."""
-    return (cost - goal) / (0.02 * goal + 2)
+def overshoot(criteria: Criteria, cost: float) -> float:
+    """How many leeways a cost is past its goal."""
+    return (cost - criteria.goal) / (criteria.settings.leeway_share * criteria.goal + criteria.settings.leeway_luts)
 
 
 @inlined
 def _price(criteria: Criteria, cost: float) -> float:
     """The price of a LUT, which rises as the network passes its goal and falls as it falls short."""
-    return criteria.price * np.exp(min(max(overshoot(cost, criteria.goal), -1.5), 3.0))
+    least, most = criteria.settings.overshoots
+    return criteria.price * np.exp(min(max(overshoot(criteria, cost), least), most))
 
 
 @inlined
@@ -99,12 +97,13 @@ def _headroom(headroom: Float64s, c: int, old: int, new: int) -> tuple[float, fl
 
 
 @subroutine
-def _first_votes(batch: Minibatch, headroom: Float64s, votes: Integers) -> int:
-    """Give a new unit a vote for the class of a badly fitted row, and half the time one against the row's best
+def _first_votes(batch: Minibatch, criteria: Criteria, votes: Integers) -> int:
+    """Give a new unit a vote for the class of a badly fitted row, and sometimes one against the row's best
     wrong class. With two classes, only the second gets votes. Returns the row.
     """
+    headroom, settings = criteria.headroom, criteria.settings
     worst, wanted, rival, chosen = -1.0, 1, 0, 0
-    for _ in range(_ROWS_A_LOOK):
+    for _ in range(settings.rows_a_look):
         row, label, other, highest = np.random.randint(len(batch.weights)), 0, 0, 0.0
         for c in range(len(votes)):
             if batch.members[c, row >> 4] >> (row & 15) & 1:
@@ -114,37 +113,31 @@ def _first_votes(batch: Minibatch, headroom: Float64s, votes: Integers) -> int:
         error = batch.weights[row] * (1 - batch.odds[label, row] * batch.norms[row])
         if error > worst and headroom[label, 0] + headroom[label, 1] >= 1:
             worst, wanted, rival, chosen = error, label, other, row
-    weight = 1 + (np.random.random() < 0.3 and headroom[wanted, 0] + headroom[wanted, 1] >= 2)
+    double = np.random.random() < settings.double_vote_share and headroom[wanted, 0] + headroom[wanted, 1] >= 2
+    weight = 2 if double else 1
     if len(votes) == 2:
         votes[1] = weight if wanted else -weight
         return chosen
-    if np.random.random() < 0.5 and headroom[rival, 0] + headroom[rival, 1] >= weight:
+    if np.random.random() < settings.rival_vote_share and headroom[rival, 0] + headroom[rival, 1] >= weight:
         votes[rival] = -weight
     votes[wanted] = weight
     return chosen
 
 
 @subroutine
-def _draft_votes(
-    batch: Minibatch,
-    fired: BitSets,
-    costs: Costs,
-    criteria: Criteria,
-    settings: Settings,
-    price: float,
-    own_cost: float,
-    votes: Integers,
-    shifts: Float64s,
-) -> bool:
-    """Make the best change to one of a unit's `votes`, or withdraw them all to save its `own_cost` too.
+def _draft_votes(group: Group, job: int, fired: BitSets, price: float) -> bool:
+    """Make the best change to one of the votes of a job's unit, or withdraw them all to save the unit's own cost too.
 
-    Sets the `shifts` of the biases that go with that, and returns whether anything changed.
+    Sets the shifts of the biases that go with that, and returns whether anything changed.
     """
+    batch, costs, criteria, drafts = group.batch, group.costs, group.criteria, group.drafts
+    votes, shifts = drafts.votes[job], group.shifts[job]
     summary, closing_shifts = np.empty((2, 5)), np.zeros(len(votes))
-    best, removal = criteria.price * criteria.temperature, -price * own_cost
+    best = criteria.price * criteria.temperature
+    removal = -price * _unit_cost(costs, drafts.literals[job], drafts.sizes[job], 1)
     chosen, weight, shift, cast = -1, 0, 0.0, 0
-    for c in range(len(votes) == 2, len(votes)):
-        if not votes[c] and np.random.random() * len(votes) > settings.classes_a_visit:
+    for c in range(1 if len(votes) == 2 else 0, len(votes)):
+        if not votes[c] and np.random.random() * len(votes) > criteria.settings.classes_a_visit:
             continue
         summarise(batch, fired, c, summary)
         cast += votes[c] != 0
@@ -161,6 +154,7 @@ def _draft_votes(
     if removal < best or (chosen >= 0 and weight == 0 and cast == 1):
         for c in range(len(votes)):
             votes[c], shifts[c] = 0, closing_shifts[c]
+        drafts.sizes[job] = 0
         return True
     if chosen >= 0:
         votes[chosen], shifts[chosen] = weight, shift
@@ -180,20 +174,10 @@ def _charge_for_distance(places: Float32s, literals: Integers, size: int, rate: 
 
 
 @subroutine
-def _draft_inputs(
-    batch: Minibatch,
-    work: Workspace,
-    fired: BitSets,
-    costs: Costs,
-    criteria: Criteria,
-    settings: Settings,
-    price: float,
-    old_votes: Integers,
-    drafts: Units,
-    job: int,
-    shifts: Float64s,
-) -> None:
-    """Search for better inputs for the unit in ``drafts[job]``, or for a new unit if that slot is free."""
+def _draft_inputs(group: Group, job: int, fired: BitSets, price: float, work: Workspace) -> None:
+    """Search for better inputs for a job's unit, or for a new unit if its slot is free."""
+    batch, costs, criteria, drafts = group.batch, group.costs, group.criteria, group.drafts
+    settings, shifts = criteria.settings, group.shifts[job]
     literals, size, needed, votes = drafts.literals[job], drafts.sizes[job], drafts.needed[job], drafts.votes[job]
     fees, bit_costs, readers = work.fees, costs.bits, costs.readers
     for bit in range(len(fees)):
@@ -203,8 +187,9 @@ def _draft_inputs(
             fees[literals[j] >> 1] = price * bit_costs[literals[j] >> 1]
     centre = 0.0  # the share of its votes that the biases give up, which suits a unit that fires about that often
     if size == 0:
-        row = _first_votes(batch, criteria.headroom, votes)
-        centre = float(np.random.randint(2)) if criteria.whole_biases else 0.15 + 0.7 * np.random.random()
+        row = _first_votes(batch, criteria, votes)
+        least, most = settings.firing_shares
+        centre = float(np.random.randint(2)) if criteria.whole_biases else least + (most - least) * np.random.random()
         bit = np.random.randint(len(fees))
         if np.random.random() < settings.random_start_share and bit_costs[bit] < UNUSABLE:
             literals[0], size, needed = 2 * bit + 1 - (batch.columns[bit, row >> 4] >> (row & 15) & 1), 1, 1
@@ -217,7 +202,7 @@ def _draft_inputs(
     _charge_for_distance(costs.places, literals, size, price * settings.distance_cost, fees)
     for c in range(len(votes)):
         shifts[c] -= centre * votes[c]
-    moved, steps = logit_steps(old_votes, votes, shifts, criteria.scale)
+    moved, steps = logit_steps(group.units.votes[group.jobs[job, 1]], votes, shifts, criteria.scale)
     row_gains(batch, fired, moved, steps, work.gains)
     size, needed = improve(batch, work, literals, size, needed, price, criteria.draws, settings.swaps)
     drafts.sizes[job], drafts.needed[job] = size, needed
@@ -233,28 +218,22 @@ def _same_inputs(units: Units, slot: int, drafts: Units, job: int) -> bool:
 
 
 @kernel
-def draft(group: Group, settings: Settings, step: int, first: int) -> None:
+def draft(group: Group, step: int, first: int) -> None:
     """Fill in the drafts and shifts of every `step`th job from `first`, and leave the network as it is."""
-    batch, units, costs, criteria, cost, jobs, drafts, shifts = group
-    price, work = _price(criteria, cost), workspace(batch)
+    units, jobs, drafts = group.units, group.jobs, group.drafts
+    price, work = _price(group.criteria, group.cost), workspace(group.batch)
     for job in range(first, len(jobs), step):
         kind, slot = jobs[job, 0], jobs[job, 1]
         np.random.seed(jobs[job, 2])
         _copy(units, slot, drafts, job)
-        shifts[job].fill(0)
-        literals, size, votes = units.literals[slot], units.sizes[slot], drafts.votes[job]
-        if (size == 0) != (kind == NEW_UNIT):
-            drafts.sizes[job] = NO_CHANGE
-            continue
-        fired = firing(batch.columns, literals, size, units.needed[slot])
-        if kind == NEW_VOTES:
-            own_cost = _unit_cost(costs, literals, size, 1)
-            changed = _draft_votes(batch, fired, costs, criteria, settings, price, own_cost, votes, shifts[job])
-            drafts.sizes[job] *= votes.any()
+        group.shifts[job].fill(0)
+        fired = firing(group.batch.columns, units.literals[slot], units.sizes[slot], units.needed[slot])
+        if (units.sizes[slot] == 0) != (kind == NEW_UNIT):  # an earlier group has filled or freed the slot
+            changed = False
+        elif kind == NEW_VOTES:
+            changed = _draft_votes(group, job, fired, price)
         else:
-            _draft_inputs(
-                batch, work, fired, costs, criteria, settings, price, units.votes[slot], drafts, job, shifts[job]
-            )
+            _draft_inputs(group, job, fired, price, work)
             changed = drafts.sizes[job] > 0 and not _same_inputs(units, slot, drafts, job)
         if not changed:
             drafts.sizes[job] = NO_CHANGE
@@ -285,7 +264,9 @@ def commit(group: Group, biases: Float64s) -> float:
         new = firing(batch.columns, drafts.literals[job], drafts.sizes[job], drafts.needed[job])
         moved, steps = logit_steps(units.votes[slot], drafts.votes[job], shifts[job], criteria.scale)
         added, error = added_loss(batch, old, new, moved, steps)
-        if added + criteria.z_score * error * (kind == NEW_INPUTS) >= limit:
+        if kind == NEW_INPUTS:
+            added += criteria.z_score * error
+        if added >= limit:
             _account(costs, drafts, job, -1)
             _account(costs, units, slot, 1)
             continue

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..support.arrays import Integers, Words
+from ..support.arrays import Indices, Integers, Words
 from ..support.bitwise import popcount
 from ..support.runtime import in_parallel
 from ..support.simd import kernel
@@ -38,7 +37,7 @@ def _nearest(words: Words, count: int) -> Integers:
     return found
 
 
-def _cells(packed: Words, rows: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
+def _cells(packed: Words, rows: Indices) -> Iterator[Indices]:
     """Halve the rows, by which of two far-apart rows they are nearer, until the parts are small."""
     if len(rows) <= _CELL:
         yield rows
@@ -52,11 +51,11 @@ def _cells(packed: Words, rows: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
     yield from _cells(packed, rows[~nearer])
 
 
-def neighbours(packed: Words, count: int) -> NDArray[np.intp]:
+def neighbours(packed: Words, count: int) -> Indices:
     """For each row, about its `count` nearest rows, with itself in place of any that are lacking."""
     found = np.empty((len(packed), count), np.intp)
 
-    def search(cell: NDArray[np.intp]) -> None:
+    def search(cell: Indices) -> None:
         found[cell] = cell[_nearest(np.ascontiguousarray(packed[cell].T), count)]
 
     in_parallel(search, _cells(packed, np.arange(len(packed))))

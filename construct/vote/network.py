@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import copy
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import cast
+from typing import Generic, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..data.dataset import Dataset
 from ..evaluation.calibration import tie_breaks
-from ..logic.comparators import comparator_luts
 from ..logic.plan import plan
 from ..model import Bit, Encoder, Model, Output, ScoreFormat, Unit, Vote
-from ..support.arrays import Float32s, Float64s
+from ..support.arrays import Flags, Float32s, Float64s, Indices
 from ..trainers.options import TrainOptions
 from .arrays import UNUSABLE, Costs, Units
 from .loss import vote_totals
-from .pool import Rows, Shard, padded
+from .pool import R, Shard, padded
 from .settings import Settings
 
 # For LUT6 and LUT4, and for several scores or the one difference of two classes: numbers of votes, and the LUTs that
@@ -32,7 +31,7 @@ _COUNTERS = {
 _ARGMAX = {6: 1.1, 4: 1.7}  # about the LUTs that each bit of each class's score adds to the argmax
 
 
-class VoteNetwork:
+class VoteNetwork(ABC, Generic[R]):
     """Sparse units whose votes, with a bias, make each class's score. Scores times `scale` are fitted as logits."""
 
     def __init__(
@@ -42,6 +41,7 @@ class VoteNetwork:
         self.classes, self.label, self.options, self.settings = data.classes, data.label, options, settings
         self.fan_in, self.encoder = fan_in, Encoder(data.fields, ())
         self.units = Units.empty(0, fan_in, len(self.classes))
+        self._places = np.zeros((2, 0), np.float32)
         self.offer(bits)
         prior = np.bincount(data.targets, data.weights, len(self.classes))
         self.biases = np.log(prior / prior.max() + 0.5 / len(data))
@@ -51,14 +51,14 @@ class VoteNetwork:
         self.class_weights = np.ones(len(self.classes), np.float32)
         self.overhead = 0.0
         """The LUTs of the circuit, less the sum of `costs`, when it was last measured. This is mostly the argmax."""
-        self.price_factor = 0.3
+        self.price_factor = settings.first_price_factor
         """The price of a LUT, as a share of the loss per LUT. It is steered to hold the area at its goal."""
         self.price = settings.least_price
         """The loss that a LUT had to save in the last round."""
         self.rounds = 0
         self.rng = np.random.default_rng(options.seed)
 
-    def copy(self) -> VoteNetwork:
+    def copy(self) -> Self:
         twin = copy.copy(self)
         twin.units, twin.biases = Units(*(array.copy() for array in self.units)), self.biases.copy()
         twin.rng = np.random.default_rng([self.options.seed, self.rounds])
@@ -70,44 +70,45 @@ class VoteNetwork:
             spare = Units.empty(slots, self.fan_in, len(self.classes))
             self.units = Units(*map(np.concatenate, zip(self.units, spare, strict=True)))
 
-    def _inputs(self) -> NDArray[np.bool_]:
+    def _in_use(self) -> Flags:
         """(slots, fan-in): the places of `units.literals` that are in use."""
         return np.arange(self.fan_in) < self.units.sizes[:, None]
 
+    def readers_of(self, bits: Sequence[int]) -> Units:
+        """The units that read any of some input bits."""
+        slots = (np.isin(self.units.literals >> 1, bits) & self._in_use()).any(axis=1)
+        return Units(*(array[slots] for array in self.units))
+
     def offer(self, bits: Sequence[Bit]) -> None:
         """Choose among `bits` from now on, and those that units read, which take the place of the last of `bits`."""
-        literals = self.units.literals[self._inputs()]
+        literals = self.units.literals[self._in_use()]
         read, places = np.unique(literals >> 1, return_inverse=True)
-        self.units.literals[self._inputs()] = 2 * places + (literals & 1)
+        self.units.literals[self._in_use()] = 2 * places + (literals & 1)
         merged = tuple(dict.fromkeys([*(self.encoder.bits[bit] for bit in read), *bits]))
         self.encoder = Encoder(self.encoder.fields, merged[: max(padded(len(bits) - 1), len(read))])
         costs = self._costs_of_bits()
         self._bit_costs = np.full(padded(max(len(costs) - 1, 0)), UNUSABLE, np.float32)
         self._bit_costs[: len(costs)] = costs
-        self._places = np.zeros((2, len(self._bit_costs) if self.options.shape else 0), np.float32)
-        if shape := self.options.shape:
-            fields = np.array([bit.field for bit in self.encoder.bits], np.intp)
-            self._places[:, : len(fields)] = np.divide(np.unravel_index(fields, shape)[:2], max(shape[:2]))
 
+    @abstractmethod
     def _costs_of_bits(self) -> Float64s:
         """What the first reader of each input bit pays."""
-        return np.array(comparator_luts(self.encoder, self.options.lut_size)) * self.settings.comparator_cost
 
-    def inputs(self, rows: Rows) -> Shard:
-        """Some rows as the bits that are on offer. A table's source keeps them so already."""
-        return cast(Shard, rows)
+    @abstractmethod
+    def inputs(self, rows: R) -> Shard:
+        """Some rows as the bits that are on offer."""
 
-    def explore(self, rows: Rows, searches: float) -> None:
+    def explore(self, rows: R, effort: float) -> None:
         """Called before each round, for a network that searches for its input bits. A table's are fixed."""
 
-    def _slots(self) -> NDArray[np.intp]:
+    def _slots(self) -> Indices:
         """The slots in use, those with the most votes first."""
         slots = np.flatnonzero(self.units.sizes)
         return slots[np.argsort(-np.abs(self.units.votes[slots]).sum(axis=1), kind="stable")]
 
     def model(self) -> Model:
         slots, units = self._slots(), []
-        read = np.unique(self.units.literals[self._inputs()] >> 1).tolist()
+        read = np.unique(self.units.literals[self._in_use()] >> 1).tolist()
         bits = sorted(read, key=lambda bit: (self.encoder.bits[bit].field, self.encoder.bits[bit].value))
         places = {bit: place for place, bit in enumerate(bits)}
         for slot in slots:
@@ -126,13 +127,11 @@ class VoteNetwork:
         """What each part costs, and the sum over the network's parts."""
         units, scores = self.units, len(self.classes) if len(self.classes) > 2 else 1
         sizes, luts = _COUNTERS[self.options.lut_size, scores == 1]
-        counters, voters = (
-            np.interp(np.arange(len(units.sizes) + 2), sizes, luts),
-            np.count_nonzero(units.votes, axis=0),
-        )
+        counters = np.interp(np.arange(len(units.sizes) + 2), sizes, luts)
+        voters = np.count_nonzero(units.votes, axis=0)
         points = np.abs(units.votes).sum()
         weight = self.settings.weight_cost * (2 if scores == 1 else 1) / (points / scores + 4)
-        readers = np.bincount(units.literals[self._inputs()] >> 1, minlength=len(self._bit_costs))
+        readers = np.bincount(units.literals[self._in_use()] >> 1, minlength=len(self._bit_costs))
         costs = Costs(self._bit_costs, readers, counters, voters, float(weight), self._places)
         parts = costs.bits[readers > 0].sum(), (units.sizes > 1).sum(), counters[voters].sum(), weight * points
         return costs, float(sum(parts))
@@ -144,9 +143,9 @@ class VoteNetwork:
         return len(luts.gates), luts.depth
 
     def drop_lightest(self) -> None:
-        """Remove a tenth of the units outright."""
+        """Remove the units with the fewest votes outright."""
         slots = self._slots()
-        dropped = slots[int(0.9 * len(slots)) :]
+        dropped = slots[int(self.settings.cutback * len(slots)) :]
         self.units.sizes[dropped] = self.units.votes[dropped] = 0
 
     def _lead_limits(self, kept: ScoreFormat) -> tuple[int, int]:
@@ -163,7 +162,7 @@ class VoteNetwork:
         ceiling = np.inf
         if classes > 2:
             votes = share * np.count_nonzero(self.units.votes) / (self.costs()[1] + self.overhead + 1)
-            points = votes * np.interp(votes, [5, 20], [self.settings.fewest_points, self.settings.most_points])
+            points = votes * np.interp(votes, self.settings.class_votes, self.settings.points_a_vote)
             width = min(max(int(points).bit_length(), min(int(share), 3), 1), kept.width if kept else 64)
             self.overhead = min(_ARGMAX[self.options.lut_size] * width * (classes - 1.5), luts / 4)
             ceiling = 2.0**width - 1
@@ -207,6 +206,6 @@ class VoteNetwork:
         """(classes,): the biases, less the fractions by which an earlier class wins a tie."""
         return ((self.whole_biases() if whole else self.biases) - tie_breaks(len(self.classes))).astype(np.float32)
 
-    def scores(self, rows: Rows, whole: bool = True) -> Float32s:
+    def scores(self, rows: R, whole: bool = True) -> Float32s:
         """(rows, classes): votes plus `offsets`. With whole biases, the highest in a row is what `model` answers."""
         return vote_totals(self.inputs(rows).columns, self.units)[:, : len(rows.targets)].T + self.offsets(whole)

@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..data.dataset import Dataset
-from ..model import Bit
-from ..support.arrays import Float32s, Words
+from ..support.arrays import Flags, Float32s, Indices, Words
 from ..support.bitwise import transposed
-from ..support.runtime import in_parallel, thread_count
 from ..support.simd import VECTOR_BITS, aligned
+from ..trainers.grown import weights_of
 from .arrays import BitSets
-from .augmentation import Columns
 
 
-class Rows(Protocol):
-    """Labelled rows in the form that a source keeps them. A network's `inputs` makes a `Shard` of them."""
+class Labelled(Protocol):
+    """Rows in the form that a source keeps them. A network's `inputs` makes a `Shard` of them."""
 
     @property
-    def targets(self) -> NDArray[np.intp]: ...
+    def targets(self) -> Indices: ...
 
     @property
     def weights(self) -> Float32s: ...
+
+
+R = TypeVar("R", bound=Labelled)
 
 
 class Shard(NamedTuple):
@@ -36,14 +36,10 @@ class Shard(NamedTuple):
     """(padded rows, bits / 64)"""
     columns: BitSets
     """(bits, padded rows / 16)"""
-    targets: NDArray[np.intp]
+    targets: Indices
     """(rows,)"""
     weights: Float32s
     """(rows,), adding up to the number of rows in the whole table."""
-
-
-ShardMaker = Callable[[NDArray[np.intp], np.random.Generator], Rows]
-"""Makes the shard for the rows at some indices."""
 
 
 class PoolSizes(NamedTuple):
@@ -68,55 +64,45 @@ def blank_sets(bits: int, rows: int) -> NDArray[np.uint8]:
     return sets
 
 
-def _encode(bits: Sequence[Bit], rows: int, column: Columns) -> NDArray[np.uint8]:
-    """One padded bit set for each input bit."""
-    by_field, sets = defaultdict(list), blank_sets(len(bits), rows)
-    for index, bit in enumerate(bits):
-        by_field[bit.field].append(index)
-
-    def fill(fields: list[int]) -> None:
-        for field in fields:
-            values = column(field)
-            for index in by_field[field]:
-                sets[index, : -(-rows // 8)] = np.packbits(bits[index].holds(values), bitorder="little")
-
-    threads = thread_count() if rows > 16384 else 1
-    in_parallel(fill, [list(by_field)[thread::threads] for thread in range(threads)])
-    return sets
+def bit_sets(held: Flags) -> BitSets:
+    """The same, for whether each bit holds in each row: (bits, rows)."""
+    sets, packed = blank_sets(*held.shape), np.packbits(held, axis=1, bitorder="little")
+    sets[: len(packed), : packed.shape[1]] = packed
+    return sets.view(np.uint16)
 
 
-def scaled_weights(data: Dataset, rows: NDArray[np.intp]) -> Float32s:
+def scaled_weights(data: Dataset, rows: Indices) -> Float32s:
     """The weights of some rows, scaled to stand for the whole table."""
-    weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
+    weights = weights_of(data)[rows]
     return (weights * (len(data) / max(weights.sum(), 1e-300))).astype(np.float32)
 
 
-def shard_of(sets: NDArray[np.uint8], targets: NDArray[np.intp], weights: Float32s) -> Shard:
-    return Shard(transposed(sets.view(np.uint64)), sets.view(np.uint16), targets, weights)
+def shard_of(sets: BitSets, targets: Indices, weights: Float32s) -> Shard:
+    return Shard(transposed(sets.view(np.uint64)), sets, targets, weights)
 
 
-def make_shard(data: Dataset, bits: Sequence[Bit], rows: NDArray[np.intp], column: Columns) -> Shard:
-    """The shard of some of a table's `rows`, whose values `column` gives."""
-    return shard_of(_encode(bits, len(rows), column), data.targets[rows], scaled_weights(data, rows))
+class Pool(Generic[R]):
+    """Shards that the rounds take in turn, each made when it is first needed. Together they hold every row.
 
+    `make` makes the shard for the rows at some indices.
+    """
 
-def whole_shard(data: Dataset, bits: Sequence[Bit]) -> Shard:
-    """All of a table's rows, as they are."""
-    return make_shard(data, bits, np.arange(len(data)), lambda field: data.ports[:, field])
-
-
-class Pool:
-    """Shards that the rounds take in turn, each made when it is first needed. Together they hold every row."""
-
-    def __init__(self, make: ShardMaker, table_rows: int, sizes: PoolSizes, seed: int, noise: float = 0) -> None:
+    def __init__(
+        self,
+        make: Callable[[Indices, np.random.Generator], R],
+        table_rows: int,
+        sizes: PoolSizes,
+        seed: int,
+        noise: float = 0,
+    ) -> None:
         self.noise = noise
         """How much noise the rows have, from 0 to 1, for the margin that goes with it."""
         self._table_rows, self.sizes, self._make, self._seed = table_rows, sizes, make, seed
         self._order = np.random.default_rng(seed).permutation(table_rows)
-        self._shards: dict[int, tuple[Rows, int]] = {}
+        self._shards: dict[int, tuple[R, int]] = {}
         self._made = 0
 
-    def shard(self, turn: int) -> Rows:
+    def shard(self, turn: int) -> R:
         place, rows = turn % self.sizes.shards, self.sizes.shard_rows
         shard, uses = self._shards.get(place, (None, 0))
         if shard is None or uses >= self.sizes.uses:

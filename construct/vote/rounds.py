@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..support.arrays import Float32s, Integers
+from ..support.arrays import Float32s, Indices, Integers
 from ..support.bitwise import transposed
 from ..support.runtime import in_parallel, thread_count
 from ..support.simd import VECTOR_BITS, aligned
@@ -15,11 +15,10 @@ from . import moves
 from .arrays import Criteria, Minibatch, Units
 from .loss import newton_steps, probabilities, vote_totals
 from .network import VoteNetwork
-from .pool import Pool, Rows, Shard, padded
+from .pool import Labelled, Pool, R, Shard, padded
 from .search import MOST_DRAWS
+from .settings import Settings
 
-_BIAS_SLACK = 0.4  # how far a bias that will be rounded may pass its limit
-_LEAST_RIGHT = 0.01  # added to a probability, so that no row is given up altogether
 _THREAD_WORK = 100_000  # jobs in a group times rows, below which waking a thread costs more than it saves
 
 
@@ -27,27 +26,27 @@ class Round(NamedTuple):
     """What one round aims for."""
 
     luts: float
-    rows: float
-    """Scales the rows in its minibatch."""
     temperature: float
     """The typical rise in the objective, in LUTs, that a change may bring and still be taken."""
     whole_biases: bool
-    searches: float = 1
-    """Scales the number of changes that are tried."""
+    quick: bool = False
+    """Whether only half as many changes are tried."""
+    rows: float = 1
+    """Scales the rows in its minibatch."""
     z_score: float = 0
     """The standard errors by which a unit's new inputs must beat its old ones."""
     robustness: float = 0
     """How far rows that the network cannot get right are given up; see `importance_sample`."""
 
 
-def _taken(array: NDArray[Any], rows: NDArray[np.intp], axis: int) -> NDArray[Any]:
+def _taken(array: NDArray[Any], rows: Indices, axis: int) -> NDArray[Any]:
     shape = (len(rows), array.shape[1]) if axis == 0 else (len(array), len(rows))
     return array.take(rows, axis, aligned(shape[0] * shape[1], array.dtype).reshape(shape), mode="clip")
 
 
 def importance_sample(
-    network: VoteNetwork, rows: Rows, right: Float32s, most: float, robustness: float = 0
-) -> tuple[NDArray[np.intp], Float32s]:
+    network: VoteNetwork[R], rows: Labelled, right: Float32s, most: float, robustness: float = 0
+) -> tuple[Indices, Float32s]:
     """About the `most` of some rows, and their weights. `right` is the probability p of each row's true class.
 
     Weights are first multiplied by ``p^q``, with ``q = robustness * mean(1 - p)``. That gives the gradient of the
@@ -56,7 +55,8 @@ def importance_sample(
     """
     weights = rows.weights * network.class_weights[rows.targets]
     if robustness:
-        weights *= (right + _LEAST_RIGHT) ** np.float32(robustness * (1 - np.average(right, weights=weights)))
+        power = np.float32(robustness * (1 - np.average(right, weights=weights)))
+        weights *= (right + network.settings.least_right) ** power
     if len(right) <= most:
         return np.arange(len(right)), weights
     chance = np.sqrt(np.maximum(1 - right, 1e-5)) * weights + np.float32(1e-20)
@@ -67,8 +67,8 @@ def importance_sample(
 
 
 def _minibatch(
-    network: VoteNetwork, shard: Shard, most: float, margin: float, robustness: float
-) -> tuple[Minibatch, Float32s, NDArray[np.intp]]:
+    network: VoteNetwork[R], shard: Shard, most: float, margin: float, robustness: float
+) -> tuple[Minibatch, Float32s, Indices]:
     """An importance sample of about the `most` rows of a shard, with their labels, and their votes (classes, rows).
 
     Each row's votes for its own class are lowered by ``margin * (sqrt(votes in two scores) - least_spread)``.
@@ -91,22 +91,23 @@ def _minibatch(
     return Minibatch(packed, *bit_sets, all_weights, odds, norms), votes, targets
 
 
-def _fit_biases_and_scale(network: VoteNetwork, batch: Minibatch, votes: Float32s, aim: Round) -> None:
+def _fit_biases_and_scale(network: VoteNetwork[R], batch: Minibatch, votes: Float32s, aim: Round) -> None:
     """A damped Newton step on the biases, and, once there is a network to speak of, one on the scale."""
     logit_steps, scale_step = newton_steps(votes, network.offsets(), batch.odds, batch.members, batch.weights)
-    scale = network.scale
+    scale, settings = network.scale, network.settings
     if not aim.whole_biases:
-        network.biases += 0.5 * np.clip(logit_steps, -1, 1) / scale
+        network.biases += settings.bias_damping * np.clip(logit_steps, -1, 1) / scale
     if network.rounds > 3:
-        highest = max(network.settings.largest_scale, 6 / network.ceiling)
-        network.scale = min(max(scale + scale_step, 0.8 * scale, 0.1), 1.2 * scale, highest)
+        lowest, highest = settings.scales
+        highest = min(max(highest, settings.least_logit_span / network.ceiling), (1 + settings.scale_change) * scale)
+        network.scale = min(max(scale + scale_step, (1 - settings.scale_change) * scale, lowest), highest)
 
 
-def _jobs(network: VoteNetwork, visits: int, shortfall: float, group: int) -> list[Integers]:
+def _jobs(network: VoteNetwork[R], visits: int, shortfall: float, group: int) -> list[Integers]:
     """Groups of changes to try, with no slot twice in a group. A network short of its size gets more new units."""
     rng, settings = network.rng, network.settings
     live = rng.permutation(np.flatnonzero(network.units.sizes))
-    births = int(visits * (settings.new_unit_share + 0.6 * min(max(3 * shortfall, 0), 1)))
+    births = int(visits * np.interp(shortfall, (0, 1 / 3), settings.new_unit_share))
     slots = {moves.NEW_UNIT: np.flatnonzero(network.units.sizes == 0)[:births]}
     if len(live):
         slots[moves.NEW_INPUTS] = np.resize(live, visits - births)
@@ -119,42 +120,52 @@ def _jobs(network: VoteNetwork, visits: int, shortfall: float, group: int) -> li
     return [np.array(list(by_slot.values()), np.int64) for by_slot in groups]
 
 
-def searches_a_round(luts: float, visits: float) -> int:
-    """So many `visits` for each LUT up to about 150, and an eighth as many for each LUT beyond."""
-    return int(visits * min(max(luts, 32), 128 + luts / 8))
+def searches_a_round(luts: float, settings: Settings, effort: float = 1) -> int:
+    fewest, many = settings.visited_luts
+    return int(settings.visits * effort * min(max(luts, fewest), many + luts * settings.further_visits))
 
 
-def refit(network: VoteNetwork, pool: Pool, aim: Round) -> None:
+def refit(network: VoteNetwork[R], pool: Pool[R], aim: Round) -> None:
     """Change a network in place, on the pool's next shard."""
-    settings = network.settings
+    settings, effort = network.settings, 0.5 if aim.quick else 1
     if aim.whole_biases:
         network.biases = network.whole_biases()
     network.rounds += 1
     rows, shard = aim.rows * pool.sizes.batch_rows, pool.shard(network.rounds)
-    network.explore(shard, aim.searches)
+    network.explore(shard, effort)
     margin = settings.margin * pool.noise
     batch, votes, targets = _minibatch(network, network.inputs(shard), rows, margin, aim.robustness)
     _fit_biases_and_scale(network, batch, votes, aim)
-    headroom = network.clip_biases(0 if aim.whole_biases else _BIAS_SLACK)
+    headroom = network.clip_biases(0 if aim.whole_biases else settings.bias_slack)
     batch = batch._replace(odds=probabilities(votes, network.offsets(), network.scale))
     loss = -float((batch.weights[: len(targets)] * np.log(batch.odds[targets, np.arange(len(targets))])).sum())
 
     goal = max(aim.luts - network.overhead, aim.luts / 4, 0.1)
-    visits = searches_a_round(goal, settings.visits * aim.searches)
+    visits = searches_a_round(goal, settings, effort)
     network.reserve(visits)
     costs, cost = network.costs()
-    price = network.price = max(network.price_factor * (loss + 0.1) / (goal + 2), settings.least_price)
+    network.price = max(network.price_factor * (loss + 0.1) / (goal + 2), settings.least_price)
     draws = min(int(settings.draws * (rows / settings.batch_rows * VECTOR_BITS / len(costs.bits)) ** 0.5), MOST_DRAWS)
-    criteria = Criteria(network.scale, price, goal, aim.temperature, aim.z_score, draws, aim.whole_biases, headroom)
+    criteria = Criteria(
+        settings=settings.moves,
+        scale=float(network.scale),
+        price=float(network.price),
+        goal=float(goal),
+        temperature=float(aim.temperature),
+        z_score=float(aim.z_score),
+        draws=draws,
+        whole_biases=aim.whole_biases,
+        headroom=headroom,
+    )
 
     # A group is drafted from one state of the network. Its size does not depend on the number of threads.
-    group = min(max(int(np.count_nonzero(network.units.sizes)) // 3, 6), settings.group)
+    group = int(np.clip(np.count_nonzero(network.units.sizes) // 3, *settings.group))
     drafts = Units.empty(group, network.fan_in, len(network.classes))
     shifts = np.zeros(drafts.votes.shape)
     threads = min(thread_count(), max(1, 2 * group * len(targets) // _THREAD_WORK))
     for jobs in _jobs(network, visits, 1 - cost / goal, group):
         changes = moves.Group(batch, network.units, costs, criteria, cost, jobs, drafts, shifts)
-        in_parallel(partial(moves.draft, changes, settings, threads), range(threads))
+        in_parallel(partial(moves.draft, changes, threads), range(threads))
         cost = moves.commit(changes, network.biases)
-    excess = min(max(moves.overshoot(cost, goal), -1), 1)
-    network.price_factor = min(max(network.price_factor * math.exp(settings.price_gain * excess), 0.02), 1e4)
+    correction = math.exp(settings.price_gain * np.clip(moves.overshoot(criteria, cost), -1, 1))
+    network.price_factor = float(np.clip(network.price_factor * correction, *settings.price_factors))

@@ -136,14 +136,10 @@ def _count_agreements(
                 carry = splat(0)
                 for start in range(half, half + 8, 4):
                     at = np.uint64(start)
-                    a, b = (
-                        _agreement(packed, gains, drawn[at], word),
-                        _agreement(packed, gains, drawn[at + np.uint64(1)], word),
-                    )
-                    c, d = (
-                        _agreement(packed, gains, drawn[at + np.uint64(2)], word),
-                        _agreement(packed, gains, drawn[at + np.uint64(3)], word),
-                    )
+                    a = _agreement(packed, gains, drawn[at], word)
+                    b = _agreement(packed, gains, drawn[at + np.uint64(1)], word)
+                    c = _agreement(packed, gains, drawn[at + np.uint64(2)], word)
+                    d = _agreement(packed, gains, drawn[at + np.uint64(3)], word)
                     ones, a = _full_adder(ones, a, b)
                     ones, c = _full_adder(ones, c, d)
                     twos, a = _full_adder(twos, a, c)
@@ -207,12 +203,8 @@ def _best_input(
     _rank(counts, fees, length, spacing, shortlist, values)
     if former >= 0 and former != shortlist[0] and former != shortlist[1] and former != shortlist[2]:
         shortlist[3] = former
-    first, second, third, fourth = (
-        max(shortlist[0], 0),
-        max(shortlist[1], 0),
-        max(shortlist[2], 0),
-        max(shortlist[3], 0),
-    )
+    first, second = max(shortlist[0], 0), max(shortlist[1], 0)
+    third, fourth = max(shortlist[2], 0), max(shortlist[3], 0)
     a = b = c = d = splat(0.0)
     for item in range(len(fired)):
         gain = where(pivotal[item], load(gains, LANES * item), 0)
@@ -257,9 +249,10 @@ def improve(
             for j in range(size):
                 literals[j], own_fees[j] = literals[j + 1], own_fees[j + 1]
         best, literal, threshold, kept = -_FORBIDDEN, -1, 0, needed
-        for trial in range(max(needed, 1), needed + 1 + growing):
+        for trial in range(max(needed, 1), needed + 2 if growing else needed + 1):
             found, value, never, always = _best_input(batch, work, literals, size, trial, former, draws)
-            value -= unit_fee * (size == 1)
+            if size == 1:
+                value -= unit_fee
             if value > best:
                 best, literal, threshold = value, found, trial
             if trial <= size and never >= best:

@@ -21,7 +21,7 @@ from ...construct.model.file import model_bytes
 from ...construct.support.errors import InputError
 from ...construct.support.files import StrPath
 from ...construct.support.runtime import progress, thread_count
-from ...construct.training import HELD_OUT_SHARE
+from ...construct.trainers.grown import HELD_OUT_SHARE
 from ..pages import visible
 from .jobs import Compare, Compared, Job, Measure, Outcome, Routed, Rows, Train
 from .options import Level, SweepOptions, sweep_options

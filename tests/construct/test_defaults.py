@@ -20,7 +20,7 @@ from popgate.construct import (
     train,
 )
 from popgate.construct.evaluation.metrics import accuracy
-from popgate.construct.vote.trainer import no_worse_than
+from popgate.construct.vote.classes import no_worse_than
 
 QUICK = TrainOptions(effort=0.1)
 
@@ -88,8 +88,8 @@ def test_a_final_model_gives_way_only_to_one_that_is_clearly_better():
     X, y, _ = from_sources(np.random.default_rng(1))
     data = make_dataset(X, y)
     poor, good, other = (train(data, replace(QUICK, luts=n, seed=k)).model for k, n in enumerate([3, 40, 40]))
-    assert no_worse_than(poor, [poor, good], data) is good
-    assert no_worse_than(good, [poor, other], data) is good
+    assert no_worse_than(poor, [poor, good], data, lead=2) is good
+    assert no_worse_than(good, [poor, other], data, lead=2) is good
 
 
 def jittered(rng, strength):

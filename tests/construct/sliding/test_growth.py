@@ -12,11 +12,12 @@ from popgate.construct import InputError, PopgateClassifier, TrainOptions, load_
 from popgate.construct.model.evaluator import scores
 from popgate.construct.model.sliding import slide
 from popgate.construct.retraining import score_format
-from popgate.construct.sliding.candidates import Candidates
 from popgate.construct.sliding.climbing import count
-from popgate.construct.sliding.packing import pack
-from popgate.construct.sliding.settings import VOTE_SETTINGS, SignalSettings
-from popgate.construct.sliding.source import SignalSource
+from popgate.construct.sliding.settings import SearchSettings
+from popgate.construct.sliding.signal.candidates import SignalCandidates
+from popgate.construct.sliding.signal.packing import pack
+from popgate.construct.sliding.signal.settings import VOTE_SETTINGS, SignalSettings
+from popgate.construct.sliding.signal.source import SignalSource
 from popgate.construct.vote.annealing import grow
 
 
@@ -31,24 +32,24 @@ def test_packed_windows_are_counted_as_the_model_counts(length, stride):
     """One channel's steps are wide enough to be shifted, and the other's offset is past a float32's precision."""
     table, rng = tones().assign(sound=lambda t: 37 * t.sound, hiss=lambda t: t.hiss + 2**30), np.random.default_rng(0)
     data = load_dataset(table, "label", group="take", window=length)
-    candidates = Candidates(data, stride, TrainOptions(), SignalSettings())
+    candidates = SignalCandidates(data, stride, TrainOptions(), SignalSettings())
     taps, units = np.flatnonzero(np.isfinite(candidates.tap_costs(np.zeros(0, int), 1))), []
     for size in rng.integers(1, 7, 60):
         units.append(
             [size, rng.integers(1, size + 1), *2 * rng.choice(taps, 6, replace=False) + rng.integers(2, size=6)]
         )
-    window, words = candidates.window_of(np.array(units)), pack(data, np.arange(len(data)), candidates).words
+    window, words = candidates.front_of(np.array(units)), pack(data, np.arange(len(data)), candidates).words
     expected = slide(window, data.ports).sum(axis=2)
     assert window.steps[0].shift and (expected.std(axis=1) > 0).mean() > 0.5
-    assert (count(candidates.windows(words), np.array(units)) == expected).all()
+    assert (count(candidates.scanned(words), np.array(units)) == expected).all()
 
 
 def test_a_network_scores_as_its_model_does():
     data = load_dataset(tones().assign(label=lambda t: t.index // 340 % 3), "label", group="take", window=20)
-    options, own = TrainOptions(), SignalSettings(shard_rows=1000, changes=30)
-    source = SignalSource(Candidates(data, 1, options, own), own, data, options, VOTE_SETTINGS)
+    options, own = TrainOptions(), SignalSettings(shard_rows=1000, search=SearchSettings(changes=30))
+    source = SignalSource(SignalCandidates(data, 1, options, own), own, data, options, VOTE_SETTINGS)
     network = source.network(6)
-    grow(network, source.pool(1, 200), 200, 6, lambda: None)
+    grow(network, source.pool(1, 200), 200, 6)
     ours, theirs = np.ceil(network.scores(source.rows(data))), scores(network.model(), data.ports)
     assert len(network.model().window.units) > 3 and (ours - ours[:, :1] == theirs - theirs[:, :1]).all()
 

@@ -15,13 +15,17 @@ from popgate.construct.vote import augmentation, loss, search
 from popgate.construct.vote.arrays import Minibatch
 from popgate.construct.vote.candidates import informative_bits
 from popgate.construct.vote.neighbours import neighbours
-from popgate.construct.vote.pool import whole_shard
 from popgate.construct.vote.settings import Settings
+from popgate.construct.vote.table import TableSource
 
 
 def table(ports, targets, width=8):
     fields = tuple(Field(f"x{k}", "integer", width) for k in range(ports.shape[1]))
     return Dataset(fields, ports, tuple(map(str, range(targets.max() + 1))), targets.astype(np.intp))
+
+
+def whole_shard(data, bits):
+    return TableSource(data, TrainOptions(), Settings(), bits).whole
 
 
 def bit_sets(flags):

@@ -17,7 +17,7 @@ from popgate.construct.logic.plan import plan
 from popgate.construct.model.evaluator import scores
 from popgate.construct.vote.rounds import importance_sample
 from popgate.construct.vote.settings import Settings
-from popgate.construct.vote.source import table_source
+from popgate.construct.vote.table import TableSource
 from popgate.construct.vote.trainer import grow_votes
 from popgate.hdl import count_luts
 
@@ -64,7 +64,7 @@ def test_a_margin_widens_the_leads_on_new_rows(digits):
 
 def test_the_robust_loss_gives_up_hopeless_rows_only_where_many_are():
     data = table(np.arange(100)[:, None], np.arange(100) % 2)
-    source = table_source(data, QUICK, Settings())
+    source = TableSource(data, QUICK, Settings())
 
     def hopeless_weight(others, robustness=1):
         right = np.float32([0.01] + [others] * 99)

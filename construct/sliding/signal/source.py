@@ -1,48 +1,49 @@
 """A signal as a source of input bits for vote growth."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..data.dataset import Dataset
-from ..data.recordings import FEWEST_LUTS
-from ..trainers.options import TrainOptions
-from ..vote.network import VoteNetwork
-from ..vote.pool import Pool, PoolSizes
-from ..vote.settings import Settings
-from ..vote.source import Source
-from .candidates import Candidates
-from .network import SignalNetwork
-from .packing import Noise, Packed, pack
+from ...data.dataset import Dataset
+from ...support.arrays import Indices
+from ...trainers.options import TrainOptions
+from ...vote.network import VoteNetwork
+from ...vote.pool import Pool, PoolSizes
+from ...vote.settings import Settings
+from ...vote.source import Source
+from ..candidates import Packed
+from ..network import ScanNetwork
+from .candidates import SignalCandidates
+from .packing import Noise, pack
 from .settings import SignalSettings
 
 _MOST_WORDS = 1 << 24  # in one shard, which bounds its time and memory whatever the window's length
-_MOST_COPIES = 24  # noisy copies of each window in a shard
 
 
-class SignalSource(Source):
+class SignalSource(Source[Packed]):
     """Its rows are packed windows, from which each network makes the input bits that it has found."""
 
-    smallest = FEWEST_LUTS
-
     def __init__(
-        self, candidates: Candidates, own: SignalSettings, data: Dataset, options: TrainOptions, settings: Settings
+        self,
+        candidates: SignalCandidates,
+        own: SignalSettings,
+        data: Dataset,
+        options: TrainOptions,
+        settings: Settings,
     ) -> None:
-        super().__init__(data, (), options, settings)
+        super().__init__(data, options, settings)
         self._candidates, self._own = candidates, own
 
-    def network(self, fan_in: int) -> VoteNetwork:
-        return SignalNetwork(self.data, self._candidates, fan_in, self._options, self._settings, self._own)
+    def network(self, fan_in: int) -> ScanNetwork:
+        return ScanNetwork(self.data, self._candidates, fan_in, self._options, self._settings, self._own.search)
 
     def rows(self, data: Dataset) -> Packed:
         return pack(data, np.arange(len(data)), self._candidates)
 
-    def widened(self, data: Dataset, network: VoteNetwork) -> Source:
-        return SignalSource(self._candidates, self._own, data, self._options, self._settings)
+    def widened(self, data: Dataset, network: VoteNetwork[Packed]) -> Self:
+        return type(self)(self._candidates, self._own, data, self._options, self._settings)
 
     @property
     def _most_rows(self) -> int:
@@ -56,14 +57,15 @@ class SignalSource(Source):
     def _noise(self) -> Noise:
         return Noise(self.data, self._candidates, self._own)
 
-    def pool(self, noise: float, luts: float, rounds: int | None = None) -> Pool:
+    def pool(self, noise: float, luts: float, rounds: int | None = None) -> Pool[Packed]:
         data, own, share = self.data, self._own, 1 if rounds else self._settings.trial_rows
-        size = int(min(share * min(own.shard_rows, self._most_rows), len(data) * (_MOST_COPIES if noise else 1)))
+        copies = self._settings.shard_copies if noise else 1
+        size = int(min(share * min(own.shard_rows, self._most_rows), len(data) * copies))
 
-        def make(_: NDArray[np.intp], rng: np.random.Generator) -> Packed:
+        def make(_: Indices, rng: np.random.Generator) -> Packed:
             rows = np.resize(rng.permutation(len(data)), size)  # one shard is kept at a time, so each is drawn afresh
             strengths = np.where(rng.random(size) < self._settings.plain_share, 0, noise).astype(np.float32)
-            return pack(data, rows, self._candidates, self._noise.changes(rows, strengths, rng) if noise else None)
+            return pack(data, rows, self._candidates, self._noise.distortions(rows, strengths, rng) if noise else None)
 
         uses = own.rounds_a_shard if noise or size < len(data) else math.inf
         # The pool is not told of the noise, as the margin that would go with it brought signals nothing.

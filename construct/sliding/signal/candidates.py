@@ -1,0 +1,122 @@
+"""The tests on a signal's channels and steps, and what they and their delay lines cost."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from ...data.dataset import Dataset
+from ...logic.comparators import comparator_luts
+from ...model import Bit, Step, Tap, Unit, Window
+from ...model.sliding import tested_values
+from ...support.arrays import Flags, Float64s, Integers, Ports
+from ...trainers.cuts import roundest
+from ...trainers.options import TrainOptions
+from ..candidates import Candidates
+from ..climbing import NEEDED, literals_of
+from .settings import SignalSettings
+
+_SAMPLE_CELLS = 1_000_000  # samples times channels from which quantiles are taken
+_LUTS_A_STEP_BIT = 1.0  # of its subtractor
+
+
+def _cuts(values: NDArray[np.integer], origin: int, most: int, rarest: float, crowding: float) -> list[int]:
+    """Up to `most` cuts, each the roundest near its quantile.
+
+    The quantiles are evenly spaced in the middle, and crowd towards the ends, down to a share of `rarest`.
+    """
+    ordered, shares = np.sort(values, axis=None), 1 / (1 + np.geomspace(1 / rarest, rarest, 999))
+    scale = shares + np.linspace(0, crowding, len(shares))
+    edges = np.interp(np.linspace(scale[0], scale[-1], most + 1), scale, shares)
+    ends = ordered[(edges * len(ordered)).astype(np.intp)].tolist()
+    top = int(ordered[-1])
+    return sorted({roundest(a + 1, max(b, a + 1), origin) for a, b in pairwise(ends) if a < top})
+
+
+def _bare_window(data: Dataset, stride: int, settings: SignalSettings) -> tuple[Window, Ports]:
+    """The window with a step for each channel and no tests yet, and a sample of windows from which to choose those."""
+    signal, channels = data.require_signal(), len(data.fields)
+    read, whole_windows = math.ceil(signal.length / stride), len(signal.samples) // signal.length
+    count = min(whole_windows, max(_SAMPLE_CELLS // signal.length // channels, 32))
+    sample = signal.windows(np.linspace(0, whole_windows - 1, count).astype(np.intp) * signal.length)
+    lead_in = min(max(read // settings.lead_in_parts, 2), settings.longest_delay, read - 1)
+    steps = tuple(map(Step, range(channels)))
+    window = Window(signal.length, data.fields, steps, bits=(), taps=(), units=(), lead_in=lead_in, stride=stride)
+    quiet = [np.quantile(abs(step[:, 1:]), settings.quiet_share) for step in tested_values(window, sample)[channels:]]
+    steps = tuple(Step(channel, max(int(size).bit_length() - 2, 0)) for channel, size in enumerate(quiet))
+    return replace(window, steps=steps, recording=signal.recording, clock=signal.clock, period=signal.period), sample
+
+
+class SignalCandidates(Candidates):
+    """Tests on every channel and on its step, for windows that are read at one stride. Labels play no part.
+
+    Bit p of a packed window's word w is the result at read sample ``w * (64 - lead_in) + p``.
+
+    Attributes:
+        window: Its `bits` are the tests. It has no taps or units.
+        origins: (channels,). A middling value of each, whose bits below its step's shift are 0.
+    """
+
+    def __init__(self, data: Dataset, stride: int, options: TrainOptions, settings: SignalSettings) -> None:
+        window, sample = _bare_window(data, stride, settings)
+        channels, fields, lead_in = len(data.fields), window.encoder.fields, window.lead_in
+        shifts = np.array([step.shift for step in window.steps])
+        self.origins = np.median(sample.reshape(-1, channels), axis=0).astype(np.int64) >> shifts << shifts
+
+        most = min(max(2 * settings.tests // 3 // channels, 4), options.cuts or settings.most_cuts)
+        rarest, bits = 0.5 / (lead_in + window.counted), []
+        for index, values in enumerate(tested_values(window, sample)):
+            count = most if index < channels else math.ceil(most / 2)
+            bits += [
+                Bit(index, ">=", cut) for cut in _cuts(values, fields[index].low, count, rarest, settings.crowding)
+            ]
+        self.window = replace(window, bits=tuple(bits) or (Bit(0, ">=", fields[0].high),))
+        self._test_luts = np.array(comparator_luts(self.window.encoder, options.lut_size), np.float64)
+        self._step_widths = np.array([0] * channels + [field.width - 1 for field in fields[channels:]])
+
+        sizes = [min(64 - lead_in, window.counted - first) for first in range(0, window.counted, 64 - lead_in)]
+        masks = np.array([(1 << size) - 1 << lead_in for size in sizes], np.uint64)
+        super().__init__(
+            np.array([bit.field for bit in self.window.bits]), masks, lead_in + 1, settings.search.cut_bits
+        )
+
+    def _used(self, literals: Integers) -> tuple[Flags, Flags, Integers]:
+        """Whether some literals read each test and each field, and the length of each test's delay line."""
+        (tests, delays), lengths = np.divmod(literals >> 1, self.delays), np.full(len(self.fields), -1)
+        np.maximum.at(lengths, tests, delays)
+        fields = np.bincount(self.fields[tests], minlength=len(self._step_widths)) > 0
+        return lengths >= 0, fields, np.maximum(lengths, 0)
+
+    def area(self, literals: Integers) -> Float64s:
+        """Those of the steps, the tests and the delay lines."""
+        tests, fields, lengths = self._used(literals)
+        step_bits = self._step_widths[fields].sum()
+        return np.array([self._test_luts[tests].sum() + _LUTS_A_STEP_BIT * step_bits, lengths.sum() + step_bits])
+
+    def tap_costs(self, literals: Integers, register_cost: float) -> Float64s:
+        tests, fields, lengths = self._used(literals)
+        step_costs = np.where(fields, 0, self._step_widths) * (_LUTS_A_STEP_BIT + register_cost)
+        first = np.where(tests, 0, self._test_luts) + step_costs[self.fields]
+        costs = first[:, None] + register_cost * np.maximum(np.arange(self.delays) - lengths[:, None], 0)
+        costs[self.fields >= len(self.window.channels), -1] = np.inf  # a step itself reaches one sample back
+        return costs.reshape(-1)
+
+    def front_of(self, sliding: Integers) -> Window:
+        window, channels, taps = self.window, len(self.window.channels), np.unique(literals_of(sliding) >> 1)
+        tests, delays = np.divmod(taps, self.delays)
+        kept, places = np.unique(tests, return_inverse=True)
+        fields = sorted({*range(channels), *self.fields[kept].tolist()})
+        units = []
+        for unit in sliding:
+            literals = np.sort(literals_of(unit[None]))
+            inputs, weights = np.searchsorted(taps, literals >> 1), 1 - 2 * (literals & 1)
+            units.append(Unit.at_least(unit[NEEDED], tuple(inputs), tuple(weights)))
+        return replace(
+            window,
+            steps=tuple(window.steps[field - channels] for field in fields[channels:]),
+            bits=tuple(replace(window.bits[test], field=fields.index(self.fields[test])) for test in kept),
+            taps=tuple(map(Tap, places, delays)),
+            units=tuple(units) or (Unit((), (), 1),),  # an encoder needs a field
+        )
