@@ -12,7 +12,7 @@ from .model import Model, ScoreFormat
 from .model.fitted import as_model
 from .support.errors import InputError
 from .support.wording import listed, log
-from .trainers.options import TrainOptions, Unset
+from .trainers.options import TrainOptions
 from .training import LutCounter, Training, train
 from .vote.trainer import HEADS
 
@@ -76,8 +76,7 @@ def retrain(
     options = options or TrainOptions()
     _require_same_positive(old, options)
     options = HEADS[old.head.kind].inherit(old, data, options)
-    if isinstance(options.lut_size, Unset):
-        options = dataclasses.replace(options, lut_size=old.lut_size)
+    options = dataclasses.replace(options, lut_size=options.lut_size or old.lut_size)
     data = dataclasses.replace(data, keeps_fields=True)
     _say_what_changes(old, data)
     if free_scores or not old.buildable or options.real_weights or options.analogue:

@@ -16,10 +16,9 @@ from .trainers.options import TrainOptions
 from .vote.trainer import grow_votes
 
 
-def prepare(data: Dataset, options: TrainOptions) -> Dataset:
-    """If the rows are images, their pixels get one format."""
+def require_suitable(data: Dataset, options: TrainOptions) -> None:
     if not options.shape:
-        return data
+        return
     name, pixels = "x".join(map(str, options.shape)), math.prod(options.shape)
     if pixels != len(data.fields):
         raise InputError(f"an image of {name} has {pixels:,} columns, but the table has {len(data.fields):,}")
@@ -27,7 +26,11 @@ def prepare(data: Dataset, options: TrainOptions) -> Dataset:
         raise InputError(
             f"every column of an image must have a number in every row, and these do not: {listed(others)}"
         )
-    return data if data.keeps_fields else in_one_format(data)
+
+
+def prepare(data: Dataset, options: TrainOptions) -> Dataset:
+    """If the rows are images, their pixels get one format."""
+    return in_one_format(data) if options.shape and not data.keeps_fields else data
 
 
 def _constant(data: Dataset, arch: Arch) -> Model:

@@ -35,8 +35,11 @@ LutCounter = Callable[[Model, int], int]
 class FrontTrainer(Protocol):
     """The module that trains on one kind of front."""
 
+    def require_suitable(self, data: Dataset, options: TrainOptions) -> None:
+        """Raise `InputError` unless the options suit this front."""
+
     def prepare(self, data: Dataset, options: TrainOptions) -> Dataset:
-        """The rows as `grow` takes them. Raises `InputError` if the options do not suit them."""
+        """The rows as `grow` takes them."""
 
     def grow(self, data: Dataset, options: TrainOptions) -> Grown: ...
 
@@ -123,15 +126,21 @@ def _best_figure(grown: Grown, data: Dataset, seed: int) -> tuple[Answers | None
     return grown.held_out, grown.folds, grown.held_out is not None
 
 
+def require_suitable(data: Dataset, options: TrainOptions) -> None:
+    """Stop if the rows are not of the kind that the options speak of."""
+    HEADS[options.head].require_suitable(data, options)
+    FRONTS[data.front.kind].require_suitable(data, options)
+
+
 def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCounter | None = None) -> Training:
     """Grow a model. `count_luts` is an independent count of the result, and changes nothing in it."""
     options = options or TrainOptions()
+    require_suitable(data, options)
     front, head = FRONTS[data.front.kind], HEADS[options.head]
-    head.require_suitable(data, options)
     data = front.prepare(_prepared(data, options.balance), options)
     data.review_validation()
     grown = front.grow(data, options)
-    model = structs.replace(grown.model, lut_size=options.lut_size, reading=data.reading)
+    model = structs.replace(grown.model, lut_size=options.lut_inputs, reading=data.reading)
     held_out, folds, guided = _best_figure(grown, data, options.seed)
     head.give_notices(held_out or grown.held_out or Answers.of(model, data), model, data, options)
     blocks = data.find_blocks()
@@ -142,7 +151,7 @@ def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCou
         guided=guided,
         refitted=bool(held_out and not data.validation and len(grown.fitted) == len(data)),
         contradictions=_contradictions(data),
-        synthesised_luts=count_luts(model, options.lut_size) if count_luts else None,
+        synthesised_luts=count_luts(model, options.lut_inputs) if count_luts else None,
         folds=folds,
         held_out_by="validation" if data.validation else blocks.kind,
         leaky=options.holds_out and not (blocks.honest or data.validation),

@@ -74,7 +74,7 @@ class SlidingSearch:
         lanes = np.zeros((gains.shape[1], LANES), np.float32)
         lanes[:, : len(gains)] = gains.T
         registers = counter_registers(np.minimum(cuts, self._candidates.counted + 1 - cuts))
-        costs = tap_costs, unit_luts(network.options.lut_size), self._register_cost * registers
+        costs = tap_costs, unit_luts(network.options.lut_inputs), self._register_cost * registers
         stakes = Stakes(lanes, len(gains), *(network.price * cost for cost in costs))
         bounds = np.cumsum(settings.change_shares)
         variation = Variation(settings.changes, bounds, settings.other_field_share, network.fan_in)

@@ -24,14 +24,14 @@ class Refitter:
     def __init__(
         self, inputs: EncodedRows, fields: tuple[Field, ...], units: Sequence[Unit], fan_in: int, options: TrainOptions
     ) -> None:
-        self.inputs, self.lut_size = inputs, options.lut_size
+        self.inputs, self.lut_size = inputs, options.lut_inputs
         self.rng = np.random.default_rng(options.seed)
         counts = np.arange(fan_in + 1.0)
         if inputs.real:
             self.luts_by_fan_in, self.comparator_sizes = counts + _WIRING_LUTS, np.zeros(len(inputs.bits))
         else:
-            counter_luts = counts - 2 if options.lut_size == 6 else 2 * counts - 5
-            unit_luts = np.where(counts <= options.lut_size, counts > 1, counter_luts)
+            counter_luts = counts - 2 if options.lut_inputs == 6 else 2 * counts - 5
+            unit_luts = np.where(counts <= options.lut_inputs, counts > 1, counter_luts)
             self.luts_by_fan_in = unit_luts + _WIRING_LUTS + counts * _LUTS_AN_INPUT
             self.comparator_sizes = np.array(comparator_luts(Encoder(fields, inputs.bits), self.lut_size), np.float64)
         self.luts_by_fan_in[0] = 0

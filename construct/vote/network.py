@@ -126,7 +126,7 @@ class VoteNetwork(ABC, Generic[R]):
     def costs(self) -> tuple[Costs, float]:
         """What each part costs, and the sum over the network's parts."""
         units, scores = self.units, len(self.classes) if len(self.classes) > 2 else 1
-        sizes, luts = _COUNTERS[self.options.lut_size, scores == 1]
+        sizes, luts = _COUNTERS[self.options.lut_inputs, scores == 1]
         counters = np.interp(np.arange(len(units.sizes) + 2), sizes, luts)
         voters = np.count_nonzero(units.votes, axis=0)
         points = np.abs(units.votes).sum()
@@ -138,7 +138,7 @@ class VoteNetwork(ABC, Generic[R]):
 
     def measure(self) -> tuple[int, int]:
         """The exact LUTs and depth of the circuit, from which `overhead` is corrected."""
-        luts = plan(self.model(), self.options.lut_size).luts
+        luts = plan(self.model(), self.options.lut_inputs).luts
         self.overhead = len(luts.gates) - self.costs()[1]
         return len(luts.gates), luts.depth
 
@@ -164,7 +164,7 @@ class VoteNetwork(ABC, Generic[R]):
             votes = share * np.count_nonzero(self.units.votes) / (self.costs()[1] + self.overhead + 1)
             points = votes * np.interp(votes, self.settings.class_votes, self.settings.points_a_vote)
             width = min(max(int(points).bit_length(), min(int(share), 3), 1), kept.width if kept else 64)
-            self.overhead = min(_ARGMAX[self.options.lut_size] * width * (classes - 1.5), luts / 4)
+            self.overhead = min(_ARGMAX[self.options.lut_inputs] * width * (classes - 1.5), luts / 4)
             ceiling = 2.0**width - 1
         elif kept:
             ceiling = min(2.0**kept.width - 1, sum(self._lead_limits(kept)))

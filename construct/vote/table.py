@@ -54,7 +54,7 @@ class TableNetwork(VoteNetwork[Shard]):
         return rows
 
     def _costs_of_bits(self) -> Float64s:
-        return np.array(comparator_luts(self.encoder, self.options.lut_size)) * self.settings.comparator_cost
+        return np.array(comparator_luts(self.encoder, self.options.lut_inputs)) * self.settings.comparator_cost
 
     def offer(self, bits: Sequence[Bit]) -> None:
         super().offer(bits)

@@ -117,7 +117,7 @@ def test_a_working_point_is_kept(old):
     rows = load_dataset(table())
     tuned = train(rows, TrainOptions(luts=30, effort=0.05, positive="high", false_positive_rate=0.1)).model
     new = retrain(tuned, load_like(tuned, table(1)), QUICK).model
-    assert (new.positive, new.working_point.false_positive_rate) == (0, 0.1)
+    assert (new.head.positive, new.working_point.false_positive_rate) == (0, 0.1)
     with pytest.raises(InputError, match="false-positive rate"):
         retrain(tuned, rows, TrainOptions(method="switch"))
     with pytest.raises(InputError, match="load_like"):

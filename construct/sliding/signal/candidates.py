@@ -73,7 +73,7 @@ class SignalCandidates(Candidates):
                 Bit(index, ">=", cut) for cut in _cuts(values, fields[index].low, count, rarest, settings.crowding)
             ]
         self.window = replace(window, bits=tuple(bits) or (Bit(0, ">=", fields[0].high),))
-        self._test_luts = np.array(comparator_luts(self.window.encoder, options.lut_size), np.float64)
+        self._test_luts = np.array(comparator_luts(self.window.encoder, options.lut_inputs), np.float64)
         self._step_widths = np.array([0] * channels + [field.width - 1 for field in fields[channels:]])
 
         sizes = [min(64 - lead_in, window.counted - first) for first in range(0, window.counted, 64 - lead_in)]

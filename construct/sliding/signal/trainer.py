@@ -20,11 +20,14 @@ from .settings import VOTE_SETTINGS, SignalSettings
 from .source import SignalSource
 
 
-def prepare(data: Dataset, options: TrainOptions) -> Dataset:
+def require_suitable(data: Dataset, options: TrainOptions) -> None:
     if options.trainer != "vote" or options.shape:
         raise InputError("a signal is learned by vote growth alone; leave out --shape and target switching's options")
     if options.luts is not None and options.luts < FEWEST_LUTS:
         raise InputError(f"a signal's control takes about 20 LUTs, so give a budget of at least {FEWEST_LUTS}")
+
+
+def prepare(data: Dataset, options: TrainOptions) -> Dataset:
     return data
 
 
@@ -40,7 +43,7 @@ def _best_stride(data: Dataset, options: TrainOptions, own: SignalSettings) -> S
     def trial(stride: int) -> tuple[float, SourceMaker[Packed]]:
         sources = partial(SignalSource, SignalCandidates(data, stride, options, own), own)
         fold = Fold(sources(kept, options, VOTE_SETTINGS), held)
-        network, pool = fold.source.network(options.lut_size), fold.source.pool(VOTE_SETTINGS.noise_level, 0)
+        network, pool = fold.source.network(options.lut_inputs), fold.source.pool(VOTE_SETTINGS.noise_level, 0)
         if options.depth and network.measure()[1] > options.depth:
             raise InputError(f"a window's control alone is deeper than --depth {options.depth}; raise it")
         for luts in own.trial_sizes:
