@@ -94,7 +94,8 @@ def _examine(column: Column, new_stretch: Flags) -> _Examined:
     return _Examined("name" if roles.names_groups(column.name) else "clock", found, changed)
 
 
-def _fit_channel(column: Column, found: Numbers | Vocabulary, declared: Mapping[str, str]) -> Fitted:
+def _fit_channel(column: Column, examined: _Examined | None, declared: Mapping[str, str]) -> Fitted:
+    found = examined.found if examined else numbers(column)
     if isinstance(found, Vocabulary):
         raise InputError(
             f"a signal's channels must be numbers, and {column.name!r} holds words; "
@@ -129,9 +130,7 @@ def fit_channels(columns: Sequence[Column], declared: Mapping[str, str], new_str
         )
     if not 1 <= len(channels) <= MAX_CHANNELS:
         raise InputError(f"a signal has 1 to {MAX_CHANNELS} channels, but this table has {len(channels):,}")
-    fitted = in_parallel(
-        lambda c: _fit_channel(c, examined[c].found if c in examined else numbers(c), declared), channels
-    )
+    fitted = in_parallel(lambda column: _fit_channel(column, examined.get(column), declared), channels)
     fields, samples = side_by_side(fitted, order="C")
     breaks = np.any([new_stretch, *names.values()], axis=0)
     # Rows that were numbered after a gap do not show it.

@@ -20,6 +20,8 @@ MANY = 20  # rows or distinct values, from which "nearly all" means something
 _SAMPLE = 20_000  # rows at the top, by which a column is seen to count
 _MOSTLY = 0.9  # a log may restart or skip now and then
 _FEWEST_SOURCES = 5  # values of a column, below which it is taken for a condition such as a gain or a load
+_FEWEST_VALUES = 5  # a column with fewer numbers shows nothing of its role
+_PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[012])[0-3]\d(\.0)?")
 _FIGURE = re.compile(r"(?<![\d.])[-+]?\d+([.,]\d+)?(?![\d.]*\d)")
 _SUFFIX = r"( (ms|us|ns|s|sec|seconds|utc|code|count|no|nr|num|number))*"
 _CLOCK_NAME = re.compile(rf"(.* )?(time ?stamp|date ?time|date|unix ?time){_SUFFIX}")
@@ -142,9 +144,10 @@ def names_rows(column: Column, found: Numbers | Vocabulary, from_file: bool = Tr
         in_turn = _COUNTER_NAME.fullmatch(name) and _counts(found.codes.astype(np.float64), name)
         return bool(named or unique or in_turn or _holds_times(column, found))
     values = finite(found)
-    if len(values) < 5 or _CLOCK_NAME.fullmatch(name) or _counts(values[:_SAMPLE].astype(float), name):
-        return len(values) >= 5
-    if all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[012])[0-3]\d(\.0)?", str(value)) for value in values[:200]):
+    if len(values) < _FEWEST_VALUES:
+        return False
+    dates = all(_PACKED_DATE.fullmatch(str(value)) for value in values[:200])
+    if dates or _CLOCK_NAME.fullmatch(name) or _counts(values[:_SAMPLE].astype(float), name):
         return True
     leads_unnamed = from_file and column.leads_unnamed
     if not (leads_unnamed or name == "id" or _IDENTIFIER_NAME.fullmatch(name)) or not is_whole(values):
@@ -171,16 +174,14 @@ def report_left_out(columns: Sequence[Column]) -> None:
 
 def doubt_about(column: Column, port: Ports, targets: Indices, whole: bool) -> str | None:
     """Why a column, given as its port integers, could be a clock or an identifier as well as a measurement."""
-    top = np.sort(port[:1000])
+    name, top = _in_words(column.name), np.sort(port[:1000])
     spread = np.count_nonzero(top[1:] != top[:-1]) > len(top) / 2
-    if whole and spread and len(port) >= MANY and _DOUBTFUL_NAME.fullmatch(_in_words(column.name)):
+    if whole and spread and len(port) >= MANY and _DOUBTFUL_NAME.fullmatch(name):
         return "is named like an identifier"
     if len(port) >= MANY and top[-1] > 2 and names_groups(column.name):
         return "is named like a group of related rows"
     ordered = (port[1:] >= port[:-1]).all() or (port[1:] <= port[:-1]).all()
-    shuffled = spread and (
-        _COUNTER_NAME.fullmatch(_in_words(column.name)) or int(port.max()) - int(port.min()) == len(port) - 1
-    )
+    shuffled = spread and (_COUNTER_NAME.fullmatch(name) or int(port.max()) - int(port.min()) == len(port) - 1)
     if len(port) < MANY or not (ordered or shuffled):
         return None
     order = np.argsort(port, kind="stable")
