@@ -14,6 +14,7 @@ LAYERS = ["construct", "hdl", "sim", "boards", "explore", "cli"]
 ALLOWED = [
     "construct/model/network.py",  # a model's file has a key for each kind, from which it finds its front and head
     "construct/data/signals/*",  # the scan's own
+    "construct/vote/trigger.py",  # the trigger's own
 ]
 
 FLAGS = {"window", "signal", "working_point", "lanes", "style"}

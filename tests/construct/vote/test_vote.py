@@ -149,7 +149,7 @@ def test_the_model_is_the_same_with_a_cold_or_a_warm_cache_and_any_number_of_thr
         environment = os.environ | dict.fromkeys(["NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS"], threads)
         environment["NUMBA_CACHE_DIR"] = str(tmp_path)
         ids.add(subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, check=True).stdout)
-        assert list(tmp_path.rglob("moves.draft*.nbi"))
+        assert len(list(tmp_path.rglob("moves.draft*.nbc"))) == 1  # an int in place of a float would compile it again
     assert len(ids) == 1
 
 
