@@ -47,7 +47,7 @@ def _aim(settings: Settings, noise: float, luts: float, time: float, hottest: fl
         luts=luts,
         temperature=hottest * (1 - time),
         whole_biases=whole_biases,
-        rows=settings.first_rows * (settings.last_rows / settings.first_rows) ** time**1.5,
+        rows=settings.first_rows * (settings.last_rows / settings.first_rows) ** time**settings.rows_delay,
         z_score=settings.z_score * (1 + time) / 2 if noise else 0,
         robustness=settings.robustness * time,
     )

@@ -30,7 +30,7 @@ class Round(NamedTuple):
     """The typical rise in the objective, in LUTs, that a change may bring and still be taken."""
     whole_biases: bool
     quick: bool = False
-    """Whether only half as many changes are tried."""
+    """Whether fewer changes are tried."""
     rows: float = 1
     """Scales the rows in its minibatch."""
     z_score: float = 0
@@ -127,7 +127,8 @@ def searches_a_round(luts: float, settings: Settings, effort: float = 1) -> int:
 
 def refit(network: VoteNetwork[R], pool: Pool[R], aim: Round) -> None:
     """Change a network in place, on the pool's next shard."""
-    settings, effort = network.settings, 0.5 if aim.quick else 1
+    settings = network.settings
+    effort = settings.quick_share if aim.quick else 1
     if aim.whole_biases:
         network.biases = network.whole_biases()
     network.rounds += 1

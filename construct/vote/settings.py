@@ -123,10 +123,14 @@ class Settings(NamedTuple):
     # Rows
     batch_rows: int = 12_000
     batch_luts: int = 600
-    """The rows in a minibatch for a network of this size. Others get from half to twice as many."""
+    batch_factors: Range = 0.5, 2
+    """The rows in a minibatch for a network of this size. Others get them in proportion, within those factors."""
     first_rows: float = 0.7
     last_rows: float = 2.5
-    """The factors on a minibatch at the start and at the end of the anneal, where sampling error matters most."""
+    rows_delay: float = 1.5
+    """The factors on a minibatch at the start and at the end of the anneal, where sampling error matters most. The
+    anneal's time is raised to the last, so that most rounds are cheap.
+    """
     shard_factor: float = 7.0
     """The rows from which a minibatch is sampled, for each of its rows."""
     rounds_a_shard: float = 14.0
@@ -150,6 +154,8 @@ class Settings(NamedTuple):
     visited_luts: tuple[int, int] = 32, 128
     further_visits: float = 0.125
     """The searches in a round for each LUT within that range, and the share of those for each further LUT."""
+    quick_share: float = 0.5
+    """Of those, for a round that only grows or settles."""
     new_unit_share: Range = 0.2, 0.8
     """The share of searches that are for new units: in a network of its full size, and in one a third short of it."""
     new_votes_share: float = 0.8

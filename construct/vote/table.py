@@ -97,7 +97,7 @@ class TableSource(Source[Shard]):
         table_rows, settings = len(self.data), self._settings
         share = 1 if rounds else settings.trial_rows
         fewest = min(settings.fewest_rows, settings.tiny_copies * table_rows)
-        wanted = settings.batch_rows * min(max(luts / settings.batch_luts, 0.5), 2)
+        wanted = settings.batch_rows * float(np.clip(luts / settings.batch_luts, *settings.batch_factors))
         batch = share * min(wanted, max(settings.batch_copies * table_rows, fewest))
         rows = min(batch * settings.shard_factor, max(_SHARD_CELLS // len(self.data.classes), 2 * batch))
         if not noisy:
