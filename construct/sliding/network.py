@@ -90,7 +90,7 @@ class ScanNetwork(VoteNetwork[Packed]):
                     bits[index] = Bit(k, ">=", cut)
         self._set(sliding, bits)
         self._offer_new(search, round(settings.proposals * effort))
-        luts, registers = self._area()
+        luts, registers = np.maximum(self._area(), 1)  # the errors may be those of a far larger network
         self.overhead = max(luts, registers) - self.costs()[1]
         steered = self.register_cost * (registers / luts) ** settings.steering
         self.register_cost = float(np.clip(steered, *settings.register_costs))

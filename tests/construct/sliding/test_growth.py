@@ -54,6 +54,16 @@ def test_a_network_scores_as_its_model_does():
     assert len(network.model().window.units) > 3 and (ours - ours[:, :1] == theirs - theirs[:, :1]).all()
 
 
+def test_a_network_whose_area_was_once_far_overestimated_still_grows():
+    data, options = load_dataset(tones(), "label", group="take", window=20), TrainOptions()
+    own = SignalSettings(shard_rows=500, search=SearchSettings(changes=10))
+    source = SignalSource(SignalCandidates(data, 1, options, own), own, data, options, VOTE_SETTINGS)
+    network = source.network(6)
+    network._errors[0] = -500
+    grow(network, source.pool(0, 60), 60, 4)
+    assert np.isfinite(network.register_cost) and network.model().units
+
+
 def test_from_a_recording_to_answers(tmp_path):
     with chdir(tmp_path):
         tones().to_csv("train.csv", index=False)
