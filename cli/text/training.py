@@ -12,9 +12,9 @@ from ...construct.evaluation.metrics import evaluate
 from ...construct.evaluation.sizing import ADVISED_ROWS_PER_WEIGHT, aic, rows_per_weight, shrinkage
 from ...construct.evaluation.summary import describe
 from ...construct.support.wording import listed, percent, plural
-from ...construct.trainers.grown import SizeCurve
+from ...construct.trainers.grown import HELD_OUT_SHARE, SizeCurve
 from ...construct.trainers.options import TrainOptions
-from ...construct.training import FEW_BLOCKS, HELD_OUT_SHARE, Training
+from ...construct.training import FEW_BLOCKS, Training
 from .evaluation import error_lines
 from .kinds import FRONTS, HEADS
 from .layout import line

@@ -21,7 +21,8 @@ from ...construct.support.errors import InputError
 from ...construct.support.files import StrPath
 from ...construct.support.runtime import progress, thread_count
 from ...construct.support.wording import log
-from ...construct.training import HELD_OUT_SHARE, require_suitable
+from ...construct.trainers.grown import HELD_OUT_SHARE
+from ...construct.training import require_suitable
 from ..kinds import FRONTS, RowFront, merit_for
 from ..pages import visible
 from . import runners
