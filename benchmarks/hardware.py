@@ -1,4 +1,4 @@
-"""Area of dense units, export time, a folded network on an iCE40 UP5K, and clock rate on ECP5.
+"""Area of dense units and of each style, export time, a folded network on an iCE40 UP5K, and clock rate on ECP5.
 
 Each part takes up to a few minutes. `folded` and `clock` need the `boards` extra.
 """
@@ -73,6 +73,13 @@ def dense(model):
         print(line, flush=True)
 
 
+def styles(model):
+    print("The model, combinational: synthesised LUTs")
+    for target in "generic", "xc7", "ice40", "ecp5":
+        mapped, rtl = (hdl.synthesise(model, HardwareOptions(target=target, style=s)).luts for s in ("mapped", "rtl"))
+        print(f"  {target:8} mapped {mapped:,}, rtl {rtl:,} ({rtl / mapped:.2f} times)", flush=True)
+
+
 def export(model):
     print("popgate export, warm: wall seconds, CPU seconds, peak memory so far")
     with tempfile.TemporaryDirectory() as folder:
@@ -107,7 +114,7 @@ def clock(model):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (export, dense, folded, clock)}
+    parts = {part.__name__: part for part in (export, styles, dense, folded, clock)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="run this part alone; may be repeated")
     parser.add_argument("--model", help="the model to export and to clock (default: a random one of 2,000 LUTs)")

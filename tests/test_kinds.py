@@ -13,7 +13,10 @@ LAYERS = ["construct", "hdl", "sim", "boards", "explore", "cli"]
 
 ALLOWED = [
     "construct/model/network.py",  # a model's file has a key for each kind, from which it finds its front and head
-    "construct/data/signals/*",  # the scan's own
+    "hdl/manifest.py",  # as does a manifest
+    "hdl/options.py",  # --lanes and --style choose the datapath
+    "boards/report.py",  # a build's record has a number of lanes, and so has each of a sweep's results
+    "explore/sweeps/results.py",
     "construct/vote/trigger.py",  # the trigger's own
 ]
 
@@ -95,7 +98,7 @@ def template_tests(source):
 
 def places(layer):
     for path in sorted((ROOT / layer).rglob("*")):
-        name, is_template = path.relative_to(ROOT).as_posix(), path.parent.name == "templates"
+        name, is_template = path.relative_to(ROOT).as_posix(), "templates" in path.parts and path.is_file()
         if (path.suffix == ".py" or is_template) and not any(fnmatch(name, pattern) for pattern in ALLOWED):
             find = template_tests if is_template else python_tests
             yield from (f"{name}:{line}" for line in sorted(set(find(path.read_text(encoding="utf-8")))))

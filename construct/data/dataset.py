@@ -8,11 +8,9 @@ import numpy as np
 
 from ..model import Field, Reading
 from ..support.arrays import Float64s, Indices, Ports
-from ..support.errors import InputError
 from ..support.wording import listed, log
 from .copies import count_copies, row_hashes
 from .front import DataFront, Rows
-from .recordings import Signal
 from .splitting import Blocks, find_blocks, in_fold
 
 _FEW_COPIES = 0.1  # the share of test or validation rows that may repeat training rows without a notice
@@ -64,15 +62,6 @@ class Dataset:
             blocks=None if self.blocks is None else self.blocks.take(rows),
             front=self.front.take(rows),
         )
-
-    @property
-    def signal(self) -> Signal | None:
-        return self.front if isinstance(self.front, Signal) else None
-
-    def require_signal(self) -> Signal:
-        if self.signal is None:
-            raise InputError("these rows are a table, and not the windows of a signal")
-        return self.signal
 
     def find_blocks(self, ordered: bool = True) -> Blocks:
         """`ordered` False says that the order of the rows means nothing, even if neighbours are alike."""

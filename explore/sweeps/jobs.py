@@ -98,7 +98,9 @@ class Measure(Struct, frozen=True, tag=True):
 
     @property
     def _unrolled(self) -> bool:
-        return not self.hardware.lanes
+        from ...hdl.datapaths import DATAPATHS
+
+        return DATAPATHS[self.hardware.datapath].pipelined
 
     def _estimate(self) -> dict[str, Any]:
         """The area is exact for an unrolled core, whose LUTs are also given by part."""

@@ -80,7 +80,7 @@ def _joined(name: str, width: int) -> str:
 
 def design_verilog(design: Design) -> str:
     top, options, manifest = TopLevel(design), design.options, design.manifest
-    ports = [pin for pin in top.pins.values() if isinstance(pin, Signal)]
+    ports = [pin for pin in top.pins.values() if not isinstance(pin, list)]
     joined = _joined(options.name, manifest.width) if len(ports) < len(top.pins) else ""
     converted = convert(top, options.name, ports, options, joined, flat=design.datapath.keeps_luts)
     return render("core.v", options, marker=FORMAT, model=design.model, manifest=manifest, converted=converted)

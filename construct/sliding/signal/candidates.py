@@ -2,12 +2,14 @@
 
 import math
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ...data.dataset import Dataset
+from ...data.recordings import Signal
 from ...logic.comparators import comparator_luts
 from ...model import Bit, Step, Tap, Unit, Window
 from ...model.sliding import tested_values
@@ -37,7 +39,7 @@ def _cuts(values: NDArray[np.integer], origin: int, most: int, rarest: float, cr
 
 def _bare_window(data: Dataset, stride: int, settings: SignalSettings) -> tuple[Window, Ports]:
     """The window with a step for each channel and no tests yet, and a sample of windows from which to choose those."""
-    signal, channels = data.require_signal(), len(data.fields)
+    signal, channels = cast(Signal, data.front), len(data.fields)
     read, whole_windows = math.ceil(signal.length / stride), len(signal.samples) // signal.length
     count = min(whole_windows, max(_SAMPLE_CELLS // signal.length // channels, 32))
     sample = signal.windows(np.linspace(0, whole_windows - 1, count).astype(np.intp) * signal.length)

@@ -1,12 +1,13 @@
 """Windows as the results of every candidate test, with time packed into words, and the noise that is added to them."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...data.dataset import Dataset
+from ...data.recordings import Signal
 from ...support.arrays import Float32s, Indices, Integers, Words
 from ...support.runtime import in_parallel
 from ...support.simd import kernel, load
@@ -86,7 +87,7 @@ def _pack(samples: NDArray[Any], distortions: Distortions, tests: _Tests, words:
 
 def pack(data: Dataset, rows: Indices, candidates: SignalCandidates, distortions: Distortions | None = None) -> Packed:
     """Some of a signal's windows, as they are unless there are `distortions`."""
-    window, signal = candidates.window, data.require_signal()
+    window, signal = candidates.window, cast(Signal, data.front)
     if distortions is None:
         zeros = np.zeros((len(rows), len(window.channels)), np.float32)
         distortions = Distortions(signal.starts[rows], zeros.astype(np.int64), zeros + 1, zeros, zeros)
@@ -103,7 +104,7 @@ class Noise:
     """Makes new windows of the same class: a later start, and the level and swing of other windows of that class."""
 
     def __init__(self, data: Dataset, candidates: SignalCandidates, settings: SignalSettings) -> None:
-        signal = data.require_signal()
+        signal = cast(Signal, data.front)
         self._signal, self._settings, self._room, self._targets = signal, settings, signal.room(), data.targets
         means, self._swings = signal.moments()
         self._means = means - candidates.origins
