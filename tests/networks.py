@@ -162,7 +162,7 @@ def plain_counts(model, row):
         if bit.field < len(window.channels):
             value = read[time][bit.field]
         else:
-            channel, shift = window.steps[bit.field - len(window.channels)]
+            channel, shift = window.step_of(bit)
             value = read[time][channel] // 2**shift - read[time - 1][channel] // 2**shift
         return 1 if (value == bit.value if bit.test == "==" else value >= bit.value) else -1
 

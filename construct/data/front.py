@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 from ..model.front import FrontKind, Nouns
+from ..model.image import Frame
 from ..model.row import Row
 from ..support.arrays import Indices, Ports
 
@@ -39,6 +40,28 @@ class Rows:
     in_order = False
 
     def take(self, rows: Indices) -> Rows:
+        return self
+
+    def likeness(self, ports: Ports) -> Ports:
+        return ports
+
+
+@dataclass(frozen=True)
+class Frames:
+    """The `DataFront` of images that are to be scanned. A dataset's fields are then the channels of a pixel."""
+
+    kind: ClassVar[FrontKind] = Frame.kind
+    nouns: ClassVar[Nouns] = Frame.nouns
+    in_order = False
+
+    height: int
+    width: int
+
+    @property
+    def length(self) -> int:
+        return self.height * self.width
+
+    def take(self, rows: Indices) -> Frames:
         return self
 
     def likeness(self, ports: Ports) -> Ports:

@@ -5,7 +5,8 @@ at any size, and a *flag* for each cut: a register that is set as the shift regi
 takes its value from the flag before it, so the shift register need only be long enough for the widest gap between cuts.
 
 With k cuts whose widest gap, the first being from 0, is g, that makes ``k + ceil(log2(g))`` registers and about
-``k + 1`` LUT6.
+``k + 1`` LUT6. Cuts that are evenly spaced share one LUT, and those from 1 with no gap need none, so it can pay to add
+flags that nothing reads.
 """
 
 from collections.abc import Mapping, Sequence
@@ -114,18 +115,36 @@ def shift_register(net: Sequential, name: str, cycle: Cycle, enable: int, clear:
     return tuple(bits)
 
 
-def _cycle_for(cuts: Sequence[int], lut_size: int) -> Cycle:
+def cycle_for(cuts: Sequence[int], lut_size: int) -> Cycle:
     """The shortest that spans each gap between rising cuts. It is full if its feedback then still fits one LUT."""
-    widest = max(cut - before for before, cut in pairwise([0, *cuts]))
+    widest = max((cut - before for before, cut in pairwise([0, *cuts])), default=1)
     size = (widest - 1).bit_length()
     return Cycle(size, True) if size <= lut_size else Cycle(widest.bit_length(), False)
 
 
+def is_state(net: Sequential, cycle: Cycle, bits: Sequence[int], first: int, count: int, enable: int) -> int:
+    """Whether a shift register that has taken from `first` to `count` steps is at `count`, and is enabled."""
+    state = [bits[bit] ^ 1 ^ value for bit, value in _telling_bits(cycle, first, count, net.lut_size - 1)]
+    return net.all_of([*state, enable])
+
+
+def _evened(cuts: Sequence[int]) -> list[int]:
+    """The cuts, with every multiple of a power of two below them, if that saves a LUT for each further register."""
+    for spacing in 1, 2, 4, 8:
+        even = sorted({*range(spacing, cuts[-1], spacing), *cuts})
+        saved = len(cuts) + 1 if spacing == 1 else sum(cut % spacing == 0 for cut in cuts) - 1
+        shorter = cycle_for(cuts, MOST_BITS).size - cycle_for(even, MOST_BITS).size
+        if saved > 0 and len(even) - len(cuts) - shorter <= saved:
+            return even
+    return list(cuts)
+
+
 def counter(net: Sequential, name: str, cuts: Sequence[int], enable: int, clear: int) -> FlagCounter:
     """Count the clocks since `clear` on which `enable` was 1. The `cuts` rise from 1 or more, to 65,535 at most."""
-    cycle = _cycle_for(cuts, net.lut_size)
+    cuts = _evened(cuts) if cuts else cuts
+    cycle = cycle_for(cuts, net.lut_size)
     bits, flags = shift_register(net, name, cycle, enable, clear), {0: 1}
     for before, cut in pairwise([0, *cuts]):
-        state = [bits[bit] ^ 1 ^ value for bit, value in _telling_bits(cycle, before, cut - 1, net.lut_size - 1)]
-        flags[cut] = net.register(f"{name}_ge{cut}", flags[before], net.all_of([*state, enable]), clear)
+        reached = is_state(net, cycle, bits, before, cut - 1, enable)
+        flags[cut] = net.register(f"{name}_ge{cut}", flags[before], reached, clear)
     return FlagCounter(enable, cycle, bits, {cut: flags[cut] for cut in cuts})

@@ -4,7 +4,7 @@ from ..model import FrontKind, Model
 from .row import LutCount, Plan
 from .scan import ScanPlan
 
-PLANS: dict[FrontKind, type[Plan]] = {"row": Plan, "scan": ScanPlan}
+PLANS: dict[FrontKind, type[Plan]] = {"row": Plan, "scan": ScanPlan, "image": ScanPlan}
 
 _SMALL = 128  # gates; below this one LUT counts, and a second try at the comparators is quick
 

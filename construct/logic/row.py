@@ -108,3 +108,8 @@ class Plan:
     def registers(self) -> int:
         """Of the default export."""
         return 0
+
+    @property
+    def ram_bits(self) -> int:
+        """Likewise."""
+        return 0

@@ -23,11 +23,11 @@ def count_flags(window: Window, encoder: Encoder) -> list[Flag]:
     for bit in encoder.bits:
         if bit.test == "analogue":
             raise InputError("a circuit can only test a sliding unit's count, and this model adds one up whole")
-        most = min(window.counted, encoder.fields[bit.field].high)
+        most = min(window.region(bit.field).size, encoder.fields[bit.field].high)
         cuts[bit.field].update(cut for cut in (bit.value, bit.value + (bit.test == "==")) if 0 < cut <= most)
     flags = []
     for unit, own in cuts.items():
-        mirror = bool(own) and window.counted + 1 - max(own) < min(own)
+        mirror = bool(own) and window.region(unit).size + 1 - max(own) < min(own)
         flags += [Flag(unit, cut).mirrored(window) if mirror else Flag(unit, cut) for cut in own]
     return sorted(flags)
 
@@ -79,4 +79,8 @@ class ScanPlan(Plan):
 
     @property
     def registers(self) -> int:
-        return len(self.window.states) + _HANDSHAKE_REGISTERS + len(self.outputs)
+        return self.window.registers + _HANDSHAKE_REGISTERS + len(self.outputs)
+
+    @property
+    def ram_bits(self) -> int:
+        return self.window.ram_bits

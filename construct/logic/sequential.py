@@ -9,7 +9,8 @@ from .netlist import Netlist, Part
 class State(NamedTuple):
     """One register, which starts at 0. On a clock it becomes 0 if `clear` is 1, or else takes `data` if `enable` is.
 
-    All three are literals. An FPGA's flip-flop has both controls built in, so they take no LUT.
+    All three are literals. An FPGA's flip-flop has both controls built in, so they take no LUT. With a `length`
+    above 1, it stands for so many registers in a row, which are kept in RAM and have no `clear`.
     """
 
     name: str
@@ -18,6 +19,7 @@ class State(NamedTuple):
     data: int
     enable: int
     clear: int
+    length: int = 1
 
     @property
     def reads(self) -> tuple[int, int, int]:
@@ -31,20 +33,20 @@ class Sequential(Netlist):
         super().__init__(ports + most, lut_size)
         self.ports = ports
         self.states: dict[int, State] = {}
-        self._delays: dict[tuple[int, int], int] = {}
+        self._delays: dict[tuple[int, int, int], int] = {}
 
-    def register(self, name: str, data: int, enable: int, clear: int = 0) -> int:
+    def register(self, name: str, data: int, enable: int, clear: int = 0, length: int = 1) -> int:
         """The literal of a new register."""
         node = self.ports + len(self.states) + 1
-        self.states[node] = State(name, self.part, self.unit, data, enable, clear)
+        self.states[node] = State(name, self.part, self.unit, data, enable, clear, length)
         return 2 * node
 
-    def delayed(self, name: str, literal: int, enable: int) -> int:
-        """What a literal was when `enable` was last 1. A signal and its inverse share one register."""
+    def delayed(self, name: str, literal: int, enable: int, length: int = 1) -> int:
+        """What a literal was when `enable` was last 1, or `length` such clocks ago. Its inverse shares the register."""
         if literal < 2:
             return literal
-        if (key := (literal & ~1, enable)) not in self._delays:
-            self._delays[key] = self.register(name, *key)
+        if (key := (literal & ~1, enable, length)) not in self._delays:
+            self._delays[key] = self.register(name, literal & ~1, enable, length=length)
         return self._delays[key] | literal & 1
 
     def states_behind(self, outputs: Iterable[int]) -> dict[int, State]:

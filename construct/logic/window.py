@@ -1,8 +1,7 @@
-"""A signal's window as LUTs and registers: steps, tests, delay lines, sliding units, counters and control.
+"""A scan as LUTs and registers: steps, tests, delay lines, sliding units, counters and control.
 
-Beside the sample there are two inputs. `take` is 1 on each clock that has a sample, and `restart` makes the next sample
-the first of a window. Nothing else changes on a clock without a sample. So the counters' flags are complete on the
-clock after a window's last sample, and stay so until the next sample, with which the lead-in starts to clear them.
+Nothing changes on a clock without a point. So the counters' flags are complete on the clock after an example's last
+point, and stay so until the next point, with which the lead-in starts to clear them.
 """
 
 from collections import defaultdict
@@ -13,7 +12,9 @@ from typing import NamedTuple
 
 from ..model import Encoder, Unit, Window
 from .comparators import compare, unsigned
-from .counters import MOST_BITS, Cycle, FlagCounter, counter, shift_register
+from .control import INPUTS, Control
+from .counters import MOST_BITS, FlagCounter, counter
+from .delays import Addresses, Delays
 from .luts import Luts, Name, map_luts
 from .sequential import Sequential, State
 from .steps import step_tests
@@ -23,7 +24,7 @@ _NEVER = Unit((), (), 1)
 
 
 class Flag(NamedTuple):
-    """Whether sliding unit `unit` has fired at least `cut` times in the window, or if `misses` has failed to."""
+    """Whether sliding unit `unit` has fired at least `cut` times in its region, or if `misses` has failed to."""
 
     unit: int
     cut: int
@@ -31,34 +32,18 @@ class Flag(NamedTuple):
 
     def mirrored(self, window: Window) -> "Flag":
         """The flag that, once a window is complete, is 1 just when this one is not."""
-        return Flag(self.unit, window.counted + 1 - self.cut, not self.misses)
-
-
-class Control(NamedTuple):
-    """The place in the window, and the literals that say what to do on this clock.
-
-    Attributes:
-        position: Counts the window's samples, and `phase` is the same modulo the stride.
-        read: There is a sample, and the stride does not pass over it.
-        clear: There is a sample, and it is in the lead-in.
-        ends: There is a sample, and it is the window's last.
-    """
-
-    position: FlagCounter
-    phase: tuple[int, ...]
-    read: int
-    clear: int
-    ends: int
+        return Flag(self.unit, window.region(self.unit).size + 1 - self.cut, not self.misses)
 
 
 @dataclass(frozen=True)
 class WindowPlan:
-    """The inputs of `net` are the sample, `take` and `restart`. The rest gives the literal of what has a meaning.
+    """The inputs of `net` are the point and the control's `INPUTS`. The rest gives the literal of what has a meaning.
 
     Attributes:
-        before: For each step, the bits of the last sample that was read, from the step's shift up.
+        before: For each step, the bits that it subtracts, from the step's shift up.
         tests: For each of the window's bits that is built. The `taps` and the `counters` are likewise.
         misses: The units whose counters count the samples at which they do not fire.
+        addresses: Those of the RAM, if any of the `states` is a line buffer in it.
     """
 
     net: Sequential
@@ -69,6 +54,7 @@ class WindowPlan:
     units: Sequence[Threshold]
     counters: Mapping[int, FlagCounter]
     misses: Container[int]
+    addresses: Addresses | None
 
     @property
     def flags(self) -> dict[Flag, int]:
@@ -80,8 +66,18 @@ class WindowPlan:
 
     @cached_property
     def states(self) -> dict[int, State]:
-        """The registers that are built, by node."""
-        return self.net.states_behind([self.control.ends, *self.flags.values()])
+        """The registers and the line buffers that are built, by node."""
+        addresses = self.addresses.writing if self.addresses else ()
+        return self.net.states_behind([self.control.ends, *self.flags.values(), *addresses])
+
+    @property
+    def registers(self) -> int:
+        return sum(state.length == 1 for state in self.states.values())
+
+    @property
+    def ram_bits(self) -> int:
+        """Of the one memory, which has a word for every address."""
+        return (len(self.states) - self.registers) << len(self.addresses.reading) if self.addresses else 0
 
     @property
     def outputs(self) -> list[int]:
@@ -95,20 +91,8 @@ class WindowPlan:
         return map_luts(self.net, self.outputs, tests | units)
 
 
-def _control(net: Sequential, window: Window) -> Control:
-    net.part, (take, restart) = "control", net.inputs[window.sample_width : net.ports]
-    counting, last = window.lead_in * window.stride, window.length - 1
-    position = counter(net, "position", sorted({counting, last}), take, 0)
-    phase = shift_register(net, "phase", Cycle(window.stride.bit_length() - 1, True), take, 0)
-    again = net.gate([restart, take, position.flags[last]], 0b11101010)
-    net.states = {node: state._replace(clear=again) for node, state in net.states.items()}
-    read = net.all_of([take, *(bit ^ 1 for bit in phase)])
-    clear, ends = net.all_of([take, position.flags[counting] ^ 1]), net.all_of([take, position.flags[last]])
-    return Control(position, phase, read, clear, ends)
-
-
 def _tests(
-    net: Sequential, window: Window, bits: Sequence[int], read: int
+    net: Sequential, window: Window, bits: Sequence[int], delays: Delays
 ) -> tuple[dict[int, int], dict[int, list[int]]]:
     """The literal of each of some bits, and the registers of each step that they test."""
     channels = list(Encoder(window.channels, ()).layout())
@@ -121,15 +105,22 @@ def _tests(
         else:
             on_steps[bit.field - len(words)].append(index)
     net.part = "steps"
-    for step, indices in on_steps.items():
-        channel, shift = window.steps[step]
-        field, now = window.channels[channel], words[channel][shift:]
-        before[step] = [net.delayed(f"before{(bit >> 1) - 1}", bit, read) for bit in now]
+    for number, indices in on_steps.items():
+        step = window.steps[number]
+        field, now = window.channels[step.channel], words[step.channel][step.shift :]
+        subtracted = words[step.other][step.shift :]
+        before[number] = [delays.earlier(f"before{(bit >> 1) - 1}", bit, step.delay) for bit in subtracted]
         asked = tuple((window.bits[index].test, window.bits[index].value) for index in indices)
-        tests.update(
-            zip(indices, step_tests(net, unsigned(field, now), unsigned(field, before[step]), asked), strict=True)
-        )
+        passes = step_tests(net, unsigned(field, now), unsigned(field, before[number]), asked)
+        tests.update(zip(indices, passes, strict=True))
     return tests, before
+
+
+def _most_registers(window: Window, longest: Mapping[int, int], flags: Sequence[Flag]) -> int:
+    """A bound, as a netlist numbers its registers before its gates. Evening a counter's cuts at most triples them."""
+    lines = sum(longest.values()) + window.sample_width * max((step.delay for step in window.steps), default=0)
+    counters = len({flag.unit for flag in flags}) + 2
+    return lines + 3 * (len(flags) + 4 * counters) + 2 * MOST_BITS * (counters + 2)
 
 
 def plan_window(window: Window, flags: Sequence[Flag], lut_size: int) -> WindowPlan:
@@ -140,24 +131,22 @@ def plan_window(window: Window, flags: Sequence[Flag], lut_size: int) -> WindowP
     units = [unit if index in cuts else _NEVER for index, unit in enumerate(window.units)]
     read = {tap: window.taps[tap] for unit in units for tap in unit.inputs}
     longest = dict(sorted(read.values()))
-    most = window.sample_width + sum(longest.values()) + len(flags) + MOST_BITS * (len(cuts) + 2) + 2
-    net = Sequential(window.sample_width + 2, most, lut_size)
-    control = _control(net, window)
-    tests, before = _tests(net, window, list(longest), control.read)
+    net = Sequential(window.sample_width + len(INPUTS), _most_registers(window, longest, flags), lut_size)
+    control = Control(net, window, [window.region(unit) for unit in cuts])
+    delays = Delays(net, window.grid[1], control.read)
+    tests, before = _tests(net, window, list(longest), delays)
 
-    net.part, lines = "encoder", {bit: [tests[bit]] for bit in longest}
-    for bit, line in lines.items():
-        for delay in range(1, longest[bit] + 1):
-            line.append(net.delayed(f"test{bit}_d{delay}", line[-1], control.read))
-    taps = {index: lines[bit][delay] for index, (bit, delay) in read.items()}
+    net.part = "encoder"
+    taps = {index: delays.earlier(f"test{bit}", tests[bit], delay) for index, (bit, delay) in read.items()}
     fired = plan_units(net, units, [taps.get(index, 0) for index in range(len(window.taps))], "sliding")
 
     counters = {}
     for unit in cuts:
+        counts, clear = control.counts(window.region(unit)), control.clear(window.region(unit))
         net.part, net.unit = "sliding", unit
-        enable = net.all_of([fired[unit].literal ^ (unit in misses), control.read])
+        enable = net.all_of([fired[unit].literal ^ (unit in misses), counts])
         net.part = "counters"
-        counters[unit] = counter(
-            net, f"{'misses' if unit in misses else 'count'}{unit}", cuts[unit], enable, control.clear
-        )
-    return WindowPlan(net, control, before, tests, taps, fired, counters, misses)
+        counters[unit] = counter(net, f"{'misses' if unit in misses else 'count'}{unit}", cuts[unit], enable, clear)
+    needed = net.states_behind(flag for count in counters.values() for flag in count.flags.values())
+    addresses = delays.addresses() if any(state.length > 1 for state in needed.values()) else None
+    return WindowPlan(net, control, before, tests, taps, fired, counters, misses, addresses)

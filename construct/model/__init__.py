@@ -3,6 +3,7 @@
 # ruff: noqa: F401
 from .front import Front, FrontKind, Nouns
 from .head import Head, HeadKind, RocPoint
+from .image import MAX_FRAME, Frame
 from .network import Model
 from .parts import (
     MAX_FIELD_WIDTH,
@@ -22,6 +23,6 @@ from .parts import (
 )
 from .reading import Reading
 from .row import Row
-from .scan import MAX_CHANNELS, MAX_WINDOW, Step, Tap, Window
+from .scan import MAX_CHANNELS, MAX_WINDOW, Region, Step, Tap, Window
 from .scoring import Calibration, ScoreFormat
 from .trigger import Trigger

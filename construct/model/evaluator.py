@@ -25,7 +25,11 @@ Fired = NDArray[np.uint8]
 Updater = Callable[[Ports, Fired], None]
 
 
-_FEATURES: dict[FrontKind, Callable[..., Ports]] = {"row": lambda front, encoder, ports: ports, "scan": counts}
+_FEATURES: dict[FrontKind, Callable[..., Ports]] = {
+    "row": lambda front, encoder, ports: ports,
+    "scan": counts,
+    "image": counts,
+}
 
 
 def features(model: Model, ports: Ports) -> Ports:

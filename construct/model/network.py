@@ -10,6 +10,7 @@ from ..support.errors import InputError
 from .classes import Classes
 from .front import Front
 from .head import Head
+from .image import Frame
 from .parts import MAX_WHOLE_FIELD_WIDTH, Arch, Encoder, Field, Frozen, Output, Pair, Unit, Vote
 from .reading import Reading
 from .row import Row
@@ -25,7 +26,7 @@ class Model(Frozen, frozen=True):
     `max_depth` is the limit on levels of logic that the model was trained for, and the plan spends LUTs to keep it.
     Training also sets `compact`, which lets the plan add a level wherever that saves a fair share of the LUTs.
     `score_format` is that of an earlier model whose place this one takes; without it, a core uses the fewest bits.
-    `window` and `working_point` store the front and the head, unless those are of the plain kinds.
+    `window` or `frame` stores the front, and `working_point` the head, unless those are of the plain kinds.
     `lut_size` is the number of inputs of the LUTs that it was trained for.
     """
 
@@ -42,6 +43,7 @@ class Model(Frozen, frozen=True):
     window: Window | None = None
     lut_size: int = 6
     reading: Reading | None = None
+    frame: Frame | None = None
 
     def __post_init__(self) -> None:
         store(
@@ -63,6 +65,7 @@ class Model(Frozen, frozen=True):
             known = not unit.inputs or (min(unit.inputs) >= 0 and max(unit.inputs) < len(self.encoder.bits) + index)
             require(known, "a unit reads something that is neither an input bit nor an earlier unit")
         self._require_exact_sums()
+        require(not (self.window and self.frame), "a model cannot have both a window and a frame")
         self.front.require_features(self.encoder)
         for output in self.outputs:
             require(all(0 <= unit < len(self.units) for unit in output.units), "a class reads a missing unit")
@@ -88,7 +91,7 @@ class Model(Frozen, frozen=True):
 
     @property
     def front(self) -> Front:
-        return self.window or Row(self.encoder.fields)
+        return self.window or self.frame or Row(self.encoder.fields)
 
     @property
     def head(self) -> Head:
@@ -110,7 +113,11 @@ class Model(Frozen, frozen=True):
 
     def without_front(self) -> Model:
         """The model whose rows are this one's features."""
-        return replace(self, window=None)
+        return replace(self, window=None, frame=None)
+
+    def with_front(self, scan: Window) -> Model:
+        """The model that reads this one's features from a scan."""
+        return replace(self, window=None, frame=scan) if isinstance(scan, Frame) else replace(self, window=scan)
 
     @property
     def score_range(self) -> tuple[int, int]:

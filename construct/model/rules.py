@@ -117,8 +117,9 @@ def sliding_conditions(window: Window, unit: Unit) -> list[str]:
     encoder, texts = window.encoder, []
     for tap, weight in zip(unit.inputs, unit.weights, strict=True):
         bit, delay = window.taps[tap]
-        name, when = encoder.fields[window.bits[bit].field].name, f"-{delay * window.stride}" * (delay > 0)
-        texts.append(f"{name}[t{when}]" + describe_bit(encoder, window.bits[bit], weight > 0).removeprefix(name))
+        name = encoder.fields[window.bits[bit].field].name
+        test = describe_bit(encoder, window.bits[bit], weight > 0).removeprefix(name)
+        texts.append(name + window.offset_name(delay) + test)
     return texts
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec.structs import replace
 
 from ..data.dataset import Dataset
 from ..logic.plan import plan
@@ -139,4 +138,4 @@ class ScanNetwork(VoteNetwork[Packed]):
     def model(self) -> Model:
         twin = self.copy()
         twin._drop_unread()
-        return replace(VoteNetwork.model(twin), window=self.candidates.front_of(twin.sliding))
+        return VoteNetwork.model(twin).with_front(self.candidates.front_of(twin.sliding))

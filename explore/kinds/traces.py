@@ -50,7 +50,7 @@ def traces(window: Window, row: Ports) -> Traces:
     sources = [*range(len(window.channels)), *(step.channel for step in window.steps)]
     read = {sources[window.bits[window.taps[tap].bit].field] for unit in window.units for tap in unit.inputs}
     starts = np.arange(0, window.counted, -(-window.counted // _MOST_STEPS))
-    fired = np.logical_or.reduceat(slide(window, row[None])[:, 0], starts, axis=1)
+    fired = np.logical_or.reduceat(np.hstack(list(slide(window, row[None]))).T, starts, axis=1)
     edges = [time(min((window.lead_in + at) * window.stride, window.length) - 0.5) for at in (*starts, window.counted)]
     firings = [""] * len(window.units)
     for unit, first, end in runs(fired):

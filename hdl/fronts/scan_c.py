@@ -32,7 +32,7 @@ class Count(NamedTuple):
 def voting_model(model: Model) -> Model:
     """The model of the counts, each in a word of its own, so that the array of counts is its row."""
     fields = tuple(replace(field, width=WORD_BITS, reserves_missing=False) for field in model.encoder.fields)
-    return replace(model, window=None, encoder=replace(model.encoder, fields=fields))
+    return replace(model.without_front(), encoder=replace(model.encoder, fields=fields))
 
 
 class Sliding:

@@ -48,7 +48,7 @@ def test_a_counter_sets_each_flag_at_its_cut(cuts, lut_size):
     assert len(luts.gates) <= 1 + len(cuts) * (2 if lut_size == 6 else 3)
     for _ in range(2):
         for count in range(cuts[-1] + 140):
-            assert [stored.get(flag >> 1, 0) for flag in made.flags.values()] == [count >= cut for cut in cuts]
+            assert [stored.get(made.flags[cut] >> 1, 0) for cut in cuts] == [count >= cut for cut in cuts]
             for enable in 0, 1:
                 _, stored = clock(luts, net.states, stored, [enable, 0])
         _, stored = clock(luts, net.states, stored, [1, 1])
