@@ -25,7 +25,7 @@ class Step(tuple[int, ...]):
         numbers = wholes((channel, shift, delay, channel if other is None else other), "a part of a step")
         return super().__new__(cls, numbers[:2] if numbers[2:] == (1, channel) else numbers)
 
-    def __getnewargs__(self) -> tuple[int, ...]:  # type: ignore[override]
+    def __getnewargs__(self) -> tuple[int, ...]:
         return tuple(self)
 
     @property
