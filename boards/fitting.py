@@ -110,10 +110,9 @@ class Fitter:
         return may_fit(self._board, estimate(self._board, system))
 
     def _unrolled(self) -> System:
-        board, depth = self._board, self._plan.luts.depth
-        register, level = _SECONDS[board.family]
-        levels = max(int((1 / board.clock / _MARGIN - register) / level), 1)
-        return self.system(pipeline=max(-(-depth // levels), 1))
+        register, level = _SECONDS[self._board.family]
+        levels = max(int((1 / self._board.clock / _MARGIN - register) / level), 1)
+        return self.system(pipeline=max(self.system().core.datapath.stages_for(levels), 1))
 
     def _folded(self) -> System | None:
         """The fewest lanes that come near the pace of the best, among those with room to spare if there are any."""
@@ -139,9 +138,9 @@ class Fitter:
     def deeper(self, system: System, rate: float) -> System | None:
         """More stages for a system that only reached `rate` hertz, if it can take any."""
         stages, datapath = system.options.pipeline, system.core.datapath
-        if not datapath.pipelined or stages >= datapath.luts.depth:
+        if not datapath.pipelined or stages >= (most := datapath.stages_for(1)):
             return None
-        return self.system(pipeline=min(int(max(stages, 1) * 1.15 * system.clock / rate) + 1, datapath.luts.depth))
+        return self.system(pipeline=min(int(max(stages, 1) * 1.15 * system.clock / rate) + 1, most))
 
     def too_large(self, problem: str, tried: list[System]) -> CheckFailed:
         """The error for a design that does not fit, with the option that would."""

@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 from .protocol import CRC_BYTES, ESCAPE, FLAG, FLIP, QUERY, TAG_BYTES, Identity
 
 _SYMBOL = data.StructLayout({"octet": 8, "end": 1})  # a byte of a frame, or the end of the frame
-_BEAT = data.StructLayout({"data": 8, "last": 1})
+_BEAT = data.StructLayout({"data": 8, "start": 1, "last": 1})
 
 
 class Unescaper(wiring.Component):
@@ -59,9 +59,9 @@ class Escaper(wiring.Component):
 class Responder(wiring.Component):
     """Serves one request at a time, at a symbol a clock.
 
-    A row's bytes go to the core on ``beats`` as they come, before their CRC is known. A row that is cut short is
-    closed with ``last``, and the answer to a bad frame is taken and dropped, so no fault outlives its frame. Unless
-    the core `answers_short`, it gives no answer to a row that is cut short.
+    A row's bytes go to the core on ``beats`` as they come, before their CRC is known, and the first with ``start``. A
+    row that is cut short is closed with ``last``, and the answer to a bad frame is taken and dropped, so no fault
+    outlives its frame. Unless the core `answers_short`, it gives no answer to a row that is cut short.
     """
 
     def __init__(self, row_bytes: int, answer_bytes: int, identity: Identity, answers_short: bool = True) -> None:
@@ -102,6 +102,7 @@ class Responder(wiring.Component):
         octet, end = taken & ~request.end, taken & request.end
         m.d.comb += [crc.data.eq(request.octet), crc.valid.eq(octet)]
         m.d.comb += [self.beats.payload.data.eq(request.octet), self.beats.payload.last.eq(request.end)]
+        m.d.comb += self.beats.payload.start.eq(remaining == self.row_bytes - 1)
 
         with m.FSM():
             with m.State("START"):

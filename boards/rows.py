@@ -96,29 +96,57 @@ class WindowFormat(RowFormat):
     """A scan's row is a window: each sample that is read, in whole bytes."""
 
     def __init__(self, model: Model) -> None:
-        self._stride = cast(Window, model.front).stride
+        self._scan = cast(Window, model.front)
         super().__init__(model)
 
+    @property
+    def _stride(self) -> int:
+        """That of the points that are sent."""
+        return self._scan.stride
+
     def _needs(self, model: Model) -> list[tuple[int, int]]:
-        window = cast(Window, model.front)
+        """The channels that are subtracted from others all keep one format."""
+        window = self._scan
         levels = [bit for bit in window.bits if bit.field < len(self._fields)]
-        return [*((bit.field, _unread(self._fields[bit.field], bit)) for bit in levels), *window.steps]
+        needs = [(bit.field, _unread(self._fields[bit.field], bit)) for bit in levels]
+        needs += [(step.channel, step.shift) for step in window.steps]
+        paired = {k for step in window.steps if step.other != step.channel for k in (step.channel, step.other)}
+        lowest = min((low for channel, low in needs if channel in paired), default=0)
+        return [*needs, *((channel, lowest) for channel in paired)]
+
+    def _sizes(self) -> dict[str, int]:
+        """Those of the scan that is sent."""
+        return {"length": self._scan.grid[0], "stride": 1}
 
     def _on_port(self, model: Model, port: tuple[Field, ...]) -> Model:
-        window, channels = cast(Window, model.front), len(self._fields)
-        steps = tuple(Step(self._places[channel], shift - self._dropped[channel]) for channel, shift in window.steps)
+        window, channels, places = self._scan, len(self._fields), self._places
+        steps = tuple(
+            Step(places[step.channel], step.shift - self._dropped[step.channel], step.delay, places[step.other])
+            for step in window.steps
+        )
         bits = tuple(  # steps are numbered after the channels
             self._moved(bit) if bit.field < channels else replace(bit, field=bit.field - channels + len(port))
             for bit in window.bits
         )
-        length = -(-window.length // self._stride)
-        return replace(model, window=replace(window, length=length, stride=1, channels=port, steps=steps, bits=bits))
+        return model.with_front(replace(window, channels=port, steps=steps, bits=bits, **self._sizes()))
 
     def _sent(self, points: Ports) -> Ports:
-        return points[:, :: self._stride]
+        return points.reshape(len(points), *self._scan.shape, len(self._fields))[:, :: self._stride, :: self._stride]
 
 
-_FORMATS: dict[FrontKind, type[RowFormat]] = {"row": RowFormat, "scan": WindowFormat}
+class FrameFormat(WindowFormat):
+    """The same, of pixels. All are sent if the stride would leave too few to be a frame."""
+
+    @property
+    def _stride(self) -> int:
+        return self._scan.stride if self._scan.grid[1] > 1 else 1
+
+    def _sizes(self) -> dict[str, int]:
+        lines, width = (-(-size // self._stride) for size in self._scan.shape)
+        return {"length": lines * width, "width": width, "stride": self._scan.stride // self._stride}
+
+
+_FORMATS: dict[FrontKind, type[RowFormat]] = {"row": RowFormat, "scan": WindowFormat, "image": FrameFormat}
 
 
 def row_format(model: Model) -> RowFormat:

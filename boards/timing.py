@@ -183,7 +183,7 @@ def meet_clock(model: Any, options: HardwareOptions, mhz: float) -> Timing:
     if options.pace_option != HardwareOptions().pace_option:
         timing, advice = route_core(model, options), f"leave out {options.pace_option} to search for the stages"
     else:
-        search, foldable = StageSearch(options, design.datapath.luts.depth, mhz), design.front.foldable
+        search, foldable = StageSearch(options, design.datapath.stages_for(1), mhz), design.front.foldable
         timing = _search(search, lambda stages: route_core(model, replace(options, pipeline=stages)), foldable)
         advice = f"that is the best found, with {plural(timing.options.pipeline, 'stage')}, so lower --mhz"
     if timing.mhz is None:

@@ -86,9 +86,11 @@ class Top(wiring.Component):
 
     def _core(self, m: Module, responder: Responder) -> None:
         m.submodules.core = core = Core(self.system.core)
-        wiring.connect(m, responder.beats, core.rows)
-        answer, answers = core.answers.payload, responder.answers
+        answer, answers, beats = core.answers.payload, responder.answers, responder.beats
+        m.d.comb += [core.rows.payload[name].eq(beats.payload[name]) for name, _ in core.rows.payload.shape()]
         m.d.comb += [
+            core.rows.valid.eq(beats.valid),
+            beats.ready.eq(core.rows.ready),
             answers.payload.eq(Mux(answer.short, -1, answer.y)),
             answers.valid.eq(core.answers.valid),
             core.answers.ready.eq(answers.ready),

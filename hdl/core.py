@@ -34,6 +34,9 @@ class Core(wiring.Component):
 
     For a signal, ``rows`` carries samples, and each whole window gives one answer. Reset and ``last`` start a new
     window, and one that is unfinished gives no answer.
+
+    For an image, ``rows`` carries pixels line by line, as ``data`` beside ``start``, which is 1 on a frame's first
+    beat or never. ``last`` ends a line. Anywhere else it drops the frame, and the next pixel starts another.
     """
 
     def __init__(self, model: Model | Design, options: HardwareOptions | None = None) -> None:

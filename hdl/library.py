@@ -11,6 +11,7 @@ from ..construct.model import FrontKind
 from ..construct.support.wording import percent
 from .options import HardwareOptions
 
+_EXTENDED = {"image": "scan"}  # the kinds that extend another, and not the plain one
 _UNSAFE = re.compile(
     r"""[^ -~]|[\\`"]|(?<=[/(])\*|(?<=[*/])/|(?<=\*)\)"""
     r"""|v(?=erilator)|s(?=yn(?:thesis|opsys))|p(?=ragma)|t(?=ranslate.o)""",
@@ -43,7 +44,7 @@ def _templates(folder: Path) -> jinja2.Environment:
 
 def template(folder: Path, name: str, kind: str) -> jinja2.Template:
     """A kind's own version of a template, in a folder of the kind's name, or else the one that it would extend."""
-    return _templates(folder).select_template([f"{kind}/{name}", name])
+    return _templates(folder).select_template([f"{kind}/{name}", f"{_EXTENDED.get(kind, kind)}/{name}", name])
 
 
 def render(name: str, options: HardwareOptions, front: FrontKind = "row", /, **values: Any) -> str:

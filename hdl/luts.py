@@ -12,8 +12,9 @@ from .library import lut_files, render
 from .manifest import Manifest
 from .options import HardwareOptions
 from .ports import Alias, Logic, bits_of, is_export, slices
+from .ram import LineRam
 from .schedule import Lut, Schedule
-from .wires import ADVANCE, ONE, RESTART, TAKE, ZERO, Wire
+from .wires import ADVANCE, ONE, RESTART, STARTS, TAKE, ZERO, Wire
 
 
 def _keeps_luts(platform: Any, options: HardwareOptions) -> bool:
@@ -73,14 +74,16 @@ class MappedLuts(Logic):
         wires = self._wires = self._inputs()
         for lut in *schedule.luts, *schedule.probes:  # a core gives its named wires their names
             wires[lut.wire] = Signal(name="" if lut.wire in self._rules else str(lut.wire))
-        for register in schedule.flip_flops:
-            wires[register.wire] = Signal(name=str(register.wire), reset_less=True, attrs={"keep": 1})
+        rests = {state.wire: state.rest for state in schedule.states}
+        for wire in schedule.stored_wires:
+            wires[wire] = Signal(name=str(wire), init=rests.get(wire, 0), reset_less=True, attrs={"keep": 1})
         self.named = {name: wires[timed.wire] for name, timed in schedule.named.items()}
         self._on_bus = {name: timed for name, timed in schedule.named.items() if timed.wire.kind == "bus"}
         self.named |= {name: Signal(name="") for name in self._on_bus}
 
     def _inputs(self) -> dict[Wire, Value]:
-        wires = {ZERO: Const(0, 1), ONE: Const(1, 1), ADVANCE: self.advance, TAKE: self.take, RESTART: self.restart}
+        wires = {ZERO: Const(0, 1), ONE: Const(1, 1), ADVANCE: self.advance}
+        wires |= {TAKE: self.take, RESTART: self.restart, STARTS: self.starts}
         wires |= {Wire("threshold", k): bit for k, bit in enumerate(self.threshold)}
         wires |= {Wire("load", k): bit for k, bit in enumerate(self.load)}
         places = [(word, place) for word in self.columns or slices(self.bus) for place in range(len(word))]
@@ -95,11 +98,22 @@ class MappedLuts(Logic):
         for state in self._schedule.states:
             stored, (data, enable, clear) = wires[state.wire], map(wires.get, state.reads)
             if kept:
-                m.submodules[f"{state.wire}_reg"] = Instance(
-                    f"{options.name}__state", i_clk=ClockSignal(), i_clear=clear, i_en=enable, i_d=data, o_q=stored
-                )
+                pins = {"i_clk": ClockSignal(), "i_clear": clear, "i_en": enable, "i_d": data, "o_q": stored}
+                rest = {"p_REST": Const(1, 1)} if state.rest else {}
+                m.submodules[f"{state.wire}_reg"] = Instance(f"{options.name}__state", **rest, **pins)
             else:
-                m.d.sync += stored.eq(Mux(clear, 0, Mux(enable, data, stored)))
+                m.d.sync += stored.eq(Mux(clear, state.rest, Mux(enable, data, stored)))
+
+    def _add_rams(self, m: Module) -> None:
+        wires = self._wires
+        for index, lines in enumerate(self._schedule.rams):
+            m.submodules[f"ram{index}"] = ram = LineRam(self.manifest.options, len(lines), lines[0].address_width)
+            m.d.comb += [
+                ram.enable.eq(wires[lines[0].enable]),
+                Cat(ram.reading, ram.writing).eq(Cat(wires[wire] for wire in lines[0].addresses)),
+                ram.d.eq(Cat(wires[line.source] for line in lines)),
+                Cat(wires[line.wire] for line in lines).eq(ram.q),
+            ]
 
     def elaborate(self, platform: Any) -> Module:
         m, options, schedule, wires = Module(), self.manifest.options, self._schedule, self._wires
@@ -111,7 +125,8 @@ class MappedLuts(Logic):
             stored, data = wires[register.wire], wires[register.source]
             m.d.sync += stored.eq(data if register.enable == ONE else Mux(wires[register.enable], data, stored))
         self._add_states(m, platform)
-        m.d.comb += self.ends.eq(wires[schedule.ends])
+        self._add_rams(m)
+        m.d.comb += [self.ends.eq(wires[schedule.ends]), self.line_end.eq(wires[schedule.line_end])]
         result = Cat([wires[wire] for wire in schedule.outputs])
         if schedule.fenced and options.target == "generic" and is_export(platform):
             platform.add_file(file := f"{options.name}__keep.v", lut_files(options, 1)[file])

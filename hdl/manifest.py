@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ..construct.model import MAX_FIELD_WIDTH, FrontKind
-from ..construct.model.scan import MAX_WINDOW
+from ..construct.model.image import MAX_FRAME
 from ..construct.support.errors import InputError
 from ..construct.support.files import StrPath
 from ..construct.support.records import RecordFormat
@@ -28,14 +28,20 @@ Port = tuple[str, Literal["input", "output"], int]
 
 
 class Intake(NamedTuple):
-    """What a kind of front adds to a core's interface: clocks of latency, and registers."""
+    """What a kind of front adds to a core's interface: clocks of latency, registers, and a mark on its first point."""
 
     clocks: int
     registers: tuple[str, ...]
+    has_start: bool = False
 
 
-INTAKES: dict[FrontKind, Intake] = {"row": Intake(0, ()), "scan": Intake(1, ("restart",))}
-_SCAN_KEYS = "window", "stride", "lead_in"
+INTAKES: dict[FrontKind, Intake] = {
+    "row": Intake(0, ()),
+    "scan": Intake(1, ("restart",)),
+    "image": Intake(1, ("restart",), has_start=True),
+}
+_SCAN_KEYS = "window", "stride", "lead_in", "shape"
+_START_PORTS = {"stream": "x_start", "axis": "s_axis_tuser"}
 
 
 def register_map(options: HardwareOptions, words: int, classes: int, front: FrontKind) -> dict[str, int]:
@@ -79,6 +85,7 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
         window: For a signal, the samples that give one answer. `inputs`, `width` and `beats` are then those of one
             sample, and `latency` and `interval` those of a window. A table's manifest leaves out this key.
         stride: That of the model's window, and `lead_in` likewise. They are left out too.
+        shape: For an image, its lines and the pixels in each, which make up the `window`. Others leave it out.
     """
 
     format: str
@@ -96,15 +103,18 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
     positive: Annotated[int, Meta(ge=0, le=1)] = 1
     tkeep: bool = False
     registers: dict[str, int] = {}
-    window: Annotated[int, Meta(ge=0, le=MAX_WINDOW)] = 0
+    window: Annotated[int, Meta(ge=0, le=MAX_FRAME)] = 0
     stride: Count = 0
     lead_in: Count = 0
+    shape: tuple[Count, Count] | None = None
 
     def __post_init__(self) -> None:
         if [field.lsb for field in self.inputs] != [0, *(field.lsb + field.width for field in self.inputs[:-1])]:
             raise InputError("its fields do not lie side by side")
         if len(set(self.classes)) < len(self.classes) or len({field.name for field in self.inputs}) < len(self.inputs):
             raise InputError("it repeats a class or a field")
+        if self.shape and self.shape[0] * self.shape[1] != self.window:
+            raise InputError("its shape contradicts its window")
         if bool(self.score_width) != self.options.scores:
             raise InputError("its score width contradicts its options")
         if bool(self.threshold_width) != self.options.threshold_port:
@@ -125,17 +135,27 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def front(self) -> FrontKind:
-        return "scan" if self.window else "row"
+        return "image" if self.shape else "scan" if self.window else "row"
 
     @property
     def stages(self) -> int:
-        """Those of a pipeline's voting logic."""
+        """Those of a pipeline."""
         return self.latency - INTAKES[self.front].clocks - (REGISTER_CLOCKS if self.options.memory_mapped else 0)
 
     @property
     def samples(self) -> int:
         """How many times the `inputs` are sent for one answer."""
         return self.window or 1
+
+    @property
+    def line(self) -> int:
+        """How many times they are sent from one TLAST to the next, by a source that marks every line."""
+        return self.shape[1] if self.shape else self.samples
+
+    @property
+    def start_port(self) -> str | None:
+        """The input that is 1 with an example's first beat, if there is one."""
+        return _START_PORTS.get(self.options.interface) if INTAKES[self.front].has_start else None
 
     @property
     def address_width(self) -> int:
@@ -213,6 +233,7 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
             handshake = int(self.options.interface == "stream")
             inputs.update(x=self.width, x_valid=handshake, y_ready=handshake)
             outputs = {"x_ready": handshake, "y": self.y_width, "scores": self.scores_width, "y_valid": handshake}
+        inputs |= {self.start_port: 1} if self.start_port else {}
         inputs["threshold"] = 0 if self.options.memory_mapped else self.threshold_width
         return [(name, "input", width) for name, width in inputs.items() if width] + [
             (name, "output", width) for name, width in outputs.items() if width

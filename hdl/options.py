@@ -29,7 +29,7 @@ MAX_BUS_WIDTH = 4096
 
 _NAME = re.compile(r"[A-Za-z](_?[A-Za-z0-9])*")
 _SIGNAL = re.compile(
-    r"x\d*|y|scores|threshold|clk|en|load|rst(_n)?|[xy]_(valid|ready)|[sm]_axis_t\w+|(n|bit|unit|col)\d+(_\w+)?"
+    r"x\d*|y|scores|threshold|clk|en|load|rst(_n)?|[xy]_(valid|ready)|x_start|[sm]_axis_t\w+|(n|bit|unit|col)\d+(_\w+)?"
     r"|irq|s_axil_\w+|wb_[a-z]{2,3}_[io]"
 )
 _KEYWORDS = """

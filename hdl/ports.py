@@ -73,8 +73,10 @@ class Logic(wiring.Component):
         Each beat of a point in turn. Bit K of ``load`` stores beat K, or on a register bus byte K.
     advance
         The pipeline moves on this clock.
-    take, restart, ends
-        Of a scan: there is a whole point on this clock; the next point starts an example; this point ends one.
+    take, restart, starts, ends
+        Of a scan: there is a whole point on this clock; the next starts an example; this starts one; this ends one.
+    line_end
+        The next point of a scan is the last of its line.
     outputs
         ``y`` and then the scores, as the manifest lays them out.
 
@@ -85,9 +87,9 @@ class Logic(wiring.Component):
     def __init__(self, manifest: Manifest, width: int) -> None:
         self.manifest = manifest
         self.named: dict[Name, Value] = {}
-        inputs = {"load": manifest.loads, "threshold": manifest.threshold_width, "take": 1, "restart": 1}
+        inputs = {"load": manifest.loads, "threshold": manifest.threshold_width, "take": 1, "restart": 1, "starts": 1}
         super().__init__(
             {"bus": port(In, manifest.beat_width, INNER_SLICE), "advance": In(1, init=1)}
             | {name: In(size) for name, size in inputs.items()}
-            | {"ends": Out(1), "outputs": Out(width)}
+            | {"ends": Out(1), "line_end": Out(1), "outputs": Out(width)}
         )

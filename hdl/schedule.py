@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from ..construct.logic.luts import Luts, Name
-from ..construct.logic.netlist import Gate
+from ..construct.logic.netlist import Gate, Part
 from .wires import ADVANCE, ONE, ZERO, Timed, Wire, WireKind
 
 
@@ -29,16 +29,42 @@ class Register(NamedTuple):
 
 
 class StateBit(NamedTuple):
-    """One bit of a scan. It is as a `Register`, except that `clear` makes it 0 whatever its `enable`."""
+    """One bit of a scan's `part`. It is as a `Register`, but starts at `rest`, and `clear` always takes it there."""
 
     wire: Wire
     source: Wire
     enable: Wire
     clear: Wire
+    rest: int
+    part: Part
 
     @property
-    def reads(self) -> tuple[Wire, Wire, Wire]:
+    def reads(self) -> tuple[Wire, ...]:
         return self.source, self.enable, self.clear
+
+    def reading(self, wires: Sequence[Wire]) -> Self:
+        return self._replace(source=wires[0], enable=wires[1], clear=wires[2])
+
+
+class LineBuffer(NamedTuple):
+    """One bit of the words of a `LineRam`, whose `addresses` are those for reading and then those for writing."""
+
+    wire: Wire
+    source: Wire
+    enable: Wire
+    addresses: tuple[Wire, ...]
+    part: Part
+
+    @property
+    def reads(self) -> tuple[Wire, ...]:
+        return self.source, self.enable, *self.addresses
+
+    def reading(self, wires: Sequence[Wire]) -> Self:
+        return self._replace(source=wires[0], enable=wires[1], addresses=tuple(wires[2:]))
+
+    @property
+    def address_width(self) -> int:
+        return len(self.addresses) // 2
 
 
 class Beats(NamedTuple):
@@ -73,8 +99,9 @@ class Schedule:
         probes: LUTs that nothing reads, which show a bit or a unit that mapping absorbed. Synthesis removes them.
         nodes: Where each node of the plan's LUTs is computed, and `scan_nodes` likewise for a scan's.
         named: The same for each signal that has a name in the model.
-        states: The registers of a scan.
-        ends: The wire that is 1 on the clock that has a scan's last point.
+        states: The registers of a scan, and `line_buffers` those that are kept in RAM.
+        lags: The clocks by which each of those runs late, as in `retiming`, and `lag` those of the counters.
+        ends: The wire that is 1 on the clock that has a scan's last point. `line_end` is as in `Logic`.
         fenced: Whether synthesis must not merge the last LUTs with the logic that reads them.
     """
 
@@ -85,13 +112,41 @@ class Schedule:
     nodes: dict[int, Timed] = field(default_factory=dict)
     named: dict[Name, Timed] = field(default_factory=dict)
     states: list[StateBit] = field(default_factory=list)
+    line_buffers: list[LineBuffer] = field(default_factory=list)
+    lags: dict[Wire, int] = field(default_factory=dict)
+    lag: int = 0
     ends: Wire = ZERO
+    line_end: Wire = ZERO
     scan_nodes: dict[int, Timed] = field(default_factory=dict)
     fenced: bool = False
 
     @property
     def flip_flops(self) -> list[Register | StateBit]:
         return [*self.registers, *self.states]
+
+    @property
+    def stored_wires(self) -> list[Wire]:
+        return [*(register.wire for register in self.flip_flops), *(line.wire for line in self.line_buffers)]
+
+    @property
+    def rams(self) -> list[list[LineBuffer]]:
+        """The line buffers that move together."""
+        groups = defaultdict(list)
+        for line in self.line_buffers:
+            groups[line.enable, line.addresses].append(line)
+        return list(groups.values())
+
+    @property
+    def ram_bits(self) -> int:
+        return sum(1 << line.address_width for line in self.line_buffers)
+
+    @property
+    def depth(self) -> int:
+        """The LUTs on the longest path between registers or ports."""
+        levels: dict[Wire, int] = {}
+        for lut in self.luts:
+            levels[lut.wire] = 1 + max(levels.get(wire, 0) for wire in lut.inputs)
+        return max(levels.values(), default=0)
 
     @property
     def bus_bits(self) -> set[int]:

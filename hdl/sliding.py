@@ -1,58 +1,105 @@
-"""A scan's parts as plain RTL: the place in the window, steps, delay lines, sliding units and counters.
+"""A scan's parts as plain RTL: the place in the grid, steps, delay lines, sliding units and counters.
 
-Nothing changes on a clock without a sample. The registers have no reset: each window's lead-in fills the delay lines
-and clears the counters.
+Nothing changes on a clock without a point. The registers have no reset: the lines above a region fill the delay lines
+and clear its counter.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..construct.logic.delays import LONG_LINE
 from ..construct.logic.luts import Name
-from ..construct.model import Encoder, Field, Window
+from ..construct.model import Encoder, Field, Tap, Window
 from .components import InputEncoder, ThresholdUnit
-from .ports import Alias, aliases, bits_of, named_wire, slices
+from .options import HardwareOptions
+from .ports import Alias, aliases, named_wire
+from .ram import LineRam
 
 
-class WindowControl(wiring.Component):
-    """Counts the samples of a window, each of which comes with ``take``. After ``restart`` the next is the first.
+def _later(m: Module, value: Any, clocks: int, name: str) -> Any:
+    """A value after so many stages of the pipeline."""
+    for _ in range(clocks):
+        stored = Signal(value.shape(), name=f"{name}_later", reset_less=True)
+        m.d.sync += stored.eq(value)
+        value = stored
+    return value
 
-    ``read`` says that the stride does not pass over this sample, ``clear`` that it is in the lead-in, and ``ends``
-    that it is the last.
+
+class ScanControl(wiring.Component):
+    """Counts an example's points, each of which comes with ``take``. The other inputs and outputs are `Logic`'s.
+
+    ``place`` has this point's ``line`` and ``column``, whether there is one to ``take``, and whether it is ``read``
+    and not passed over by the stride.
     """
 
     def __init__(self, window: Window) -> None:
-        self._window = window
-        super().__init__({"take": In(1), "restart": In(1), "read": Out(1), "clear": Out(1), "ends": Out(1)})
+        self._window, (lines, width) = window, window.shape
+        place = data.StructLayout({"line": range(lines), "column": range(max(width, 2)), "take": 1, "read": 1})
+        inputs = {"take": In(1), "restart": In(1), "starts": In(1)}
+        super().__init__(inputs | {"place": Out(place), "ends": Out(1), "line_end": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:
-        m, window = Module(), self._window
-        position = Signal(range(window.length), reset_less=True)
+        m, place, (lines, width) = Module(), self.place, self._window.shape
+        line = Signal.like(place.line, name="line", reset_less=True)
+        column = Signal.like(place.column, name="column", reset_less=True)
+        next_line = self.take & self.line_end & ~self.starts
         m.d.comb += [
-            self.read.eq(self.take & (position & window.stride - 1 == 0)),
-            self.clear.eq(self.take & (position < window.lead_in * window.stride)),
-            self.ends.eq(self.take & (position == window.length - 1)),
+            place.line.eq(Mux(self.starts, 0, line)),
+            place.column.eq(Mux(self.starts, 0, column)),
+            place.take.eq(self.take),
+            place.read.eq(self.take & ((place.line | place.column) & self._window.stride - 1 == 0)),
+            self.line_end.eq(column == width - 1),
+            self.ends.eq(next_line & (line == lines - 1)),
         ]
-        m.d.sync += position.eq(Mux(self.restart | self.ends, 0, position + self.take))
+        m.d.sync += [
+            column.eq(Mux(self.restart | next_line, 0, Mux(self.take, place.column + 1, column))),
+            line.eq(Mux(self.restart | self.ends, 0, Mux(self.take, place.line + next_line, line))),
+        ]
         return m
 
 
-class DelayLine(wiring.Component):
-    """A shift register that moves on ``read``. ``taps[d]`` is what ``now`` was d samples ago, up to the `longest`."""
+class DelayLines(wiring.Component):
+    """Bit K of ``taps`` is ``wanted[K]``: what a bit of ``now`` was, so many points ago. All moves on ``read``.
 
-    def __init__(self, shape: Any, longest: int) -> None:
-        super().__init__({"now": In(shape), "read": In(1), "taps": Out(shape).array(longest + 1)})
+    They are shift registers, except that all but the first place of a long line of `width` points is in RAM.
+    """
+
+    def __init__(self, bits: int, wanted: Collection[Tap], width: int, options: HardwareOptions) -> None:
+        self._wanted, self._width, self._options = wanted, width, options
+        super().__init__({"now": In(bits), "read": In(1), "taps": Out(len(wanted))})
+
+    def _add_ram(self, m: Module, inputs: list[Value], outputs: list[Value]) -> None:
+        """A word is written to the address that was read before, and comes round after all the others."""
+        reading, writing = (Signal(range(self._width - 1), name=n, reset_less=True) for n in ("reading", "writing"))
+        m.submodules.ram = ram = LineRam(self._options, len(inputs), len(reading))
+        m.d.sync += reading.eq(Mux(self.read, Mux(reading == self._width - 2, 0, reading + 1), reading))
+        m.d.sync += writing.eq(Mux(self.read, reading, writing))
+        m.d.comb += [ram.enable.eq(self.read), ram.reading.eq(reading), ram.writing.eq(writing)]
+        m.d.comb += [ram.d.eq(Cat(inputs)), Cat(outputs).eq(ram.q)]
 
     def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        m.d.comb += self.taps[0].eq(self.now)
-        for newer, older in zip(self.taps, self.taps[1:], strict=False):
-            stored = Signal.like(older, name=f"{older.name}_stored", reset_less=True)
-            m.d.sync += stored.eq(Mux(self.read, newer, stored))
-            m.d.comb += older.eq(stored)
+        m, width = Module(), self._width
+        values: dict[tuple[int, int], Value] = {(bit, 0): self.now[bit] for bit, _ in self._wanted}
+        into_ram, from_ram = [], []
+        for bit, delay in self._wanted:
+            in_ram = range(width, delay + 1, width) if width >= LONG_LINE else range(0)
+            places = [place for end in in_ram for place in (end - width + 1, end)]
+            for place in [*places, *range(len(in_ram) * width + 1, delay + 1)]:
+                if (bit, place) in values:
+                    continue
+                values[bit, place] = stored = Signal(name=f"bit{bit}_d{place}", reset_less=True)
+                if place in in_ram:
+                    into_ram.append(values[bit, place - width + 1])
+                    from_ram.append(stored)
+                else:
+                    m.d.sync += stored.eq(Mux(self.read, values[bit, place - 1], stored))
+        if into_ram:
+            self._add_ram(m, into_ram, from_ram)
+        m.submodules += Alias(self.taps, Cat(values[tap] for tap in self._wanted))
         return m
 
 
@@ -71,52 +118,69 @@ class FiringCounter(wiring.Component):
 
 
 class Scan(wiring.Component):
-    """From each ``sample`` of a window to ``counts``, the `encoder`'s fields side by side.
+    """From each ``sample`` of an example to ``counts``, the `encoder`'s fields side by side.
 
-    The counts are complete from the clock after ``ends`` until the next sample. The other ports are `WindowControl`'s.
-    `rules` says what each sliding unit means.
+    The counts are complete `lag` clocks after the one that follows ``ends``. Half of those registers follow the tests,
+    and the rest the sliding units. The other ports are `ScanControl`'s. `rules` says what each sliding unit means.
     """
 
-    def __init__(self, window: Window, encoder: Encoder, rules: Mapping[Name, str]) -> None:
-        self._window, self._fields, self._rules = window, encoder.fields, rules
-        members = {"sample": In(window.sample_width), "take": In(1), "restart": In(1)}
-        super().__init__(members | {"ends": Out(1), "counts": Out(encoder.width)})
+    def __init__(
+        self, window: Window, encoder: Encoder, rules: Mapping[Name, str], options: HardwareOptions, lag: int
+    ) -> None:
+        self._window, self._fields, self._rules, self._options, self._lag = window, encoder.fields, rules, options, lag
+        members = {"sample": In(window.sample_width), "take": In(1), "restart": In(1), "starts": In(1)}
+        super().__init__(members | {"ends": Out(1), "line_end": Out(1), "counts": Out(encoder.width)})
 
-    def _delayed(self, m: Module, name: str, value: Value, longest: int, read: Value) -> list[Value]:
-        m.submodules[name] = line = DelayLine(value.shape(), longest)
-        m.submodules += Alias(line.now, value)
-        m.d.comb += line.read.eq(read)
-        return list(line.taps)
+    def _delayed(self, m: Module, name: str, word: Value, wanted: Collection[Tap], read: Value) -> Value:
+        m.submodules[name] = lines = DelayLines(len(word), wanted, self._window.grid[1], self._options)
+        m.submodules += Alias(lines.now, word)
+        m.d.comb += lines.read.eq(read)
+        return lines.taps
 
     def _steps(self, m: Module, read: Value) -> list[Value]:
-        """Each step: the top bits of a channel, less those of the last sample that was read."""
-        layout, steps = list(Encoder(self._window.channels, ()).layout()), []
-        for index, (channel, shift) in enumerate(self._window.steps):
+        """Each step: the top bits of a channel, less those of an earlier point or of another channel."""
+        window, layout = self._window, list(Encoder(self._window.channels, ()).layout())
+
+        def top(channel: int, shift: int) -> range:
             field, lsb = layout[channel]
-            top = bits_of(slices(self.sample), lsb + shift, field.width - shift)
-            now, before = self._delayed(m, f"before{index}", top.as_signed() if field.signed else top, 1, read)
-            steps.append(now - before)
+            return range(lsb + shift, lsb + field.width)
+
+        wanted = [Tap(bit, step.delay) for step in window.steps for bit in top(step.other, step.shift)]
+        earlier = iter(self._delayed(m, "before", self.sample, wanted, read) if wanted else ())
+        steps = []
+        for step in window.steps:
+            now = Cat(self.sample[bit] for bit in top(step.channel, step.shift))
+            before = Cat(next(earlier) for _ in now)
+            steps.append(now.as_signed() - before.as_signed() if layout[step.channel][0].signed else now - before)
         return steps
 
+    def _count(self, m: Module, index: int, taps: Value, place: Any, lag: int) -> Value:
+        window, unit = self._window, self._window.units[index]
+        m.submodules[f"s{index}"] = sliding = ThresholdUnit(list(map(int, unit.weights)), int(unit.threshold))
+        m.submodules[f"c{index}"] = counter = FiringCounter(self._fields[index])
+        m.submodules += Alias(sliding.bits, Cat(taps[tap] for tap in unit.inputs))
+        fired = named_wire(Name("sliding", index), self._rules)
+        top, left, bottom, right = (edge * window.stride for edge in window.region(index))
+        inside = [place.column >= left] if left else []
+        inside += [place.column < right] if right < window.shape[1] else []
+        inside += [place.line < bottom] if bottom < window.shape[0] else []
+        m.d.comb += [
+            fired.eq(sliding.fired),
+            counter.fired.eq(_later(m, Cat(fired, place.read, *inside).all(), lag, f"counts{index}")),
+            counter.clear.eq(_later(m, place.take & (place.line < top), lag, f"clear{index}")),
+        ]
+        return counter.count
+
     def elaborate(self, platform: Any) -> Module:
-        m, window = Module(), self._window
-        m.submodules.control = control = WindowControl(window)
-        m.d.comb += [control.take.eq(self.take), control.restart.eq(self.restart), self.ends.eq(control.ends)]
+        m, window, early = Module(), self._window, self._lag // 2
+        m.submodules.control = control = ScanControl(window)
+        m.d.comb += [control.take.eq(self.take), control.restart.eq(self.restart), control.starts.eq(self.starts)]
+        m.d.comb += [self.ends.eq(control.ends), self.line_end.eq(control.line_end)]
 
         m.submodules.tests = tests = InputEncoder(window.encoder)
-        m.submodules += aliases(tests.x, [Cat(self.sample, *self._steps(m, control.read))])
-        longest = dict(sorted(window.taps))
-        lines = {k: self._delayed(m, f"line{k}", tests.bits[k], delay, control.read) for k, delay in longest.items()}
-        taps = [lines[bit][delay] for bit, delay in window.taps]
-
-        counts = []
-        for index, (unit, field) in enumerate(zip(window.units, self._fields, strict=True)):
-            m.submodules[f"s{index}"] = sliding = ThresholdUnit(list(map(int, unit.weights)), int(unit.threshold))
-            m.submodules[f"c{index}"] = counter = FiringCounter(field)
-            m.submodules += Alias(sliding.bits, Cat(taps[tap] for tap in unit.inputs))
-            fired = named_wire(Name("sliding", index), self._rules)
-            m.d.comb += fired.eq(sliding.fired)
-            m.d.comb += [counter.fired.eq(fired & control.read), counter.clear.eq(control.clear)]
-            counts.append(counter.count)
+        m.submodules += aliases(tests.x, [Cat(self.sample, *self._steps(m, control.place.read))])
+        place = _later(m, control.place, early, "place")
+        taps = self._delayed(m, "lines", _later(m, tests.bits, early, "tests"), window.taps, place.read)
+        counts = [self._count(m, index, taps, place, self._lag - early) for index in range(len(window.units))]
         m.submodules += Alias(self.counts, Cat(counts))
         return m

@@ -35,7 +35,7 @@ class Wire(NamedTuple):
     held: bool = False
 
     def __str__(self) -> str:
-        copy = "_held" if self.held else f"_s{self.stage}" if self.stage else ""
+        copy = ("_held" if self.held else "") + (f"_s{self.stage}" if self.stage else "")
         return f"{_PREFIXES.get(self.kind, self.kind)}{self.key}{copy}"
 
     @property
@@ -49,7 +49,7 @@ class Wire(NamedTuple):
 
 
 ZERO, ONE = Wire("constant", 0), Wire("constant", 1)
-ADVANCE, TAKE, RESTART = Wire("control", "advance"), Wire("control", "take"), Wire("control", "restart")
+ADVANCE, TAKE, RESTART, STARTS = (Wire("control", name) for name in ("advance", "take", "restart", "starts"))
 """The ports of `Logic` that have these names."""
 
 

@@ -114,12 +114,8 @@ class DeviceUnderTest:
         manifest, verilog, branches = self.manifest, self.verilog, list[Branch]()
 
         def read(defines: tuple[str, ...]) -> Cells:
-            return read_cells(
-                verilog,
-                manifest.name,
-                _LIBRARIES.get(manifest.options.target) if defines == ("SYNTHESIS",) else None,
-                defines,
-            )
+            family = _LIBRARIES.get(manifest.options.target) if defines == ("SYNTHESIS",) else None
+            return read_cells(verilog, manifest.name, family, defines, rams=True)
 
         logic = verilog.replace(_BOUNDARY, "\n")
         distinct = [defines for defines in self.define_sets if all(name in logic for name in defines)]
@@ -141,7 +137,7 @@ class DeviceUnderTest:
         return max(scopes, key=scopes.__getitem__, default="")
 
 
-_window = attrgetter("window", "stride", "lead_in")
+_window = attrgetter("window", "stride", "lead_in", "shape")
 
 
 def _require_same_model(found: Manifest, wanted: Manifest, path: StrPath) -> None:

@@ -3,7 +3,22 @@
 import numpy as np
 from msgspec.structs import replace
 
-from popgate.construct.model import Bit, Encoder, Field, Model, Output, Pair, Step, Tap, Unit, Vote, Window
+from popgate.construct.model import (
+    Bit,
+    Encoder,
+    Field,
+    Frame,
+    Model,
+    Output,
+    Pair,
+    Region,
+    Step,
+    Tap,
+    Unit,
+    Vote,
+    Window,
+)
+from popgate.construct.model.evaluator import features
 
 MIXED_FIELDS = (
     Field("flag", "integer", 1),
@@ -147,35 +162,78 @@ def odd_signal_model(seed):
     return replace(voting, encoder=Encoder(counts, cuts), window=window)
 
 
+GREY = (Field("grey", "integer", 8),)
+COLOURS = tuple(Field(name, "integer", 5) for name in ("red", "green", "blue"))
+
+
+def random_frame_model(seed=0, shape=(7, 9), stride=1, channels=GREY, patch=3, sliding=6, classes=3, units=8):
+    """A model of frames whose answers vary on random pixels. It has every kind of step, and flags as well as counts.
+
+    With one pixel to a line, it is a signal's.
+    """
+    rng, length = np.random.default_rng(seed), shape[0] * shape[1]
+    lines, width = (-(-size // stride) for size in shape)
+    last = len(channels) - 1
+    steps = (Step(0, 2, min(width - 1, 1)), Step(last, 3, width), Step(0, 1, 0, last))
+    empty = length, tuple(channels), steps, (), (), (), 1, stride
+    scan = Frame(*empty, width=shape[1]) if shape[1] > 1 else Window(*empty)
+    bits = tuple(
+        Bit(index, ">=", (field.low + field.high) // 2 + int(rng.integers(1, 2 + (1 << field.width) // 8)))
+        for index, field in enumerate(scan.encoder.fields)
+    )
+    taps, made, regions = {}, [], []
+    for _ in range(sliding):
+        top, left = int(rng.integers(1, lines)), int(rng.integers(width))
+        bottom, right = int(rng.integers(top, lines)) + 1, int(rng.integers(left, width)) + 1
+        reach = [divmod(step.delay if (step := scan.step_of(bit)) else 0, width) for bit in bits]
+        allowed = [
+            Tap(bit, dy * width + dx)
+            for bit, (up, back) in enumerate(reach)
+            for dy in range(min(top - up + 1, patch))
+            for dx in range(min(left - back + 1, patch))
+        ]
+        size = min(int(rng.integers(1, 7)), len(allowed))
+        inputs = sorted(taps.setdefault(allowed[k], len(taps)) for k in rng.choice(len(allowed), size, replace=False))
+        made.append(Unit.at_least(rng.integers(size // 2, size) + 1, tuple(inputs), tuple(rng.choice([-1, 1], size))))
+        regions.append(Region(top, left, bottom, right))
+    scan = replace(scan, bits=bits, taps=tuple(taps), units=tuple(made), regions=tuple(regions))
+    counts = tuple(Field(f"count{k}", "integer", region.size.bit_length()) for k, region in enumerate(regions))
+    model = random_model(seed, classes=classes, units=units, fan_in=(1, 4), fields=counts).with_front(scan)
+    seen = np.sort(features(model, random_ports(model, 9, seed)), axis=0)
+    cuts = [replace(bit, value=max(int(rng.choice(seen[3:7, bit.field])), 1)) for bit in model.encoder.bits]
+    return replace(model, encoder=Encoder(counts, tuple(cuts)))
+
+
 def random_ports(model, rows, seed=0):
     rng = np.random.default_rng(seed)
     return np.stack([rng.integers(f.low, f.high, size=rows, endpoint=True) for f in model.row_fields], axis=1)
 
 
 def plain_counts(model, row):
-    """A window's counts by the definitions."""
-    window, counts = model.window, []
-    read = np.reshape(row, (window.length, -1))[:: window.stride].tolist()
+    """A scan's counts by the definitions."""
+    window, counts = model.front, []
+    grid = np.reshape(row, (*window.shape, -1))[:: window.stride, :: window.stride]
+    read, width = grid.reshape(-1, grid.shape[2]).tolist(), grid.shape[1]
 
     def sign(tap, time):
         bit, time = window.bits[tap.bit], time - tap.delay
-        if bit.field < len(window.channels):
-            value = read[time][bit.field]
+        if step := window.step_of(bit):
+            value = read[time][step.channel] // 2**step.shift - read[time - step.delay][step.other] // 2**step.shift
         else:
-            channel, shift = window.step_of(bit)
-            value = read[time][channel] // 2**shift - read[time - 1][channel] // 2**shift
+            value = read[time][bit.field]
         return 1 if (value == bit.value if bit.test == "==" else value >= bit.value) else -1
 
-    for unit, field in zip(window.units, model.encoder.fields, strict=True):
-        inputs = list(zip(unit.inputs, unit.weights, strict=True))
-        sums = [sum(w * sign(window.taps[tap], time) for tap, w in inputs) for time in range(window.lead_in, len(read))]
+    for index, (unit, field) in enumerate(zip(window.units, model.encoder.fields, strict=True)):
+        inputs, (top, left, bottom, right) = list(zip(unit.inputs, unit.weights, strict=True)), window.region(index)
+        times = [y * width + x for y in range(top, bottom) for x in range(left, right)]
+        sums = [sum(w * sign(window.taps[tap], time) for tap, w in inputs) for time in times]
         counts.append(min(sum(total >= unit.threshold for total in sums), 2**field.width - 1))
     return counts
 
 
 def plain_sums(model, row):
     """Each unit's weighted sum by the definitions, in unbounded integers."""
-    values, sums, row = [], [], plain_counts(model, row) if model.window else row
+    values, sums, row = [], [], plain_counts(model, row) if model.front.length > 1 else row
     for bit in model.encoder.bits:
         port = int(row[bit.field])
         holds = port == bit.value if bit.test == "==" else port >= bit.value

@@ -29,9 +29,11 @@ class Axis(NamedTuple):
         return [*self.position.bits, *self.position.flags.values(), *self.phase]
 
 
-def _axis(net: Sequential, name: str, size: int, stride: int, edges: Collection[int], enable: int) -> Axis:
+def _axis(
+    net: Sequential, name: str, size: int, stride: int, edges: Collection[int], enable: int, inverted: bool
+) -> Axis:
     cuts = sorted(cut for cut in {*(edge * stride for edge in edges), size - 1} if 0 < cut < size)
-    position = counter(net, name, cuts, enable, 0)
+    position = counter(net, name, cuts, enable, 0, inverted)
     phase = shift_register(net, f"{name}_phase", Cycle((stride.bit_length() - 1) * (size > 1), True), enable, 0)
     return Axis(size, position, phase)
 
@@ -40,6 +42,8 @@ class Control:
     """Its attributes are literals of `net`, in which it knows the edges of some `regions`.
 
     Attributes:
+        holds: Whether the counters keep an example's counts until the next point, and not just for one clock. A
+            frame's do not: the register that says that a line is above a region then clears them itself, with no LUT.
         line_end: The next point is the last of its line.
         read: There is a point, and the stride does not pass over it.
         ends: There is a point, and it is the example's last.
@@ -47,15 +51,16 @@ class Control:
 
     def __init__(self, net: Sequential, window: Window, regions: Collection[Region]) -> None:
         self._net, self._stride, (lines, width) = net, window.stride, window.shape
+        self.holds = width == 1
         net.part, (self.take, restart, start) = "control", net.inputs[window.sample_width : net.ports]
         starts = net.all_of([self.take, start]) if window.has_start else 0
         across = {edge for region in regions for edge in (region.left, region.right)}
         down = {edge for region in regions for edge in (region.top, region.bottom)}
 
-        self.columns = _axis(net, "column", width, window.stride, across, self.take)
+        self.columns = _axis(net, "column", width, window.stride, across, self.take, inverted=False)
         self.line_end = self.columns.reached(width - 1)
         next_line = net.all_of([self.take, self.line_end, starts ^ 1])
-        self.lines = _axis(net, "line", lines, window.stride, down, next_line)
+        self.lines = _axis(net, "line", lines, window.stride, down, next_line, inverted=not self.holds)
         self.ends = net.all_of([next_line, self.lines.reached(lines - 1)])
         self._set_clear(self.lines.registers, self._any_of(restart, self.ends, starts))
         self._set_clear(self.columns.registers, self._any_of(restart, next_line, starts))
@@ -68,21 +73,20 @@ class Control:
         return self._net.all_of([literal ^ 1 for literal in literals]) ^ 1
 
     def _set_clear(self, registers: list[int], clear: int) -> None:
-        for node in (register >> 1 for register in registers):
-            self._net.states[node] = self._net.states[node]._replace(clear=clear)
+        for register in registers:
+            self._net.change(register, clear=clear)
 
     def _start_at_one(self, starts: int, clear: int) -> None:
         """The point after a `start` is in column 1, where the first bit of each shift register is set."""
-        position, states = self.columns.position, self._net.states
+        position, net = self.columns.position, self._net
         for register in *position.bits[:1], *self.columns.phase[:1], position.flags.get(1):
             if register is not None:
-                state = states[register >> 1]
-                states[register >> 1] = state._replace(data=self._any_of(state.data, starts), clear=clear)
+                net.change(register, data=self._any_of(net.states[register >> 1].data, starts), clear=clear)
 
     def clear(self, region: Region) -> int:
-        """There is a point, in a line above a region."""
+        """The place is in a line above a region, and if the counters hold, there is a point."""
         self._net.part, self._net.unit = "control", None
-        return self._net.all_of([self.take, self.lines.reached(region.top * self._stride) ^ 1])
+        return self._net.all_of([self.take if self.holds else 1, self.lines.reached(region.top * self._stride) ^ 1])
 
     def counts(self, region: Region) -> int:
         """A point is read, in a region or above it, where `clear` undoes what is counted."""

@@ -20,7 +20,7 @@ from .sequential import Sequential
 # For each size, the bits, counted from 1, whose XNOR gives a linear-feedback shift register its longest period.
 _TAPS = {1: (1,), 2: (2, 1), 3: (3, 2), 4: (4, 3), 5: (5, 3), 6: (6, 5), 7: (7, 6), 8: (8, 6, 5, 4), 9: (9, 5)}
 _TAPS |= {10: (10, 7), 11: (11, 9), 12: (12, 6, 4, 1), 13: (13, 4, 3, 1), 14: (14, 5, 3, 1), 15: (15, 14)}
-_TAPS |= {16: (16, 15, 13, 4)}
+_TAPS |= {16: (16, 15, 13, 4), 17: (17, 14)}
 MOST_BITS = max(_TAPS)
 
 
@@ -111,7 +111,7 @@ def shift_register(net: Sequential, name: str, cycle: Cycle, enable: int, clear:
     else:
         feedback = net.gate([bits[tap - 1] for tap in _TAPS[cycle.size]], _xnor(len(_TAPS[cycle.size])))
         feedback = net.gate([feedback, net.all_of(bits[:-1]) if cycle.full else 0], _xnor(2)) ^ 1
-    net.states[bits[0] >> 1] = net.states[bits[0] >> 1]._replace(data=feedback)
+    net.change(bits[0], data=feedback)
     return tuple(bits)
 
 
@@ -139,12 +139,19 @@ def _evened(cuts: Sequence[int]) -> list[int]:
     return list(cuts)
 
 
-def counter(net: Sequential, name: str, cuts: Sequence[int], enable: int, clear: int) -> FlagCounter:
-    """Count the clocks since `clear` on which `enable` was 1. The `cuts` rise from 1 or more, to 65,535 at most."""
+def counter(
+    net: Sequential, name: str, cuts: Sequence[int], enable: int, clear: int, inverted: bool = False
+) -> FlagCounter:
+    """Count the clocks since `clear` on which `enable` was 1. The `cuts` rise from 1 or more, to 131,071 at most.
+
+    If `inverted`, each flag's register holds its opposite.
+    """
     cuts = _evened(cuts) if cuts else cuts
     cycle = cycle_for(cuts, net.lut_size)
     bits, flags = shift_register(net, name, cycle, enable, clear), {0: 1}
     for before, cut in pairwise([0, *cuts]):
         reached = is_state(net, cycle, bits, before, cut - 1, enable)
-        flags[cut] = net.register(f"{name}_ge{cut}", flags[before], reached, clear)
+        stored = net.register(f"{name}_{'lt' if inverted else 'ge'}{cut}", flags[before] ^ inverted, reached, clear)
+        net.change(stored, rest=int(inverted))
+        flags[cut] = stored ^ inverted
     return FlagCounter(enable, cycle, bits, {cut: flags[cut] for cut in cuts})

@@ -50,6 +50,7 @@ class Delays:
         reading = shift_register(net, "reading", cycle, self._read, 0)
         if length < cycle.period:
             again = is_state(net, cycle, reading, 0, length - 1, self._read)
-            net.states |= {bit >> 1: net.states[bit >> 1]._replace(clear=again) for bit in reading}
+            for bit in reading:
+                net.change(bit, clear=again)
         writing = tuple(net.register(f"writing_{k}", bit, self._read) for k, bit in enumerate(reading))
         return Addresses(length, cycle, reading, writing)

@@ -1,16 +1,16 @@
 """A netlist with registers. To the gates and the mapper, a register's value is one more input."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .netlist import Netlist, Part
 
 
 class State(NamedTuple):
-    """One register, which starts at 0. On a clock it becomes 0 if `clear` is 1, or else takes `data` if `enable` is.
+    """One register, which starts at `rest`. On a clock it returns there if `clear` is 1, or else may take `data`.
 
-    All three are literals. An FPGA's flip-flop has both controls built in, so they take no LUT. With a `length`
-    above 1, it stands for so many registers in a row, which are kept in RAM and have no `clear`.
+    It does so if `enable` is 1. All three are literals. An FPGA's flip-flop has both controls built in, so they take no
+    LUT. With a `length` above 1, it stands for so many registers in a row, which are kept in RAM and have no `clear`.
     """
 
     name: str
@@ -20,6 +20,7 @@ class State(NamedTuple):
     enable: int
     clear: int
     length: int = 1
+    rest: int = 0
 
     @property
     def reads(self) -> tuple[int, int, int]:
@@ -40,6 +41,10 @@ class Sequential(Netlist):
         node = self.ports + len(self.states) + 1
         self.states[node] = State(name, self.part, self.unit, data, enable, clear, length)
         return 2 * node
+
+    def change(self, register: int, **changes: Any) -> None:
+        """Give the register of a literal other inputs, which may depend on it."""
+        self.states[register >> 1] = self.states[register >> 1]._replace(**changes)
 
     def delayed(self, name: str, literal: int, enable: int, length: int = 1) -> int:
         """What a literal was when `enable` was last 1, or `length` such clocks ago. Its inverse shares the register."""

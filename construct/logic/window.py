@@ -1,7 +1,7 @@
 """A scan as LUTs and registers: steps, tests, delay lines, sliding units, counters and control.
 
-Nothing changes on a clock without a point. So the counters' flags are complete on the clock after an example's last
-point, and stay so until the next point, with which the lead-in starts to clear them.
+The counters' flags are complete on the clock after an example's last point. Then the lines above each counter's region
+clear it: at once, or from the next point if the control `holds`.
 """
 
 from collections import defaultdict
@@ -42,6 +42,7 @@ class WindowPlan:
     Attributes:
         before: For each step, the bits that it subtracts, from the step's shift up.
         tests: For each of the window's bits that is built. The `taps` and the `counters` are likewise.
+        gates: For each of the counters, the control's `clear` and `counts` of its region.
         misses: The units whose counters count the samples at which they do not fire.
         addresses: Those of the RAM, if any of the `states` is a line buffer in it.
     """
@@ -53,6 +54,7 @@ class WindowPlan:
     taps: Mapping[int, int]
     units: Sequence[Threshold]
     counters: Mapping[int, FlagCounter]
+    gates: Mapping[int, tuple[int, int]]
     misses: Container[int]
     addresses: Addresses | None
 
@@ -140,13 +142,13 @@ def plan_window(window: Window, flags: Sequence[Flag], lut_size: int) -> WindowP
     taps = {index: delays.earlier(f"test{bit}", tests[bit], delay) for index, (bit, delay) in read.items()}
     fired = plan_units(net, units, [taps.get(index, 0) for index in range(len(window.taps))], "sliding")
 
-    counters = {}
+    counters, gates = {}, {}
     for unit in cuts:
-        counts, clear = control.counts(window.region(unit)), control.clear(window.region(unit))
+        gates[unit] = clear, counts = control.clear(window.region(unit)), control.counts(window.region(unit))
         net.part, net.unit = "sliding", unit
         enable = net.all_of([fired[unit].literal ^ (unit in misses), counts])
         net.part = "counters"
         counters[unit] = counter(net, f"{'misses' if unit in misses else 'count'}{unit}", cuts[unit], enable, clear)
     needed = net.states_behind(flag for count in counters.values() for flag in count.flags.values())
     addresses = delays.addresses() if any(state.length > 1 for state in needed.values()) else None
-    return WindowPlan(net, control, before, tests, taps, fired, counters, misses, addresses)
+    return WindowPlan(net, control, before, tests, taps, fired, counters, gates, misses, addresses)

@@ -18,6 +18,7 @@ from ..interfaces.area import Area, intake_area, pipeline_area
 from ..manifest import INTAKES, REGISTER_CLOCKS, WORD_BITS, Manifest
 from ..options import HardwareOptions
 from ..ports import Logic
+from ..ram import fewest_blocks
 from ..schedule import Beats, Schedule
 
 
@@ -71,10 +72,14 @@ class Datapath(ABC):
         """The levels of LUTs before pipelining."""
         return self.plan.depth
 
-    @property
+    def stages_for(self, levels: int) -> int:
+        """The fewest that keep each path within so many levels of LUTs, as far as any do."""
+        return self.front.stages(self.plan, self.beats, levels)
+
+    @cached_property
     def stages(self) -> int:
         levels = self.options.levels_per_stage
-        return -(-self.luts.depth // levels) if levels else self.options.pipeline
+        return self.stages_for(levels) if levels else self.options.pipeline
 
     @property
     def latency(self) -> int:
@@ -106,9 +111,9 @@ class Datapath(ABC):
     def area(self, manifest: Manifest) -> Area:
         """Of the whole core: exact if mapped, on the plain interface and on a scan's stream, and else estimated."""
         intake, output = intake_area(manifest, self.schedule, self.front), pipeline_area(manifest)
-        longest_stage = -(-self.luts.depth // max(self.stages, 1))
-        depth = max(longest_stage, self.plan.front_depth)
-        return Area(intake.luts + output.luts, intake.registers + output.registers, 0, depth)
+        shapes = [(1 << lines[0].address_width, len(lines)) for lines in self.schedule.rams]
+        blocks = sum(fewest_blocks(words, width, self.options.target) for words, width in shapes)
+        return Area(intake.luts + output.luts, intake.registers + output.registers, blocks, self.schedule.depth)
 
     def summary(self, manifest: Manifest) -> str:
         """The whole core's area, in words."""
@@ -116,7 +121,9 @@ class Datapath(ABC):
         fenced = self.schedule.fenced and (options.interface, options.target) == ("stream", "generic")
         exact = fenced or options.interface == "plain"
         size = f"{area.luts:,} LUT{options.lut_size} in {plural(self.depth, 'level')}"
-        return f"{'Core' if exact else 'Core, estimated,'} {size}, {plural(area.registers, 'register')}"
+        size += f", {plural(area.registers, 'register')}"
+        size += f", {bits:,} bits of RAM" if (bits := self.schedule.ram_bits) else ""
+        return f"{'Core' if exact else 'Core, estimated,'} {size}"
 
     def add_stream(self, m: Module, core: Any, logic: Logic) -> None:
         """Put the logic between the streams of a `Core`."""

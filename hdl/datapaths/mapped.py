@@ -48,5 +48,6 @@ class Mapped(Datapath):
 
     @property
     def logic_id(self) -> str:
-        cells = [[lut[:3] for lut in self.schedule.luts], self.schedule.flip_flops, self.schedule.named]
+        cells: list[object] = [[lut[:3] for lut in self.schedule.luts], self.schedule.flip_flops, self.schedule.named]
+        cells += self.schedule.line_buffers
         return hashlib.sha256(repr(cells).encode()).hexdigest()[:16]

@@ -27,6 +27,7 @@ class RtlLogic(Logic):
         super().__init__(manifest, manifest.y_width + manifest.scores_width)
         self._model, self._front, self._beats = datapath.model, datapath.front, datapath.beats
         self._registers, built = datapath.registers, [probe.name for probe in datapath.probes()]
+        self._lag = datapath.schedule.lag
         self._rules, self.named = rules, {name: named_wire(name, rules) for name in built}
 
     def _later(self, m: Module, value: Any, clocks: int, name: str) -> Value:
@@ -101,11 +102,11 @@ class RtlLogic(Logic):
         m, manifest = Module(), self.manifest
         wiring_step = 1 + len(needed_layers(self._model))
         early, rounds = self._registers[: wiring_step + 1], self._registers[wiring_step + 1 :]
-        features = self._front.add_rtl(m, self, self._point(m), self._rules)
+        features = self._front.add_rtl(m, self, self._point(m), self._rules, self._lag)
         scores = self._scores(m, self._encode(m, features), early[:-1])
         scores = [self._later(m, score, early[-1], f"score{k}") for k, score in enumerate(scores)]
         if manifest.threshold_width:
-            waits = INTAKES[manifest.front].clocks + sum(early)
+            waits = INTAKES[manifest.front].clocks + self._lag + sum(early)
             threshold, positive = self._later(m, self.threshold.as_signed(), waits, "threshold"), manifest.positive
             found = scores[positive] - scores[1 - positive] >= threshold
             y = self._later(m, found if positive else ~found, sum(rounds), "y")
@@ -135,7 +136,8 @@ class Rtl(Datapath):
     def registers(self) -> list[int]:
         """The pipeline registers after each step of `RtlLogic`, spread evenly. The last step has one, if any has."""
         steps = 2 + len(needed_layers(self.model)) + (len(self.model.outputs) - 1).bit_length()
-        return [(step + 1) * self.stages // steps - step * self.stages // steps for step in range(steps)]
+        stages = self.stages - self.schedule.lag
+        return [(step + 1) * stages // steps - step * stages // steps for step in range(steps)]
 
     def logic(self, manifest: Manifest, rules: Mapping[Name, str]) -> Logic:
         return RtlLogic(manifest, self, rules)
@@ -145,6 +147,7 @@ class Rtl(Datapath):
 
     def probes(self) -> list[Probe]:
         encoder, start = self.model.encoder, self.beats.whole_at + INTAKES[self.model.front.kind].clocks
+        start += self.schedule.lag
         tests = [k for k in self.model.needed_sources() if k < len(encoder.bits) and not encoder.is_whole_field(k)]
         times = {Name("bit", index): start for index in tests}
         for step, layer in enumerate(needed_layers(self.model), 1):

@@ -77,6 +77,8 @@ def _changes(path: Path, new: Manifest) -> list[str]:
     ):
         before, after = attrgetter(*keys)(old), attrgetter(*keys)(new)
         changes += [f"its {what}"] * (before != after and before[0] > 0)
+    if old.shape != new.shape:
+        changes.append("its frame's shape")
     if old.options.interface == new.options.interface == "plain" and old.latency != new.latency:
         changes.append(f"its latency, which was {old.latency}")
     return changes
@@ -109,7 +111,7 @@ def export_design(design: Design, folder: StrPath) -> None:
     if changes:
         log.warning("This replaces a design that differs in %s; update what uses it.", "; in ".join(changes))
     if (levels := design.options.levels_per_stage) and (depth := design.area.depth) > levels:
-        log.warning("Only the voting logic is pipelined, and a sample still passes %d levels of LUTs.", depth)
+        log.warning("Part of this core cannot be pipelined so finely, and still has %d levels of LUTs.", depth)
     if design.options.interface == "axis":
         widths = design.manifest.beat_width, design.manifest.answer_width
         if any(width > _WIDEST_DMA or width.bit_count() > 1 for width in widths):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, ClockDomain, Instance, Module, Mux, Signal
+from amaranth import Cat, ClockDomain, Instance, Module, Mux, Signal, Value
 
 from ..core import Core
 from ..design import Design
@@ -27,7 +27,7 @@ class TopLevel(Core):
     def _connect_stream(self, m: Module) -> None:
         pins = self.pins
         m.d.comb += [
-            self.rows.payload.eq(pins["x"]),
+            Value.cast(self.rows.payload)[: self.manifest.width].eq(pins["x"]),
             self.rows.valid.eq(pins["x_valid"]),
             pins["x_ready"].eq(self.rows.ready),
             Cat(pins["y"], pins.get("scores", Cat())).eq(self.answers.payload),
@@ -66,6 +66,8 @@ class TopLevel(Core):
                 m.submodules += Instance(_SLICE, o_bits=part)
         if interface in ("stream", "axis"):
             (self._connect_axis if interface == "axis" else self._connect_stream)(m)
+        if start := self.manifest.start_port:
+            m.d.comb += self.rows.payload.start.eq(pins[start])
         return m
 
 

@@ -4,7 +4,8 @@ import math
 
 from ..interfaces.area import Area
 from ..options import HardwareOptions, Target
-from .memories import banks, block_shapes
+from ..ram import fewest_blocks
+from .memories import banks
 from .program import BLOCK_DEPTH, Program
 
 _WORTH_A_BLOCK = {"ice40": 1024, "ecp5": 2048, "gowin": 2048}  # bits
@@ -13,7 +14,7 @@ _ENGINE_CONTROL = 16  # the engine's one-bit registers, each with about one LUT
 
 def _block_rams(words: int, width: int, target: Target) -> int:
     """The blocks that one memory takes in their best shape, or 0 if Yosys would find it cheaper in LUTs."""
-    blocks = min(math.ceil(math.ceil(words / deep) * width / wide) for deep, wide in block_shapes(target))
+    blocks = fewest_blocks(words, width, target)
     return blocks if words >= BLOCK_DEPTH or words * width >= blocks * _WORTH_A_BLOCK.get(target, math.inf) else 0
 
 

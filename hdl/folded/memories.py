@@ -13,16 +13,10 @@ from amaranth.lib.memory import Memory
 from ..library import render
 from ..luts import is_export
 from ..options import HardwareOptions, Target
+from ..ram import block_shapes
 from .program import BLOCK_DEPTH, Rom
 
 _DEEPEST = 4096  # words in a bank; a simulator tries the cases in turn
-
-
-def block_shapes(target: Target) -> tuple[tuple[int, int], ...]:
-    """The depths and widths that one block RAM can have: of 4 kbit on iCE40, and of 18 kbit elsewhere."""
-    if target == "ice40":
-        return (256, 16), (512, 8), (1024, 4), (2048, 2)
-    return (512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1)
 
 
 def banks(table: Rom, target: Target) -> list[range]:

@@ -2,6 +2,6 @@
 
 from ...construct.model import FrontKind
 from .row import RowHardware
-from .scan import ScanHardware
+from .scan import FrameHardware, ScanHardware
 
-FRONTS: dict[FrontKind, type[RowHardware]] = {"row": RowHardware, "scan": ScanHardware}
+FRONTS: dict[FrontKind, type[RowHardware]] = {"row": RowHardware, "scan": ScanHardware, "image": FrameHardware}

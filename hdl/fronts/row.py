@@ -10,6 +10,7 @@ from ...construct.logic.luts import Name
 from ...construct.logic.row import Plan
 from ...construct.model import Model
 from ...construct.support.arrays import Ports
+from ..interfaces.signals import Beat
 from ..options import Interface
 from ..ports import Logic
 from ..schedule import Beats, Schedule, schedule
@@ -31,27 +32,31 @@ class RowHardware:
     def __init__(self, model: Model) -> None:
         self.model = model
 
-    def manifest_keys(self) -> dict[str, int]:
+    def manifest_keys(self) -> dict[str, Any]:
         return {}
 
     def rules(self, most_inputs: int) -> dict[Name, str]:
         """What its own named wires mean."""
         return {}
 
+    def stages(self, plan: Plan, beats: Beats, levels: int) -> int:
+        """The fewest that keep each path within so many levels of LUTs, as far as any do."""
+        return -(-plan.luts.depth // levels)
+
     def schedule(self, plan: Plan, stages: int, beats: Beats, waits: bool) -> Schedule:
         """The cells of the mapped style."""
         return schedule(plan.luts, stages, beats, waits)
 
-    def add_rtl(self, m: Module, logic: Logic, point: list[Value], rules: Mapping[Name, str]) -> list[Value]:
-        """The encoder's fields in the RTL style, from the parts of a whole `point`, and likewise cut into parts."""
+    def add_rtl(self, m: Module, logic: Logic, point: list[Value], rules: Mapping[Name, str], lag: int) -> list[Value]:
+        """The encoder's fields in the RTL style, from the parts of a whole `point`, and likewise cut into parts.
+
+        `lag` is the number of the pipeline's stages that `schedule` gave to the front.
+        """
         return point
 
-    def stream_answers(self, m: Module, logic: Logic, whole: Value, flags: Value) -> tuple[Value, Value]:
-        """Whether an answer is now owed on a stream, and its flags.
-
-        `whole` says that a point's last beat is taken. `flags` are TLAST and whether the point is short, if on AXI.
-        """
-        return whole, flags
+    def stream_answers(self, m: Module, logic: Logic, beat: Beat) -> tuple[Value, Value]:
+        """Whether an answer is now owed on a stream, and its flags."""
+        return beat.whole, beat.flags
 
     def register_answers(self, m: Module, logic: Logic, start: Value, written: Callable[[str], Value]) -> Value | int:
         """Whether the point that a register block has last started gives an answer."""

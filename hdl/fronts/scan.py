@@ -1,6 +1,8 @@
-"""The hardware of a scan, which takes a sample at a time and answers once a window."""
+"""The hardware of a scan, which takes a sample or a pixel at a time and answers once a window or a frame."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from itertools import count, pairwise
 from typing import Any, cast
 
 import numpy as np
@@ -12,11 +14,13 @@ from ...construct.logic.scan import ScanPlan
 from ...construct.model import Window
 from ...construct.model.rules import describe_bit, describe_sliding_unit
 from ...construct.support.arrays import Ports
-from ..interfaces.signals import named
+from ...construct.support.errors import InputError
+from ..interfaces.signals import Beat, named
 from ..ports import Logic, aliases
-from ..schedule import Beats, Register, Schedule, StateBit, schedule
+from ..retiming import Retiming
+from ..schedule import Beats, LineBuffer, Register, Schedule, StateBit, schedule
 from ..sliding import Scan
-from ..wires import ADVANCE, ONE, RESTART, TAKE, Timed, Wire
+from ..wires import ADVANCE, ONE, RESTART, STARTS, TAKE, Timed, Wire
 from .row import RowHardware
 from .scan_c import Sliding, voting_model
 from .scan_rows import varied_windows
@@ -26,7 +30,7 @@ _BENCH_VALUES = 1 << 20  # in all the windows that a bench chooses among
 
 def window_wires(plan: ScanPlan) -> dict[int, Wire]:
     """The wire of each of the window's input nodes that follow the sample."""
-    ports = {plan.window.net.ports - 1: TAKE, plan.window.net.ports: RESTART}
+    ports = dict(enumerate([TAKE, RESTART, STARTS], plan.scan.sample_width + 1))
     return ports | {node: Wire("state", state.name) for node, state in plan.window.states.items()}
 
 
@@ -36,8 +40,30 @@ def flag_wires(plan: ScanPlan) -> dict[int, Wire]:
     return {node: wires[built[flag] >> 1] for node, flag in enumerate(plan.flags, 1) if flag in built}
 
 
-def at_time(wires: Mapping[int, Wire], time: int) -> dict[int, Timed]:
+def _at_time(wires: Mapping[int, Wire], time: int) -> dict[int, Timed]:
     return {node: Timed(wire, time) for node, wire in wires.items()}
+
+
+def _front_cells(plan: ScanPlan, beats: Beats) -> Schedule:
+    """From the port to the counters' flags, with no lag."""
+    window, wires = plan.window, window_wires(plan)
+    front = schedule(window.luts, 0, beats, given=_at_time(wires, beats.whole_at), kind="scan_lut")
+    front.ends, *reads = front.outputs
+    front.line_end = wires.get(window.control.line_end >> 1, ONE)
+    places = (*window.addresses.reading, *window.addresses.writing) if window.addresses else ()
+    addresses = tuple(wires[bit >> 1] for bit in places)
+    for k, (node, state) in enumerate(window.states.items()):
+        source, enable, clear = reads[3 * k : 3 * k + 3]
+        if state.length == 1:
+            front.states.append(StateBit(wires[node], source, enable, clear, state.rest, state.part))
+        else:
+            front.line_buffers.append(LineBuffer(wires[node], source, enable, addresses, state.part))
+    return front
+
+
+def _delayed(wire: Wire, clocks: int, enable: Wire) -> list[Register]:
+    copies = [wire, *(wire._replace(held=True, stage=stage) for stage in range(clocks))]
+    return [Register(copy, source, enable) for source, copy in pairwise(copies)]
 
 
 def _drive(m: Module, logic: Logic, take: Value, restart: Value) -> None:
@@ -56,7 +82,7 @@ class ScanHardware(RowHardware):
     def window(self) -> Window:
         return cast(Window, self.model.front)
 
-    def manifest_keys(self) -> dict[str, int]:
+    def manifest_keys(self) -> dict[str, Any]:
         return {"window": self.window.length, "stride": self.window.stride, "lead_in": self.window.lead_in}
 
     def rules(self, most_inputs: int) -> dict[Name, str]:
@@ -65,44 +91,69 @@ class ScanHardware(RowHardware):
         units = {Name("sliding", k): describe_sliding_unit(window, u, most_inputs) for k, u in enumerate(window.units)}
         return tests | units
 
+    def _is_steady(self, stages: int) -> bool:
+        """Whether an answer is out before the next example can end, so that no stall finds one in the pipeline."""
+        return self.window.length > stages + 1
+
+    def stages(self, plan: Plan, beats: Beats, levels: int) -> int:
+        voting = super().stages(plan, beats, levels)
+        lag = Retiming(_front_cells(cast(ScanPlan, plan), beats), levels).lag
+        both = lag + max(voting, 1)
+        return both if lag and self._is_steady(both) else voting
+
+    def _retimed(self, plan: ScanPlan, stages: int, beats: Beats) -> Schedule:
+        """The front's cells, with the share of the stages that makes the longest of all the shortest."""
+        front = _front_cells(plan, beats)
+        if not self._is_steady(stages):
+            if not plan.window.control.holds:
+                size, (example, point, *_) = self.window.length, self.window.nouns
+                raise InputError(f"a {example} of {size} {point}s can have at most {size - 2} pipeline stages")
+            return front
+        for levels in count(1) if stages > 1 else ():
+            retiming = Retiming(front, levels)
+            if retiming.lag + max(-(-plan.luts.depth // levels), 1) <= stages:
+                return retiming.applied()
+        return front
+
     def schedule(self, plan: Plan, stages: int, beats: Beats, waits: bool) -> Schedule:
         """The window's cells, and after them those of the voting logic, which reads the counters' flags.
 
-        The flags are complete a clock after the last sample, so the threshold waits a clock too.
+        The flags are complete a clock and the front's lag after the last sample, so the threshold waits as long.
         """
-        plan, start = cast(ScanPlan, plan), beats.whole_at
-        inputs = window_wires(plan)
-        front = schedule(plan.window.luts, 0, beats, given=at_time(inputs, start), kind="scan_lut")
-        ends, *reads = front.outputs
-        states = [StateBit(inputs[node], *reads[3 * k : 3 * k + 3]) for k, node in enumerate(plan.window.states)]
-        thresholds = [Wire("threshold", place) for place in range(len(plan.threshold))]
-        late = [Register(bit._replace(held=True), bit, ADVANCE if waits else ONE) for bit in thresholds]
-        given = flag_wires(plan) | {bit >> 1: held.wire for bit, held in zip(plan.threshold, late, strict=True)}
-        voting = schedule(plan.luts, stages, None, waits, at_time(given, start + 1))
-        return Schedule(
+        plan = cast(ScanPlan, plan)
+        front, stalls = self._retimed(plan, stages, beats), waits and not self._is_steady(stages)
+        enable = ADVANCE if stalls else ONE
+        late = [_delayed(Wire("threshold", place), front.lag + 1, enable) for place in range(len(plan.threshold))]
+        given = flag_wires(plan) | {bit >> 1: copies[-1].wire for bit, copies in zip(plan.threshold, late, strict=True)}
+        voting = schedule(plan.luts, stages - front.lag, None, stalls, _at_time(given, beats.whole_at + front.lag + 1))
+        return replace(
+            front,
             luts=[*front.luts, *voting.luts],
             probes=[*front.probes, *voting.probes],
-            registers=[*front.registers, *late, *voting.registers],
+            registers=[*front.registers, *(copy for copies in late for copy in copies), *voting.registers],
             outputs=voting.outputs,
             nodes=voting.nodes,
             named=front.named | voting.named,
-            states=states,
-            ends=ends,
             scan_nodes=front.nodes,
             fenced=waits,  # a scan's budget counts the stream's handshake, whose LUTs must stay as they were counted
         )
 
-    def add_rtl(self, m: Module, logic: Logic, point: list[Value], rules: Mapping[Name, str]) -> list[Value]:
-        m.submodules.scan = scan = Scan(self.window, self.model.encoder, rules)
+    def add_rtl(self, m: Module, logic: Logic, point: list[Value], rules: Mapping[Name, str], lag: int) -> list[Value]:
+        m.submodules.scan = scan = Scan(self.window, self.model.encoder, rules, logic.manifest.options, lag)
         m.submodules += aliases(scan.sample, point)
-        m.d.comb += [scan.take.eq(logic.take), scan.restart.eq(logic.restart), logic.ends.eq(scan.ends)]
+        m.d.comb += [scan.take.eq(logic.take), scan.restart.eq(logic.restart), scan.starts.eq(logic.starts)]
+        m.d.comb += [logic.ends.eq(scan.ends), logic.line_end.eq(scan.line_end)]
         return [scan.counts]
 
-    def stream_answers(self, m: Module, logic: Logic, whole: Value, flags: Value) -> tuple[Value, Value]:
-        """A sample that TLAST cuts short is dropped."""
-        last, short = flags if len(flags) else (Const(0, 1), Const(0, 1))
-        _drive(m, logic, whole & ~short, whole & last)
-        return logic.ends, Cat(last, Const(0, 1))[: len(flags)]
+    def _stream_restart(self, m: Module, logic: Logic, beat: Beat, last: Value, short: Value) -> Value:
+        """Whether a beat makes the next point the first of an example."""
+        return beat.whole & last
+
+    def stream_answers(self, m: Module, logic: Logic, beat: Beat) -> tuple[Value, Value]:
+        """A point that TLAST cuts short is dropped."""
+        last, short = beat.flags if len(beat.flags) else (Const(0, 1), Const(0, 1))
+        _drive(m, logic, beat.whole & ~short, self._stream_restart(m, logic, beat, last, short))
+        return logic.ends, Cat(last, Const(0, 1))[: len(beat.flags)]
 
     def register_answers(self, m: Module, logic: Logic, start: Value, written: Callable[[str], Value]) -> Value:
         """The window takes a sample on the clock after it is stored. Each takes as long as the last, which answers."""
@@ -117,3 +168,23 @@ class ScanHardware(RowHardware):
     def c_facts(self) -> dict[str, Any]:
         model = self.model.trimmed()
         return {"model": voting_model(model), "sliding": Sliding(self.window, model.encoder)}
+
+
+class FrameHardware(ScanHardware):
+    def manifest_keys(self) -> dict[str, Any]:
+        return super().manifest_keys() | {"shape": self.window.shape}
+
+    def _drive_starts(self, m: Module, logic: Logic, value: Value) -> Value:
+        m.d.comb += [(starts := named("starts")).eq(value), logic.starts.eq(starts)]
+        return starts
+
+    def register_answers(self, m: Module, logic: Logic, start: Value, written: Callable[[str], Value]) -> Value:
+        self._drive_starts(m, logic, Const(0, 1))
+        return super().register_answers(m, logic, start, written)
+
+    def _stream_restart(self, m: Module, logic: Logic, beat: Beat, last: Value, short: Value) -> Value:
+        """TLAST breaks a frame unless it ends a line. If a pixel takes several beats, its start comes before it."""
+        at_once = logic.manifest.beats == 1
+        starts = self._drive_starts(m, logic, beat.start if at_once else Const(0, 1))
+        breaks = beat.whole & last & (short | starts | ~logic.line_end)
+        return breaks if at_once else breaks | beat.taken & beat.start

@@ -1,10 +1,11 @@
-"""A signal's window as the facts from which the template ``window.c`` writes its C."""
+"""A scan as the facts from which the template ``scan/core.c`` writes its C."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...construct.model import Encoder, Model, Window
+from ...construct.model import Encoder, Model, Region, Window
 from ..manifest import WORD_BITS
 
 
@@ -52,11 +53,17 @@ class Sliding:
             self.words = words.stop
         tested = {window.bits[index].field for index in longest}
         self.steps = {index: step for index, step in enumerate(window.steps) if first_step + index in tested}
-        self.kept = sorted({step.channel for step in self.steps.values()})
+        self.kept: dict[int, range] = {}
+        """For each channel whose earlier values a step reads, the places of the ring that holds them."""
+        self.values = 0
+        for channel, delay in dict(sorted((s.other, s.delay) for s in self.steps.values() if s.delay)).items():
+            self.kept[channel], self.values = range(self.values, self.values + delay), self.values + delay
+        read = tested.union(*((step.channel, step.other) for step in self.steps.values()))
         layout = enumerate(Encoder(window.channels, ()).layout())
-        self.channels = {index: place for index, place in layout if index in tested or index in self.kept}
-        self.counts = []
+        self.channels = {index: place for index, place in layout if index in read}
+        self.window, self.counts = window, defaultdict[Region, list[Count]](list)
         for index, unit in units.items():
             taps = [(*window.taps[tap], int(weight)) for tap, weight in zip(unit.inputs, unit.weights, strict=True)]
             places = [(self.lines[bit].words[delay // WORD_BITS], delay % WORD_BITS, sign) for bit, delay, sign in taps]
-            self.counts.append(Count(index, min(encoder.fields[index].high, window.counted), unit.matches, places))
+            region = window.region(index)
+            self.counts[region].append(Count(index, min(encoder.fields[index].high, region.size), unit.matches, places))

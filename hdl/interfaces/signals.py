@@ -1,8 +1,20 @@
 """What the streams and the registers have in common."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from amaranth import Cat, Module, Mux, Signal, Value
+
+
+class Beat(NamedTuple):
+    """What a stream does on this clock: whether a beat is `taken`, and whether a point is then `whole`, or cut short.
+
+    On AXI, the `flags` are TLAST and whether the point is short. `start` is the beat's mark, as on a first point.
+    """
+
+    taken: Value
+    whole: Value
+    flags: Value
+    start: Value
 
 
 def named(name: str, shape: Any = 1, init: int = 0, reset_less: bool = False) -> Signal:

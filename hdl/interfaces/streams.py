@@ -13,7 +13,7 @@ from amaranth.lib.wiring import In, Out
 from ..fronts.row import RowHardware
 from ..manifest import Manifest
 from ..ports import Logic, connect, port
-from .signals import named, one_hot
+from .signals import Beat, named, one_hot
 
 
 def members(manifest: Manifest) -> dict[str, wiring.Member]:
@@ -22,33 +22,35 @@ def members(manifest: Manifest) -> dict[str, wiring.Member]:
     answer = {"y": manifest.y_width, **({"scores": manifest.scores_width} if manifest.score_width else {})}
     if manifest.options.interface == "plain":
         return ports | {"x": port(In, manifest.width), **{name: Out(width) for name, width in answer.items()}}
-    row: Any = manifest.width
+    marks = {"start": 1} if manifest.start_port else {}
     if manifest.options.interface == "axis":
-        row = data.StructLayout({"data": manifest.beat_width, "last": 1})
+        marks["last"] = 1
         answer.update(last=1, short=1)
+    row = data.StructLayout({"data": manifest.beat_width, **marks}) if marks else manifest.width
     return ports | {"rows": In(stream.Signature(row)), "answers": Out(stream.Signature(data.StructLayout(answer)))}
 
 
-def _intake(m: Module, rows: Any, logic: Logic, free: Value) -> tuple[Value, Value]:
-    """Take beats while `free`. Returns whether a row ends on this clock and, on AXI, its TLAST and whether it is short.
-
-    A beat's registers follow the bus until it is taken, so they need not wait for valid.
-    """
-    beats, taken = logic.manifest.beats, rows.valid & rows.ready
+def _intake(m: Module, rows: Any, logic: Logic, free: Value) -> Beat:
+    """Take beats while `free`. A beat's registers follow the bus until it is taken, so they need not wait for valid."""
+    manifest, taken = logic.manifest, rows.valid & rows.ready
+    beats, start = manifest.beats, rows.payload.start if manifest.start_port else Const(0, 1)
     m.d.comb += rows.ready.eq(free & ~ResetSignal(allow_reset_less=True))
-    if logic.manifest.options.interface == "stream":
-        m.d.comb += [*connect(logic.bus, [rows.payload]), logic.load.eq(free)]
-        return taken, Cat()
+    if manifest.options.interface == "stream":
+        m.d.comb += [*connect(logic.bus, [Value.cast(rows.payload)[: manifest.width]]), logic.load.eq(free)]
+        return Beat(taken, taken, Cat(), start)
     m.d.comb += logic.bus.eq(rows.payload.data)
     if beats == 1:
         m.d.comb += logic.load.eq(free)
-        return taken, Cat(rows.payload.last, Const(0, 1))
+        return Beat(taken, taken, Cat(rows.payload.last, Const(0, 1)), start)
     beat, final, load = named("beat", range(beats)), named("final_beat"), named("load", beats)
-    ends = final | rows.payload.last
+    number, is_final = beat, final
+    if manifest.start_port:  # a start is always a point's first beat
+        number, is_final = Mux(rows.valid & start, 0, beat), final & ~start
+    ends = is_final | rows.payload.last
     with m.If(taken):
-        m.d.sync += [beat.eq(Mux(ends, 0, beat + 1)), final.eq(~ends & (beat == beats - 2))]
-    m.d.comb += [load.eq(one_hot(m, beat, beats, free)), logic.load.eq(load)]
-    return taken & ends, Cat(rows.payload.last, ~final)
+        m.d.sync += [beat.eq(Mux(ends, 0, number + 1)), final.eq(~ends & (number == beats - 2))]
+    m.d.comb += [load.eq(one_hot(m, number, beats, free)), logic.load.eq(load)]
+    return Beat(taken, taken & ends, Cat(rows.payload.last, ~is_final), start)
 
 
 def _offer(m: Module, answers: Any, valid: Value, answer: Value) -> None:
@@ -64,7 +66,7 @@ def pipelined(m: Module, core: Any, logic: Logic, front: RowHardware) -> None:
     """
     moving = named("moving", init=1)
     m.d.comb += logic.advance.eq(moving)
-    valid, flags = front.stream_answers(m, logic, *_intake(m, core.rows, logic, moving))
+    valid, flags = front.stream_answers(m, logic, _intake(m, core.rows, logic, moving))
     for stage in range(1, logic.manifest.latency + 1):
         before = Cat(valid, flags)
         valid, flags = named(f"valid_s{stage}"), named(f"flags_s{stage}", len(flags))
@@ -81,7 +83,7 @@ def pipelined(m: Module, core: Any, logic: Logic, front: RowHardware) -> None:
 def one_at_a_time(m: Module, core: Any, logic: Logic, add_result: Callable[..., tuple[Value, Value]]) -> None:
     """The next row is taken once this one's answer has been. `add_result` is the datapath's."""
     idle, answered, start = named("idle", init=1), named("answered"), named("start")
-    whole, flags = _intake(m, core.rows, logic, idle)
+    _, whole, flags, _ = _intake(m, core.rows, logic, idle)
     row_flags = named("row_flags", len(flags))
     m.d.comb += start.eq(whole)
     done, result = add_result(m, logic, start)

@@ -3,7 +3,7 @@
 module {{ name }}__tb;
   parameter VECTORS = "{{ name }}.vectors.hex";
   localparam ROWS = {{ rows }};
-  localparam SAMPLES = {{ manifest.samples }};  // the vectors of one row, which for a signal is a window
+  localparam SAMPLES = {{ manifest.samples }};  // the vectors of one row, which for a scan is a window or a frame
   localparam ROW_BITS = {{ manifest.beats * manifest.beat_width }};
   localparam ANSWER_BITS = {{ answer_bits }};
 
@@ -88,7 +88,10 @@ module {{ name }}__tb;
       {{ valid }} <= sent < ROWS * SAMPLES * BEATS && (answered < ROWS / 2 || noise[0] || noise[5]);
       {{ data }} <= vectors[sent / BEATS % (ROWS * SAMPLES)][sent % BEATS * BEAT_BITS +: BEAT_BITS];
 {% if axis %}
-      s_axis_tlast <= sent % (SAMPLES * BEATS) == SAMPLES * BEATS - 1;
+      s_axis_tlast <= (sent + 1) % ({{ manifest.line }} * BEATS) == 0;
+{% endif %}
+{% if manifest.start_port %}
+      {{ manifest.start_port }} <= sent % (SAMPLES * BEATS) == 0;
 {% endif %}
     end
     {{ answer_ready }} <= answered < ROWS / 2 || noise[9];

@@ -1,4 +1,5 @@
-module {{ name }}__state (input wire clk, input wire clear, input wire en, input wire d, output reg q);
-  initial q = 1'b0;
-  always @(posedge clk) if (clear) q <= 1'b0; else if (en) q <= d;
+module {{ name }}__state #(parameter [0:0] REST = 1'b0)
+  (input wire clk, input wire clear, input wire en, input wire d, output reg q);
+  initial q = REST;
+  always @(posedge clk) if (clear) q <= REST; else if (en) q <= d;
 endmodule

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ setattr -set keep 1 m:* %m w:* %i w:$* %d; opt_clean m:* %m
 flatten -wb -noscopeinfo
 hierarchy -top {top}
 memory_collect
+{keep_rams}
 memory_map
 async2sync
 simplemap
@@ -30,6 +31,12 @@ techmap
 dffunmap
 write_blif design.blif
 """
+# Line buffers can be far larger than the logic, so a memory of just their form may be left whole.
+_RAM_SIZES = " ".join(f"r:ABITS={size} r:SIZE={1 << size} %i %u" for size in range(1, 17))
+_KEEP_RAMS = (
+    f"chtype -set popgate.ram r:ABITS=0 r:SIZE=1 %i {_RAM_SIZES} t:$mem_v2 %i a:no_rw_check %i r:OFFSET=0 %i "
+    "r:RD_PORTS=1 %i r:RD_CLK_ENABLE=1'b0 %i r:WR_PORTS=1 %i r:WR_CLK_ENABLE=1'b1 %i r:WR_CLK_POLARITY=1'b1 %i"
+)
 _INDEXED = re.compile(r"(.*)\[(\d+)\]")
 
 
@@ -48,6 +55,9 @@ LOOKUP = "lookup"
 """Its inputs are an address, lowest bit first, and `table` holds the net at each address."""
 REGISTER = "register"
 """Its inputs are the data, BLIF's name for the edge, the clock and the first value: 0, 1, or 2 for unknown."""
+RAM = "ram"
+"""One bit of a memory's words, which start unknown. Its inputs are a write's enable, data and address, as registers
+took them at the last edge, and then the address that is read."""
 
 
 @dataclass(frozen=True)
@@ -75,13 +85,30 @@ def _ports(nets: list[str]) -> dict[str, list[str]]:
     return dict(ports)
 
 
+def _ram_cells(pins: Sequence[str]) -> Iterator[tuple[str, Cell]]:
+    """Each net that a memory drives, and the registers that stand for its write port."""
+    ports = defaultdict(list)
+    for pin, _, net in (text.partition("=") for text in pins):
+        ports[pin.partition("[")[0]].append(net)
+    for output, enable, data in zip(ports["RD_DATA"], ports["WR_EN"], ports["WR_DATA"], strict=True):
+        written = {f"{output}$write{k}": net for k, net in enumerate([enable, data, *ports["WR_ADDR"]])}
+        yield from ((name, Cell(REGISTER, [net, "re", *ports["WR_CLK"], "0"])) for name, net in written.items())
+        yield output, Cell(RAM, [*written, *ports["RD_ADDR"]])
+
+
 @no_garbage_collection()
-def read_cells(verilog: str, top: str, family: str | None = None, defines: Sequence[str] = ("SYNTHESIS",)) -> Cells:
-    """Read Verilog or a synthesised netlist. `family`, such as ``ice40``, adds Yosys's models of its cells."""
+def read_cells(
+    verilog: str, top: str, family: str | None = None, defines: Sequence[str] = ("SYNTHESIS",), rams: bool = False
+) -> Cells:
+    """Read Verilog or a synthesised netlist. `family`, such as ``ice40``, adds Yosys's models of its cells.
+
+    A memory becomes registers and multiplexers, except that with `rams` line buffers become `RAM` cells.
+    """
     if not all(re.fullmatch(r"\w+", name) for name in (top, family or "none", *defines)):
         raise InputError(f"{top!r} and {family!r} must be a plain module name and a family that Yosys knows")
     library = f"read_verilog -defer +/{family}/cells_sim.v" if family else ""
-    script = _SCRIPT.format(library=library, top=top, defines=" ".join(f"-D{name}" for name in defines))
+    macros = " ".join(f"-D{name}" for name in defines)
+    script = _SCRIPT.format(library=library, top=top, defines=macros, keep_rams=_KEEP_RAMS if rams else "")
     (blif,) = run_yosys(script, {f"{top}.v": verilog}, ["design.blif"])
     drivers: dict[str, Cell] = {}
     ports: dict[str, list[str]] = {".inputs": [], ".outputs": []}
@@ -99,6 +126,9 @@ def read_cells(verilog: str, top: str, family: str | None = None, defines: Seque
         elif keyword == "subckt" and nets[0] == "popgate.lookup":
             table, address, (output,) = ([pin.partition("=")[2] for pin in nets if pin[0] == side] for side in "ABY")
             drive(output, Cell(LOOKUP, address, table))
+        elif keyword == "subckt" and nets[0] == "popgate.ram":
+            for net, cell in _ram_cells(nets[1:]):
+                drive(net, cell)
         elif f".{keyword}" in ports:
             ports[f".{keyword}"] += nets
     for net in ports[".inputs"]:

@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ...construct.support.errors import CheckFailed
-from .cells import BUFFER, CONFLICT, INPUT, LOOKUP, REGISTER, Cell, Cells
+from .cells import BUFFER, CONFLICT, INPUT, LOOKUP, RAM, REGISTER, Cell, Cells
 
 _MUX = "1-0 1\n-11 1"
 _CONSTANTS = {"$false", "$true"}
@@ -95,6 +95,8 @@ class Circuit(Graph):
         super().__init__()
         self.cells, self.clock = cells, clock
         self.registers: list[Register] = []
+        self.rams: dict[int, list[int]] = {}
+        """The literals of each `RAM` cell's inputs, by the node that it drives."""
         self.known: dict[str, int] = {}
         self._clocks = set(cells.inputs.get(clock, ()))
 
@@ -158,6 +160,9 @@ class Circuit(Graph):
             self.registers.append(Register(len(self.nodes), inputs[0], {"0": 0, "1": 1}.get(inputs[3])))
             return self.source()
         literals = [self._read(source) for source in inputs]
+        if kind == RAM:
+            self.rams[len(self.nodes)] = literals
+            return self.source()
         if kind == LOOKUP:
             return self._select(literals, table)
         if kind == "10 1\n01 1":

@@ -45,6 +45,59 @@ def _settle(values: Planes, gates: NDArray[np.int32]) -> None:
             values[out, w] = chosen & (values[high, w] ^ flip_high) | ~chosen & (values[low, w] ^ flip_low)
 
 
+@njit(cache=True, nogil=True)
+def _alike(values: Planes, address: NDArray[np.int32], w: int, copies: np.uint64) -> tuple[int, np.uint64]:
+    """The address in the first of some `copies` in word `w`, and all those of them that have it."""
+    first, number = copies & ~(copies - np.uint64(1)), 0
+    for k in range(len(address)):
+        bits = values[address[k] >> 1, w] ^ np.uint64(-(address[k] & 1))
+        number |= 1 << k if bits & first else 0
+        copies &= bits if bits & first else ~bits
+    return number, copies
+
+
+@njit(cache=True, nogil=True)
+def _access(values: Planes, ram: NDArray[np.int32], words: Planes) -> None:
+    """Write one bit of a memory, and then read it. `ram` is its node and then its inputs' literals."""
+    size = (len(ram) - 3) // 2
+    for w in range(values.shape[1]):
+        writing, data = values[ram[1] >> 1, w], values[ram[2] >> 1, w]
+        while writing:
+            number, copies = _alike(values, ram[3 : 3 + size], w, writing)
+            words[number, w] = words[number, w] & ~copies | data & copies
+            writing &= ~copies
+        reading, found = _ONES, np.uint64(0)
+        while reading:
+            number, copies = _alike(values, ram[3 + size :], w, reading)
+            found |= words[number, w] & copies
+            reading &= ~copies
+        values[ram[0], w] = found
+
+
+@njit(cache=True, nogil=True)
+def _settle_with_rams(
+    values: Planes, gates: NDArray[np.int32], rams: NDArray[np.int32], words: NDArray[np.uint64]
+) -> None:
+    """Take the gates and the `rams` in the order of their nodes. `words` is (rams, addresses, words)."""
+    done = 0
+    for k in range(len(rams)):
+        before = np.searchsorted(gates[:, 0], rams[k, 0])
+        _settle(values, gates[done:before])
+        _access(values, rams[k], words[k])
+        done = before
+    _settle(values, gates[done:])
+
+
+def _ram_table(circuit: Circuit) -> NDArray[np.int32]:
+    """A row for each of the circuit's `rams`, as for `_access`. Short addresses are padded with zeros."""
+    most = max((len(inputs) // 2 - 1 for inputs in circuit.rams.values()), default=0)
+    table = np.zeros((len(circuit.rams), 3 + 2 * most), np.int32)
+    for row, (node, inputs) in zip(table, circuit.rams.items(), strict=True):
+        size = len(inputs) // 2 - 1
+        row[: 3 + size], row[3 + most : 3 + most + size] = [node, *inputs[:-size]], inputs[-size:]
+    return table
+
+
 # These two run several times a clock on a few words, where NumPy's indexing would take longer than the gates do.
 @njit(cache=True, nogil=True)
 def _gather(values: Planes, literals: NDArray[np.intp]) -> Planes:
@@ -85,7 +138,7 @@ class Simulator:
         self._first = [(register.node, register.first) for register in circuit.registers if register.first is not None]
         gates = [(node, *gate) for node, gate in enumerate(circuit.nodes) if gate]
         self._gates = np.array(gates, np.int32).reshape(-1, 4)
-        self._inputs = list(inputs)
+        self._rams, self._inputs = _ram_table(circuit), list(inputs)
         self.size = len(circuit.nodes)
         preset = [0, *(node for node, _ in self._first)]
         driven = np.concatenate((preset, self._gates[:, 0], *(self._literals[name] >> 1 for name in inputs)))
@@ -98,6 +151,8 @@ class Simulator:
         if self._values.shape[1] != words:
             self._values = np.zeros((self.size, words), np.uint64)
         self._values[self._unknown] = np.random.PCG64(0).random_raw((len(self._unknown), words))
+        addresses = 1 << (self._rams.shape[1] - 3) // 2
+        self._words = np.random.PCG64(1).random_raw((len(self._rams), addresses, words))
         nodes, first = np.array(self._first, np.intp).reshape(-1, 2).T
         self._values[nodes] = first.astype(np.uint64)[:, None] * _ONES
         for name in self._inputs:
@@ -115,7 +170,7 @@ class Simulator:
             self._values[literals >> 1] = bits[:, None] * _ONES
 
     def settle(self) -> None:
-        _settle(self._values, self._gates)
+        _settle_with_rams(self._values, self._gates, self._rams, self._words)
 
     def planes(self, name: str) -> Planes:
         return _gather(self._values, self._literals[name])

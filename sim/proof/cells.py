@@ -11,11 +11,12 @@ from ...construct.logic.netlist import Netlist
 from ...hdl.datapaths.mapped import flat_name
 from ...hdl.design import Design
 from ...hdl.manifest import WORD_BYTES
-from ...hdl.schedule import Lut, Register, StateBit
+from ...hdl.schedule import LineBuffer, Lut, Register, StateBit
 from ...hdl.wires import ADVANCE, ONE, ZERO, Timed, Wire
 from ..dut import Branch
 from ..netlist.circuit import Circuit, Graph
-from .sat import Claim, Unproved, equality
+from ..netlist.circuit import Register as Stored
+from .sat import Claim, Unproved, cone, equality
 
 _DATA = {"axis": "s_axis_tdata", "axi-lite": "s_axil_wdata", "wishbone": "wb_dat_i"}
 _NAMED = {"bit": "input bit", "unit": "unit", "test": "test", "sliding": "sliding unit"}
@@ -43,6 +44,7 @@ class FileCells:
     def __init__(self, design: Design, branch: Branch, controls: Mapping[Wire, str]) -> None:
         self.branch, self.circuit, schedule = branch, Circuit(branch.cells), design.datapath.schedule
         self.claims: list[Claim] = []
+        self._registers: dict[int, Stored] = {}
         manifest, options = design.manifest, design.options
         self.bus = self.port(_DATA.get(options.interface, "x"))
         self.threshold = (
@@ -50,7 +52,7 @@ class FileCells:
         )
         self.wires = {ZERO: 0, ONE: 1} | {Wire("bus", k): literal for k, literal in enumerate(self.bus)}
         self.wires |= {Wire("threshold", k): literal for k, literal in enumerate(self.threshold)}
-        self.wires |= {stored.wire: self.inner(flat_name(stored.wire))[0] for stored in schedule.flip_flops}
+        self.wires |= {wire: self.inner(flat_name(wire))[0] for wire in schedule.stored_wires}
         self.cuts = {literal >> 1 for literal in self.wires.values()}
         self.wires |= {wire: self.inner(name)[0] for wire, name in controls.items()}
         self.cuts |= {self.wires[wire] >> 1 for wire in controls if wire != ADVANCE}
@@ -61,18 +63,42 @@ class FileCells:
         if manifest.loads > 1:
             self.loads = self.inner("load", manifest.loads)
         self.wires |= {Wire("load", k): literal for k, literal in enumerate(self.loads)}
-        self._compare_registers(schedule.flip_flops)
+        for register in schedule.flip_flops:
+            self._compare_register(register)
+        for line in schedule.line_buffers:
+            self._compare_line(line)
 
-    def _compare_registers(self, registers: Sequence[Register | StateBit]) -> None:
-        found = {2 * register.node: register for register in self.circuit.registers}
-        for register in registers:
-            stored, name = self.wires[register.wire], flat_name(register.wire)
-            if stored not in found or found[stored].first != 0:
-                raise Unproved(f"{name} is not a register that starts at 0")
-            wanted = self.circuit.mux(self.wires[register.enable], self.wires[register.source], stored)
-            if isinstance(register, StateBit):
-                wanted = self.circuit.mux(self.wires[register.clear], 0, wanted)
-            self.require(f"the register {name}", [self.circuit.net(found[stored].data)], [wanted])
+    def _register(self, literal: int) -> tuple[int, int | None] | None:
+        """What the register that drives a literal takes on each clock, and its first value."""
+        found = self._registers
+        found |= {2 * register.node: register for register in self.circuit.registers[len(found) :]}
+        return (self.circuit.net(found[literal].data), found[literal].first) if literal in found else None
+
+    def _compare_register(self, register: Register | StateBit) -> None:
+        stored, name, rest = self.wires[register.wire], flat_name(register.wire), 0
+        wanted = self.circuit.mux(self.wires[register.enable], self.wires[register.source], stored)
+        if isinstance(register, StateBit):
+            wanted, rest = self.circuit.mux(self.wires[register.clear], register.rest, wanted), register.rest
+        if stored == wanted == rest == 0:  # the export drops a register that can only take 0
+            return
+        if not (found := self._register(stored)) or found[1] != rest:
+            raise Unproved(f"{name} is not a register that starts at {rest}")
+        self.require(f"the register {name}", [found[0]], [wanted])
+
+    def _compare_line(self, line: LineBuffer) -> None:
+        """Its wire is a register, which takes one bit of a memory that is written and read just as the line says."""
+        circuit, stored, name = self.circuit, self.wires[line.wire], flat_name(line.wire)
+        taken = (self._register(stored) or [0])[0]
+        rams = [node for node in cone(circuit, Claim(name, [], [taken], ""), self.cuts).free if node in circuit.rams]
+        if len(rams) != 1 or len(circuit.rams[rams[0]]) != 2 + len(line.addresses):
+            raise Unproved(f"{name} is not read from a RAM of the size that was planned")
+        source, enable, *addresses = (self.wires[wire] for wire in line.reads)
+        inputs, size = circuit.rams[rams[0]], line.address_width
+        writes, *written = ((self._register(literal) or [0])[0] for literal in inputs[:-size])
+        found = [taken, writes, *inputs[-size:], *(circuit.mux(enable, bit, 0) for bit in written)]
+        wanted = [circuit.mux(enable, 2 * rams[0], stored), enable, *addresses[:size]]
+        wanted += [circuit.mux(enable, bit, 0) for bit in (source, *addresses[size:])]
+        self.require(f"the line buffer {name}", found, wanted)
 
     def port(self, name: str) -> list[int]:
         cells = self.branch.cells

@@ -16,11 +16,12 @@ from .engine import EngineObligations
 from .handshake import prove_handshake
 from .obligations import Obligations
 from .sat import Claim, Unproved, cone, decide
-from .scan import ScanObligations
+from .scan import FrameObligations, ScanObligations
 
 _OBLIGATIONS: dict[tuple[FrontKind, DatapathKind], type[Obligations]] = {
     ("row", "mapped"): Obligations,
     ("scan", "mapped"): ScanObligations,
+    ("image", "mapped"): FrameObligations,
     ("row", "engine"): EngineObligations,
 }
 
@@ -144,4 +145,5 @@ def prove(dut: DeviceUnderTest) -> Proof:
             failure.args = (f"{failure}{f' ({branch})' * (len(dut.branches) > 1)}",)
             raise
     schedule = dut.design.datapath.schedule
-    return _account(obligations, len(schedule.luts) + len(schedule.flip_flops) + _prove_plan(dut, obligations))
+    cells = len(schedule.luts) + len(schedule.stored_wires)
+    return _account(obligations, cells + _prove_plan(dut, obligations))

@@ -7,8 +7,8 @@ from ...construct.logic.scan import ScanPlan
 from ...construct.logic.window import Flag
 from ...construct.model import Model, Window
 from ...construct.support.wording import plural
-from ...hdl.fronts.scan import at_time, flag_wires, window_wires
-from ...hdl.wires import RESTART, TAKE, Timed, Wire
+from ...hdl.fronts.scan import flag_wires, window_wires
+from ...hdl.wires import ADVANCE, ONE, RESTART, STARTS, TAKE, Timed, Wire
 from .cells import FileCells, Section
 from .claims import Claims
 from .obligations import Obligations, Signals
@@ -17,18 +17,18 @@ from .window import WindowClaims
 
 
 def count_claims(model: Model, plan: ScanPlan) -> Iterator[Claim]:
-    """A signal's tests, given that the plan's first inputs say whether each count has reached each cut.
+    """A scan's tests, given that the plan's first inputs say whether each count has reached each cut.
 
-    A unit fires at least n times just when it misses no more than all but n of the samples that are counted.
+    A unit fires at least n times just when it misses no more than all but n of the points in its region.
     """
     window = cast(Window, model.front)
     flags = dict(zip(plan.flags, plan.net.inputs, strict=False))
 
     def reaches(index: int, cut: int) -> int:
-        most = min(window.counted, model.encoder.fields[index].high)
-        if not 0 < cut <= most:
+        size = window.region(index).size
+        if not 0 < cut <= min(size, model.encoder.fields[index].high):
             return int(cut <= 0)
-        return flags.get(Flag(index, cut)) or flags[Flag(index, window.counted - cut + 1, misses=True)] ^ 1
+        return flags.get(Flag(index, cut)) or flags[Flag(index, size - cut + 1, misses=True)] ^ 1
 
     for index, (bit, literal) in enumerate(zip(model.encoder.bits, plan.bits, strict=True)):
         inputs = [reaches(bit.field, bit.value), reaches(bit.field, bit.value + 1) if bit.test == "==" else 0]
@@ -42,21 +42,56 @@ class ScanObligations(Obligations):
     def plan(self) -> ScanPlan:
         return cast(ScanPlan, self.datapath.plan)
 
+    @property
+    def steady(self) -> bool:
+        """Whether the monitor is to show that no stall finds an example in the pipeline."""
+        return self.options.memory_mapped or self.model.front.length > self.manifest.latency
+
+    def _time(self, wire: Wire) -> int:
+        """When one of the scan's registers holds its value for a point, and reads what it takes for the next."""
+        return self.whole_at + self.datapath.schedule.lags.get(wire, 0)
+
+    def _require_timing(self) -> None:
+        """A cell may run late if its first value does not matter, and if every register between lags always moves."""
+        schedule, window, wires = self.datapath.schedule, self.plan.window, window_wires(self.plan)
+        exact = [*window.control.columns.registers, *window.control.lines.registers]
+        exact += [*window.addresses.reading, *window.addresses.writing] if window.addresses else []
+        if any(schedule.lags.get(wires[bit >> 1]) for bit in exact if bit >> 1 in wires):
+            raise Unproved("the scan's control runs late")
+        enables = {register.enable for register in schedule.registers}
+        if self.steady:
+            sound = ADVANCE not in enables
+        else:
+            sound = window.control.holds and not any(schedule.lags.values()) and ONE not in enables
+        if not sound:
+            raise Unproved("the scan's pipeline does not move as its handshake needs")
+
     def _next_state(self) -> Section:
-        """The logic that gives what each of the window's registers reads."""
-        schedule, window, inputs = self.datapath.schedule, self.plan.window, window_wires(self.plan)
-        states = {state.wire: state for state in schedule.states}
-        if len(states) != len(window.states):
+        """The logic that gives what each of the window's registers and line buffers reads."""
+        schedule, window, wires = self.datapath.schedule, self.plan.window, window_wires(self.plan)
+        addresses = (*window.addresses.reading, *window.addresses.writing) if window.addresses else ()
+        planned = {
+            wires[node]: (state.rest, state.reads) if state.length == 1 else (None, (*state.reads[:2], *addresses))
+            for node, state in window.states.items()
+        }
+        cells: dict[Wire, tuple[int | None, tuple[Wire, ...]]] = {s.wire: (s.rest, s.reads) for s in schedule.states}
+        cells |= {line.wire: (None, line.reads) for line in schedule.line_buffers}
+        forms = [{wire: (rest, len(reads)) for wire, (rest, reads) in side.items()} for side in (planned, cells)]
+        if forms[0] != forms[1] or len(cells) != len(window.states):
             raise Unproved("the window's registers are not those of its plan")
-        wires = [schedule.ends, *(wire for node in window.states for wire in states[inputs[node]].reads)]
-        reads = [(literal, Timed(wire, self.whole_at)) for literal, wire in zip(window.outputs, wires, strict=True)]
-        given = at_time(inputs, self.whole_at)
+        prompt = (window.control.ends, schedule.ends), (window.control.line_end, schedule.line_end)
+        reads = [(literal, Timed(wire, self.whole_at)) for literal, wire in prompt]
+        for stored, (_, literals) in planned.items():
+            reads += [(k, Timed(wire, self._time(stored))) for k, wire in zip(literals, cells[stored][1], strict=True)]
+        given = {node: Timed(wire, self._time(wire)) for node, wire in wires.items()}
         return Section(window.net, window.luts, schedule.scan_nodes, reads, self.manifest.width, given)
 
     def parts(self) -> list[tuple[Section, list[Claim]]]:
-        plan, counted = self.plan, self.whole_at + 1
-        voting = self.section(plan.net, plan.outputs, counted + self.manifest.stages, row=0)
-        voting = voting._replace(given={**voting.given, **at_time(flag_wires(plan), counted)})
+        self._require_timing()
+        plan = self.plan
+        voting = self.section(plan.net, plan.outputs, self.whole_at + 1 + self.manifest.stages, row=0)
+        flags = {node: Timed(wire, self._time(wire) + 1) for node, wire in flag_wires(plan).items()}
+        voting = voting._replace(given={**voting.given, **flags})
         return [
             (voting, [*count_claims(self.model, plan), *Claims(self.model, plan).claims]),
             (self._next_state(), WindowClaims(cast(Window, self.model.front), plan.window).claims),
@@ -72,9 +107,23 @@ class ScanObligations(Obligations):
     def state(self) -> dict[str, int]:
         return super().state() | ({"stored": 1, "complete": 1} if self.options.memory_mapped else {})
 
-    def account(self, paths: str = "every path from the counts") -> tuple[list[str], list[str]]:
+    def account(self, paths: str = "every path, besides its clock in a counter,") -> tuple[list[str], list[str]]:
         window, (voting, simulated) = self.plan.window, super().account(paths)
-        parts = f"{plural(len(window.before), 'step')}, {plural(len(window.tests), 'test')}, the delay lines, "
+        lines = "the delay lines and their RAM" if window.addresses else "the delay lines"
+        parts = f"{plural(len(window.before), 'step')}, {plural(len(window.tests), 'test')}, {lines}, "
         parts += f"{plural(len(window.counters), 'sliding unit')}, the counters and the control"
-        counts = f"each window's counts pass the tests that the model's do, whatever came before ({parts})"
+        example = self.model.front.nouns.example
+        counts = f"each {example}'s counts pass the tests that the model's do, whatever came before ({parts})"
         return [counts, *voting], simulated
+
+
+class FrameObligations(ScanObligations):
+    monitor = "image"
+
+    def controls(self) -> dict[Wire, str]:
+        return super().controls() | {STARTS: "starts"}
+
+    def control_signals(self, cells: FileCells) -> Signals:
+        signals = {"first": [cells.wires[STARTS]], "line_end": [cells.wires[self.datapath.schedule.line_end]]}
+        signals |= {"mark": cells.port(port)} if (port := self.manifest.start_port) else {}
+        return super().control_signals(cells) | signals

@@ -11,7 +11,7 @@ from ...hdl.options import DatapathKind
 from .buses import AxiLiteChecker, WishboneChecker
 from .exchange import Exchange
 from .registers import Firmware
-from .scan import WindowFirmware, WindowTraffic
+from .scan import FrameTraffic, WindowFirmware, WindowTraffic
 from .streams import SerialChecker, StreamChecker
 from .traffic import Traffic
 from .values import Cycle, Fault, Pins
@@ -19,6 +19,7 @@ from .values import Cycle, Fault, Pins
 _SENDERS: dict[FrontKind, tuple[type[Traffic], type[Firmware]]] = {
     "row": (Traffic, Firmware),
     "scan": (WindowTraffic, WindowFirmware),
+    "image": (FrameTraffic, WindowFirmware),
 }
 _STREAMS: dict[DatapathKind, type[StreamChecker]] = {
     "mapped": StreamChecker,

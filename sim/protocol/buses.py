@@ -46,7 +46,7 @@ class _Checker(ABC):
             self.access, self.pace = access, rng.choice(_PACES) if rng.random() < 0.05 else self.pace
             inputs = self.inputs()
             yield exchange.drive(inputs, reset=reset)
-            self.board.watch()
+            self.board.watch(self.firmware.probes_wait)
             self.check(inputs, reset)
             if reset:
                 self.restart()

@@ -80,12 +80,14 @@ class Scoreboard:
     def blocks(self, access: Access) -> bool:
         return access.writes and self.busy and access.offset >= self.offsets["row"]
 
-    def watch(self) -> None:
-        """Call on every clock, before any write takes effect."""
+    def watch(self, probes_wait: bool) -> None:
+        """Call on every clock, before any write takes effect. `probes_wait` is the firmware's."""
         if self.exchange.flag(self.pins, "irq") != (self.answered and bool(self.enabled)):
             raise Fault("irq is not 1 just when there is an answer and the interrupt is enabled")
-        if self.row is not None and self.answered and self.clock - self.manifest.latency == self.started:
-            self.probes |= {time: self.pins.probe(time) for time in self.exchange.times if time > 0}
+        if self.row is not None and self.started is not None:
+            for time in self.exchange.times:
+                if time > 0 and self.clock - self.started == (self.manifest.latency if probes_wait else time):
+                    self.probes[time] = self.pins.probe(time)
 
     def write(self, access: Access) -> None:
         if access.time is not None and access.time in self.exchange.times:
@@ -136,6 +138,8 @@ class Firmware:
 
     may_start_again: ClassVar[bool] = True
     """Whether the last word may be written twice. Each such write starts the core."""
+    probes_wait: ClassVar[bool] = True
+    """Whether the wires inside still hold an example's values when it is answered, and are read then."""
 
     def __init__(self, board: Scoreboard, rng: random.Random) -> None:
         self.board, self.manifest, self.rng = board, board.manifest, rng

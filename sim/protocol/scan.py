@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import cycle
 
+from .exchange import Exchange
 from .registers import Access, Firmware
-from .traffic import Traffic
+from .traffic import Packet, Traffic
 
 _RESTART_SHARE = 0.3  # of the windows
 
@@ -20,8 +21,34 @@ class WindowTraffic(Traffic):
         return max(length - length % sample, sample) if self.rng.random() < 0.5 else length
 
 
+class FrameTraffic(WindowTraffic):
+    """Some frames have their start marked, some their lines' ends, some both and some neither.
+
+    A frame that breaks off may end with TLAST. Unless that came in mid-line, the next must have its start marked.
+    """
+
+    def __init__(self, exchange: Exchange) -> None:
+        super().__init__(exchange)
+        self._cuts_short, self._line, self._aligned = True, self.manifest.line * self.manifest.beats, True
+
+    def _short_length(self) -> int:
+        """At times it is whole lines, or a pixel more or less."""
+        pixels = self.rng.choice([-1, 0, 1]) * self.manifest.beats
+        lines = self._line * self.rng.randrange(1, self.beats // self._line) + pixels
+        return self.rng.choice([super()._short_length(), lines])
+
+    def packet(self) -> Packet | None:
+        if packet := super().packet():
+            rng, axis, whole = self.rng, self.manifest.options.interface == "axis", packet.number is not None
+            packet.starts = not self._aligned or rng.random() < 0.5
+            packet.line, packet.last = rng.choice([0, self._line]), rng.random() < 0.5
+            self._aligned = whole or (axis and packet.last and len(packet.row.beats) % self._line > 0)
+        return packet
+
+
 class WindowFirmware(Firmware):
     may_start_again = False  # that would be one more sample
+    probes_wait = False
 
     def _lead_up(self, number: int) -> Iterator[Access]:
         """All but the last sample of a window, at times after some of another that is given up."""

@@ -69,12 +69,14 @@ class StreamChecker:
         rng, roles, packet = self.traffic.rng, self.roles, self.entering
         beats, threshold = rng.choice(self.exchange.rows)
         data, last = rng.choice(beats), rng.random() < 0.5
+        start = bool(self.manifest.start_port) and rng.random() < 0.5
         if packet and self.offering:
             ending = packet.sent == len(packet.row.beats) - 1
-            data, last = packet.row.beats[packet.sent], ending and packet.last
+            data, last, start = packet.row.beats[packet.sent], packet.tlast, packet.starts and not packet.sent
             threshold = packet.row.threshold if ending else threshold
         inputs = {roles.data: data, roles.valid: int(self.offering), roles.answer_ready: int(taking)}
         inputs |= {"s_axis_tlast": int(last)} if self.axis else {}
+        inputs |= {port: int(start)} if (port := self.manifest.start_port) else {}
         inputs |= {"s_axis_tkeep": rng.getrandbits(self.manifest.beat_width // 8)} if self.manifest.tkeep else {}
         return self.exchange.drive(inputs, threshold, reset)
 

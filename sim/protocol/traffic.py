@@ -10,16 +10,27 @@ from .values import MOST_RESETS, Row
 
 @dataclass
 class Packet:
-    """A row, or the first beats of one that TLAST cuts short. `taken` is the clock on which its last beat went in."""
+    """A row, or the first beats of one that is cut short. `taken` is the clock on which its last beat went in.
+
+    TLAST is on that beat if `last`, and on the end of every `line` of so many beats. If it `starts`, its first says so.
+    """
 
     number: int | None
     row: Row
     last: bool
+    starts: bool = False
+    line: int = 0
     sent: int = 0
     taken: int = 0
     stage: int = 0
     unhindered: bool = True
     probes: dict[int, Any] = field(default_factory=dict)
+
+    @property
+    def tlast(self) -> bool:
+        """Of the beat that is to be sent."""
+        beats = self.sent + 1
+        return self.last if beats == len(self.row.beats) else bool(self.line) and beats % self.line == 0
 
 
 class Traffic:

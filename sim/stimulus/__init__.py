@@ -4,4 +4,4 @@ from ...construct.model import FrontKind
 from .vectors import Examples, Vectors
 from .windows import WindowVectors
 
-EXAMPLES: dict[FrontKind, type[Examples]] = {"row": Vectors, "scan": WindowVectors}
+EXAMPLES: dict[FrontKind, type[Examples]] = {"row": Vectors, "scan": WindowVectors, "image": WindowVectors}

@@ -1,4 +1,4 @@
-"""Windows that make the faults of a signal's circuit show."""
+"""Windows that make the faults of a scan's circuit show."""
 
 from collections.abc import Callable, Iterator
 from typing import cast
@@ -16,13 +16,14 @@ Goal = tuple[int, int, int]
 """A sliding unit, and the least and the most for its count."""
 
 _BATCH_SAMPLES = 1 << 22  # times the channels
+_FEWEST = 128  # windows, in all and in a batch: a simulator takes as long over fewer
 _MOST_VALUES = 1 << 22  # in all the windows that are made, which take longer to make and to count than to simulate
 _EACH_SIDE = 8  # windows for each side of a cut or a threshold; more cost time and found no more faults
 _MOST_GOALS = 8  # for one window
 
 
 class WindowVectors(Examples):
-    """As `Vectors`, for a signal: the `given` windows, then `rows` made ones.
+    """As `Vectors`, for a scan: the `given` windows or frames, then `rows` made ones.
 
     Those on ``cut`` have a count on one of its cuts or one short, and those on ``threshold`` have counts that only just
     make a unit fire, or only just do not, as far as a search gets there. They start from the given windows in part.
@@ -37,7 +38,7 @@ class WindowVectors(Examples):
 
     @staticmethod
     def usual_count(model: Model, affordable: int) -> int:
-        return max(min(affordable, _MOST_VALUES // len(model.row_fields)), min(affordable, 128))
+        return max(min(affordable, _MOST_VALUES // len(model.row_fields)), min(affordable, _FEWEST))
 
     def __init__(self, model: Model, given: Ports | None, rows: int, seed: int = 0) -> None:
         window = cast(Window, model.front)
@@ -54,7 +55,7 @@ class WindowVectors(Examples):
             "threshold": threshold,
             "random": rows - cut - threshold,
         }
-        self.largest = min(max(_BATCH_SAMPLES // values, 16), 1 << 16)
+        self.largest = min(max(_BATCH_SAMPLES // values, _FEWEST), 1 << 16)
 
     def __iter__(self) -> Iterator[RowBatch]:
         rng = np.random.default_rng(self.seed)
@@ -81,7 +82,7 @@ class WindowVectors(Examples):
         for source, weight, matches in zip(unit.inputs, unit.weights, matching, strict=True):
             if source < len(bits):
                 bit = bits[source]
-                passing = bit.value, bit.value if bit.test == "==" else self.window.counted
+                passing = bit.value, bit.value if bit.test == "==" else self.window.region(bit.field).size
                 goals.append((bit.field, *(passing if matches == (weight > 0) else (0, bit.value - 1))))
         return goals[:_MOST_GOALS]
 
@@ -93,8 +94,9 @@ class WindowVectors(Examples):
         if len(self.given):
             chosen = rng.random(len(rows)) < 0.5
             ports[chosen] = self.given[rng.integers(len(self.given), size=chosen.sum())]
-        for row, samples in zip(rows, ports.reshape(len(rows), window.length, -1), strict=True):
-            read = samples[:: window.stride].astype(np.int64)
-            steer_counts(self._taps, np.array(aim(row, rng), np.int64).reshape(-1, 3), read, window.lead_in, dice)
-            samples[:: window.stride] = read
+        for row, points in zip(rows, ports.reshape(len(rows), *window.shape, -1), strict=True):
+            read, goals = points[:: window.stride, :: window.stride], np.array(aim(row, rng), np.int64).reshape(-1, 3)
+            edited = read.astype(np.int64).reshape(-1, len(window.channels))
+            steer_counts(self._taps, goals, edited, dice)
+            read[:] = edited.reshape(read.shape)
         return ports

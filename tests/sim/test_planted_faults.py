@@ -118,7 +118,7 @@ def test_a_fault_in_one_branch_is_found(wrong, define, tmp_path):
 
 def test_a_define_that_only_sets_attributes_is_not_read_again(monkeypatch):
     reads = []
-    monkeypatch.setattr("popgate.sim.dut.read_cells", lambda *job: reads.append(job[-1]) or read_cells(*job))
+    monkeypatch.setattr("popgate.sim.dut.read_cells", lambda *job, rams: reads.append(job[-1]) or read_cells(*job))
     dut = DeviceUnderTest(MODEL)
     assert (len(dut.branches), reads, dut.define_sets) == (1, [()], [(), ("POPGATE_PORTABLE",)])
 

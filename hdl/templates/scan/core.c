@@ -3,8 +3,16 @@
 {% block front %}
 
 {% set value = "int32_t" if manifest.inputs | map(attribute="width") | max < 31 else "int64_t" %}
-/* Read one sample: shift each test's result into its delay line, and past the lead-in count the units that fire. */
+{% set lines, width = sliding.window.shape %}
+{% set stride = manifest.stride %}
+/* Read one {{ nouns.point }}, unless the stride passes over it. Shift each test's result into its delay line, and count the
+   units that fire within their regions. */
 static void {{ name }}_slide({{ name }}_state *state, const uint32_t *sample) {
+  const uint32_t y = state->position / {{ width }}, x = state->position % {{ width }};
+  if (y % {{ stride }} || x % {{ stride }}) return;
+{% if sliding.kept %}
+  const uint32_t time = y / {{ stride }} * {{ sliding.window.grid[1] }} + x / {{ stride }};
+{% endif %}
 {% if sliding.lines %}
   uint32_t *const lines = state->lines;
 {% else %}
@@ -13,11 +21,13 @@ static void {{ name }}_slide({{ name }}_state *state, const uint32_t *sample) {
 {% for index, (field, lsb) in sliding.channels.items() %}
   const {{ value }} x{{ index }} = ({{ value }}){{ name }}_field(sample, {{ lsb }}, {{ field.width }}, {{ field.signed | int }});
 {% endfor %}
-{% for index, (channel, shift) in sliding.steps.items() %}
-  const {{ value }} step{{ index }} = (x{{ channel }} >> {{ shift }}) - ({{ value }})(state->before[{{ channel }}] >> {{ shift }});
+{% for index, step in sliding.steps.items() %}
+{% set ring = sliding.kept.get(step.other) %}
+{% set other = "state->before[%d + (time + %d) %% %d]" % (ring.start, ring | length - step.delay, ring | length) if step.delay else "x%d" % step.other %}
+  const {{ value }} step{{ index }} = (x{{ step.channel }} >> {{ step.shift }}) - ({{ value }})({{ other }} >> {{ step.shift }});
 {% endfor %}
-{% for channel in sliding.kept %}
-  state->before[{{ channel }}] = (uint32_t)x{{ channel }};
+{% for channel, ring in sliding.kept.items() %}
+  state->before[{{ ring.start }} + time % {{ ring | length }}] = (uint32_t)x{{ channel }};
 {% endfor %}
 {% for tested, test, cut, words in sliding.lines.values() %}
 {% if words | length > 1 %}
@@ -25,11 +35,14 @@ static void {{ name }}_slide({{ name }}_state *state, const uint32_t *sample) {
 {% endif %}
   lines[{{ words[0] }}] = lines[{{ words[0] }}] << 1 | ({{ tested }} {{ test }} {{ "INT64_C(%d)" % cut if value == "int64_t" else cut }});
 {% endfor %}
-  if (state->position < {{ manifest.lead_in * manifest.stride }}) return;
-{% for index, highest, matches, taps in sliding.counts %}
-  state->counts[{{ index }}] += (uint32_t)(state->counts[{{ index }}] < {{ highest }}) & (uint32_t)(
-    {% filter wordwrap(108) | indent(4) %}(int32_t)(0{% for word, place, weight in taps %} + ({{ "~" if weight < 0 }}lines[{{ word }}] >> {{ place }} & 1){% endfor %}) >= {{ matches }});{% endfilter %}
+{% for (top, left, bottom, right), counts in sliding.counts.items() %}
+  if (y - {{ top * stride }} < {{ (bottom - top) * stride }} && x - {{ left * stride }} < {{ (right - left) * stride }}) {
+{% for index, highest, matches, taps in counts %}
+    state->counts[{{ index }}] += (uint32_t)(state->counts[{{ index }}] < {{ highest }}) & (uint32_t)(
+      {% filter wordwrap(106) | indent(6) %}(int32_t)(0{% for word, place, weight in taps %} + ({{ "~" if weight < 0 }}lines[{{ word }}] >> {{ place }} & 1){% endfor %}) >= {{ matches }});{% endfilter %}
 
+{% endfor %}
+  }
 {% endfor %}
 }
 
@@ -39,9 +52,9 @@ int {{ name }}_push({{ name }}_state *state, const uint32_t *sample) {
   if (state->position == 0) {
     for (unsigned k = 0; k < {{ model.encoder.fields | length }}; k++) state->counts[k] = 0;
     for (unsigned k = 0; k < {{ sliding.words or 1 }}; k++) state->lines[k] = 0;
-    for (unsigned k = 0; k < {{ macro }}_COLUMNS; k++) state->before[k] = 0;
+    for (unsigned k = 0; k < {{ sliding.values or 1 }}; k++) state->before[k] = 0;
   }
-  if (state->position % {{ manifest.stride }} == 0) {{ name }}_slide(state, sample);
+  {{ name }}_slide(state, sample);
   if (++state->position < {{ macro }}_WINDOW) return {{ macro }}_NO_ANSWER;
   state->position = 0;
   {{ name }}_vote(state->counts, state->scores);

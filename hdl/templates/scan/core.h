@@ -1,27 +1,31 @@
 {% extends "core.h" %}
 {% block sizes %}
 
-/* This is a model of a signal. A row is one sample, and an answer needs a window of this many. So wherever a function
-   gives scores or a class, its `row` is an array of {{ macro }}_WINDOW rows, the oldest first. */
+/* This model reads {{ nouns.point }}s. A row is one {{ nouns.point }}, and an answer needs a {{ nouns.example }} of this many. So wherever a
+   function gives scores or a class, its `row` is an array of {{ macro }}_WINDOW rows, in the order of their arrival. */
 #define {{ macro }}_WINDOW {{ manifest.window }}
+{% if manifest.shape %}
+#define {{ macro }}_HEIGHT {{ manifest.shape[0] }}
+#define {{ macro }}_WIDTH {{ manifest.shape[1] }}
+{% endif %}
 {% endblock %}
 {% block functions %}
 
-/* All that is kept of a signal between samples. `scores` are those of the last window that was answered. */
+/* All that is kept between {{ nouns.point }}s. `scores` are those of the last {{ nouns.example }} that was answered. */
 typedef struct {
   int32_t scores[{{ macro }}_CLASSES];
-  uint32_t position, counts[{{ model.encoder.fields | length }}], lines[{{ sliding.words or 1 }}], before[{{ macro }}_COLUMNS];
+  uint32_t position, counts[{{ model.encoder.fields | length }}], lines[{{ sliding.words or 1 }}], before[{{ sliding.values or 1 }}];
 } {{ name }}_state;
 
-/* Make the next sample the first of a window. Call it before the first sample of each recording. */
+/* Make the next {{ nouns.point }} the first of a {{ nouns.example }}. Call it before the first of all, and after any break. */
 void {{ name }}_reset({{ name }}_state *state);
 
-/* Take one packed sample. A window's last gives the index of its class, and any other gives {{ macro }}_NO_ANSWER. */
+/* Take one packed {{ nouns.point }}. A {{ nouns.example }}'s last gives the index of its class, and any other gives {{ macro }}_NO_ANSWER. */
 #define {{ macro }}_NO_ANSWER (-1)
 int {{ name }}_push({{ name }}_state *state, const uint32_t *sample);
 {% endblock %}
 {% block driver %}
-/* Make the next sample that is started the first of a window. The core is done only after a window's last. */
+/* Make the next {{ nouns.point }} that is started the first of a {{ nouns.example }}. The core is done only after its last. */
 static inline void {{ name }}_restart(volatile uint32_t *base) { base[{{ macro }}_REG_RESTART / 4] = 1; }
 
 {% endblock %}

@@ -7,7 +7,8 @@ module monitor(input clk, {% for node in free %}input g{{ node }}, {% endfor %}o
 
 // What the ports say has happened. A row ends at its last beat, or is cut short by TLAST.
 localparam BEATS = {{ beats }}, COUNT = {% block count_width %}{{ (stages + 3).bit_length() }}{% endblock %};
-reg [{{ beats.bit_length() }}:0] position = 0;
+reg [{{ beats.bit_length() }}:0] next_position = 0;
+wire [{{ beats.bit_length() }}:0] position = {% block position %}next_position{% endblock %};
 reg [COUNT-1:0] rows = 0, answers = 0;
 wire beat_taken = valid && ready, answer_taken = answer_valid && answer_ready;
 wire row_ends = beat_taken && (position == BEATS - 1 || last);
@@ -16,7 +17,7 @@ wire row_taken = row_ends, sampled = 1;
 {% endblock %}
 wire [1:0] flags0 = {position != BEATS - 1, last};
 always @(posedge clk) begin
-  position <= reset || row_ends ? 0 : position + beat_taken;
+  next_position <= reset || row_ends ? 0 : beat_taken ? position + 1 : next_position;
   rows <= reset ? 0 : rows + row_taken;
   answers <= reset ? 0 : answers + answer_taken;
 end
@@ -35,7 +36,7 @@ function [{{ width - 1 }}:0] formatted(input [{{ manifest.y_width + manifest.sco
 endfunction
 
 wire ok_reset = !reset || !ready && !answer_valid;
-wire counted = position < BEATS{% if beats > 1 %} && beat == position && final_beat == (position == BEATS - 1){% endif %};
+wire counted = next_position < BEATS{% if beats > 1 %} && beat == next_position && final_beat == (next_position == BEATS - 1){% endif %};
 wire [BEATS-1:0] loading = advance << position;
 
 {% block datapath %}
@@ -67,7 +68,10 @@ wire ok_ready = reset || ready == !waiting;
 wire ok_valid = reset || answer_valid == (waiting || full{{ stages }});
 wire ok_word = waiting ? word == kept : !answer_valid || word == fresh;
 wire ok_order = serial{{ stages }} == left_logic && (!waiting || kept_serial == answers);
-wire ok_enables = advance == !waiting && load == loading && sampled;
+{% block pace %}
+wire paced = 1;
+{% endblock %}
+wire ok_enables = advance == !waiting && load == loading && sampled && paced;
 wire ok_state = counted{% for k in range(1, stages + 1) %} && tracked{{ k }}{% endfor %};
 {% endblock %}
 assign ok = ok_reset && ok_ready && ok_valid && ok_word && ok_order && ok_enables && ok_state;

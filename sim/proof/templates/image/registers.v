@@ -1,0 +1,2 @@
+{% extends "scan/registers.v" %}
+{% block marks %} && !first{% endblock %}
