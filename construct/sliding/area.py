@@ -1,39 +1,42 @@
-"""About what sliding units and their counters take. `construct.logic` has the exact figures, but is slower."""
+"""About what counters take. `construct.logic` has the exact figures, but is slower."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
 from ..model import Bit
 from ..support.arrays import Float64s, Integers
-from .climbing import MOST_TAPS, SIZE
 
-CUT_AREA = np.array([1.4, 1.0])
-"""The LUTs and the registers of each cut on a count."""
-
-
-def unit_luts(lut_size: int) -> Float64s:
-    """The LUTs of a sliding unit, by its number of taps. It also reads whether there is a sample."""
-    return np.where(np.arange(MOST_TAPS + 1) < lut_size, 1.0, 2.0)
+_UNARY = 6
+"""A counter up to so many is a chain of flags, which takes no LUT."""
 
 
-def counter_registers(gaps: Integers) -> Float64s:
-    """``ceil(log2(gap))``, for counters that must bridge such gaps between their cuts."""
+def _bits_for(gaps: Integers) -> Float64s:
+    """``ceil(log2(gap))``"""
     return np.frexp(np.maximum(gaps - 1, 0))[1].astype(np.float64)
 
 
-def counter_areas(sliding: Integers, bits: Sequence[Bit], counted: int, lut_size: int) -> Float64s:
-    """(units, 2): the LUTs and the registers of each sliding unit and its counter, or 0 if none of `bits` reads it.
+def cut_areas(cuts: Integers, cut_luts: float) -> Float64s:
+    """(cuts, 2): the LUTs and the registers of the flag of each cut."""
+    return np.column_stack([np.where(cuts > _UNARY, cut_luts, 0), np.ones(len(cuts))])
 
-    A counter starts from 0 or from `counted`, whichever is nearer to a cut.
+
+def lone_areas(cuts: Integers, cut_luts: float) -> Float64s:
+    """The same, with all of a counter that has no other cut."""
+    counter = np.column_stack([cuts > _UNARY, np.where(cuts > _UNARY, _bits_for(cuts), cuts - 1)])
+    return counter + cut_areas(cuts, cut_luts)
+
+
+def counter_areas(sizes: Integers, bits: Sequence[Bit]) -> Float64s:
+    """(units, 2): the LUTs and the registers of each unit's counter, less those of its cuts among `bits`.
+
+    A counter starts from 0 or from the size of its region, whichever is nearer to a cut.
     """
-    cuts: list[list[int]] = [[] for _ in sliding]
-    for field, cut in sorted((bit.field, bit.value) for bit in bits):
-        cuts[field].append(cut)
-    gaps = np.zeros(len(sliding), np.int64)
-    for k, own in enumerate(cuts):
-        if own:
-            gaps[k] = max([min(own[0], counted + 1 - own[-1]), *(b - a for a, b in pairwise(own))])
-    luts = unit_luts(lut_size)[sliding[:, SIZE]] + (gaps > 1)
-    return np.where(gaps[:, None] > 0, np.column_stack([luts, counter_registers(gaps)]), 0)
+    fields, cuts = np.array(sorted((bit.field, bit.value) for bit in bits), np.int64).reshape(-1, 2).T
+    lowest, highest, gaps = np.full(len(sizes), sizes.max(initial=0) + 1), *np.zeros((2, len(sizes)), np.int64)
+    np.minimum.at(lowest, fields, cuts)
+    np.maximum.at(highest, fields, cuts)
+    np.maximum.at(gaps, fields[1:], np.diff(cuts) * (np.diff(fields) == 0))
+    gaps = np.maximum(gaps, np.minimum(lowest, sizes + 1 - highest))
+    chain = highest - np.bincount(fields, minlength=len(sizes))
+    return np.column_stack([(highest > _UNARY) & (gaps > 1), np.where(highest > _UNARY, _bits_for(gaps), chain)])

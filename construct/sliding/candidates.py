@@ -1,56 +1,114 @@
-"""What the search knows of a scan: the tests among which sliding units choose, and what each would cost."""
+"""What the search knows of a scan: the tests and the regions that sliding units may have, and what each would cost."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
 
-from ..model import Window
-from ..support.arrays import Float32s, Float64s, Indices, Integers, Words
-from .climbing import Scanned
+from ..model import Region, Tap, Unit, Window
+from ..support.arrays import Float32s, Float64s, Indices, Integers
+from ..support.simd import LANES, aligned
+from .counting import BOTTOM, LEFT, LITERALS, MOST_TAPS, NEEDED, RIGHT, TOP, WORD, Blocks, Layout, literals_of
 
 
 class Packed(NamedTuple):
     """Examples as the results of every test, with labels and weights as in a `Shard`."""
 
-    words: Words
-    """(tests, words, rows), with a bit for each point. Words overlap by the longest delay, so a delay is a shift."""
+    blocks: Blocks
     targets: Indices
     weights: Float32s
 
 
+def _masks(lefts: Sequence[int], patch_width: int) -> NDArray[np.int32]:
+    """`Layout.masks`, for edges from the first point that is counted to the end of the line."""
+    overlap = patch_width - 1
+    points = np.arange(0, lefts[-1] - overlap, WORD - overlap)[:, None] + np.arange(WORD)
+    counted = (np.arange(WORD) >= overlap) & (points >= np.array(lefts)[:, None, None]) & (points < lefts[-1])
+    return np.packbits(counted, axis=2, bitorder="little").view(np.int32)[..., 0]
+
+
 class Candidates(ABC):
-    """A *tap* is ``test * delays + delay``, and a *literal* is ``2 * tap + inverted``.
+    """Labels play no part in them.
 
     Attributes:
-        fields: (tests,). The field that each test reads. A field's tests are adjacent, in order of cut.
-        masks: (words,). The places in each word of a `Packed` example at which firings are counted.
-        counted: The number of those places.
+        window: Its `bits` are the tests. It has no taps or units.
+        tops, lefts: The lines and the points at which a region's edges may lie, in the `layout`.
+        counted: The points in the largest region.
         cuts: The counts with which a comparator may compare: those of at most `cut_bits` significant bits.
-        levels: (counted + 1,). For each count, the index of the highest of `cuts` that it reaches.
     """
 
-    def __init__(self, fields: Integers, masks: Words, delays: int, cut_bits: int) -> None:
-        self.fields, self.masks, self.delays, self.counted = fields, masks, delays, int(np.bitwise_count(masks).sum())
+    def __init__(
+        self, window: Window, tops: Sequence[int], lefts: Sequence[int], patch: tuple[int, int], cut_bits: int
+    ) -> None:
+        self.window, self.tops, self.lefts, self.patch = window, np.array(tops), np.array(lefts), patch
+        self.counted = (tops[-1] - tops[0]) * (lefts[-1] - lefts[0])
         counts = np.arange(self.counted + 1)
         spare = np.maximum(np.frexp(counts)[1] - cut_bits, 0)
-        self.cuts, self.levels = np.unique(counts >> spare << spare, return_inverse=True)
+        self.cuts, levels = np.unique(counts >> spare << spare, return_inverse=True)
+        self.fields, self.delays = np.array([bit.field for bit in window.bits]), patch[0] * patch[1]
+        self.layout = Layout(self.tops, _masks(lefts, patch[1]), self.fields, levels, patch[1], self.delays)
 
-    def scanned(self, words: Words) -> Scanned:
-        return Scanned(words, self.masks, self.fields, self.levels, self.delays)
+    def blank_blocks(self, rows: int) -> Blocks:
+        """Room for so many examples."""
+        shape = -(-rows // LANES), len(self.fields), self.layout.masks.shape[1], int(self.tops[-1]), LANES
+        blocks = aligned(int(np.prod(shape)), np.uint32).reshape(shape)
+        blocks[-1:] = 0
+        return blocks
 
-    def random_literal(self, rng: np.random.Generator) -> int:
-        """One with no delay."""
-        return int(2 * self.delays * rng.integers(len(self.fields)) + rng.integers(2))
+    def sizes(self, units: Integers) -> Integers:
+        """The points in each unit's region."""
+        lines = self.tops[units[:, BOTTOM]] - self.tops[units[:, TOP]]
+        return lines * (self.lefts[units[:, RIGHT]] - self.lefts[units[:, LEFT]])
+
+    def random_unit(self, rng: np.random.Generator) -> Integers:
+        """One tap, with no delay, in the largest region."""
+        unit = np.zeros(LITERALS + MOST_TAPS, np.int64)
+        literal = 2 * self.delays * rng.integers(len(self.fields)) + rng.integers(2)
+        unit[: LITERALS + 1] = 1, 1, 0, 0, len(self.tops) - 1, len(self.lefts) - 1, literal
+        return unit
 
     @abstractmethod
-    def area(self, literals: Integers) -> Float64s:
-        """About the LUTs, and the registers, of all that lies between the port and some literals."""
+    def area(self, units: Integers) -> Float64s:
+        """About the LUTs, and the registers, of what some units share: all between the port and them."""
 
     @abstractmethod
-    def tap_costs(self, literals: Integers, register_cost: float) -> Float64s:
-        """(taps,): the cost that each tap would add to that of `literals`. Infinite if it is forbidden."""
+    def tap_costs(self, units: Integers, register_cost: float) -> Float64s:
+        """(taps,): the cost that each tap would add to that of some `units`. Infinite if it is forbidden."""
 
     @abstractmethod
+    def unit_luts(self, units: Integers) -> Float64s:
+        """As `Stakes.unit_fees`: the LUTs that a further unit would take beside some others."""
+
+    @abstractmethod
+    def own_luts(self, sizes: Integers) -> Float64s:
+        """The LUTs of units with so many taps, less what they share."""
+
+    def _model_delays(self, delays: Integers) -> Integers:
+        """As a `Tap` has them."""
+        return delays
+
     def front_of(self, sliding: Integers) -> Window:
         """The front with some sliding units, and only the tests and taps that they read."""
+        window, channels, taps = self.window, len(self.window.channels), np.unique(literals_of(sliding) >> 1)
+        tests, delays = np.divmod(taps, self.delays)
+        kept, places = np.unique(tests, return_inverse=True)
+        fields = sorted({*range(channels), *self.fields[kept].tolist()})
+        units = []
+        for unit in sliding:
+            literals = np.sort(literals_of(unit[None]))
+            inputs, weights = np.searchsorted(taps, literals >> 1), 1 - 2 * (literals & 1)
+            units.append(Unit.at_least(unit[NEEDED], tuple(inputs), tuple(weights)))
+        return replace(
+            window,
+            steps=tuple(window.steps[field - channels] for field in fields[channels:]),
+            bits=tuple(replace(window.bits[test], field=fields.index(self.fields[test])) for test in kept),
+            taps=tuple(map(Tap, places, self._model_delays(delays))),
+            units=tuple(units) or (Unit((), (), 1),),  # an encoder needs a field
+            regions=self._regions(sliding),
+        )
+
+    def _regions(self, sliding: Integers) -> tuple[Region, ...]:
+        return ()

@@ -1,42 +1,28 @@
-"""Counting a sliding unit's firings, and improving the unit by random changes.
-
-Here a unit is a row of integers: its size, the matches that it needs, and then its literals; see `Candidates`.
-"""
+"""Improving a sliding unit by random changes. Units are rows of integers, as in `counting`."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..support.arrays import Float32s, Float64s, Integers, Words
-from ..support.bitwise import popcount
+from ..support.arrays import Float32s, Float64s, Integers
 from ..support.simd import LANES, aligned, inlined, kernel, load, store, subroutine
+from .counting import BOTTOM, LEFT, LITERALS, MOST_TAPS, NEEDED, RIGHT, SIZE, TOP, Blocks, Counts, Layout, count_into
 
-MOST_TAPS = 6
-SIZE, NEEDED, LITERALS = 0, 1, 2
-_DROP_TAP, _NUDGE_THRESHOLD, _NUDGE_CUT, _NUDGE_DELAY, _ANY_DELAY, _ADD_TAP, _REPLACE_TAP = range(7)
-
-
-class Scanned(NamedTuple):
-    """The `words` of some `Packed` examples, and the parts of their `Candidates` that kernels read."""
-
-    words: Words
-    masks: Words
-    fields: Integers
-    levels: Integers
-    delays: int
+_DROP_TAP, _NUDGE_THRESHOLD, _MOVE_EDGE, _MOVE_REGION, _MOVE_TAPS = range(5)
+_NUDGE_CUT, _NUDGE_DELAY, _ANY_DELAY, _ADD_TAP, _REPLACE_TAP = range(5, 10)
 
 
 class Stakes(NamedTuple):
     """What a unit and the cuts on its count are worth, in loss."""
 
     gains: Float32s
-    """(rows, 16): what each row gains if its count reaches each cut, the lowest first."""
+    """(rows, 16): what each row gains if its count reaches each cut, the lowest first. Rows that pad gain nothing."""
     cuts: int
     tap_fees: Float64s
     unit_fees: Float64s
-    """By the number of taps."""
+    """By the number of taps, and the left, the right and the bottom of the region."""
     level_fees: Float64s
-    """(levels,): the registers of a counter whose first cut is at each."""
+    """(levels,): a counter whose first cut is at each."""
 
 
 class Variation(NamedTuple):
@@ -46,110 +32,82 @@ class Variation(NamedTuple):
     bounds: Float64s
     """The running total of the shares of each kind of change."""
     other_field_share: float
+    spread: float
+    """The standard deviation of a new tap's place about an old one's, in points; 0 for one near the newest point."""
     most_taps: int
 
 
-def literals_of(units: Integers) -> Integers:
-    """The literals of some units, all in one array."""
-    return units[:, LITERALS:][np.arange(MOST_TAPS) < units[:, [SIZE]]]
-
-
-@inlined
-def _tap(scanned: Scanned, unit: Integers, j: int, word: int) -> tuple[Words, np.uint64, np.uint64, np.uint64]:
-    """Literal j as its test's words, a shift, a mask to invert by, and a mask that is 0 if there is no literal j."""
-    literal = unit[LITERALS + j] if j < unit[SIZE] else 0
-    test, delay = divmod(literal >> 1, scanned.delays)
-    return scanned.words[test, word], np.uint64(delay), np.uint64(-(literal & 1)), np.uint64(-(j < unit[SIZE]))
-
-
-@subroutine
-def _count(scanned: Scanned, unit: Integers, counts: Integers) -> None:
-    """Count in the first ``len(counts)`` examples. The unit fires where ``matches + 8 - needed`` carries past 7."""
-    start = 8 - unit[NEEDED]
-    k0, k1, k2 = np.uint64(-(start & 1)), np.uint64(-(start >> 1 & 1)), np.uint64(-(start >> 2 & 1))
-    for row in range(len(counts)):
-        counts[row] = 0
-    for word in range(len(scanned.masks)):
-        mask = scanned.masks[word]
-        t0, d0, i0, m0 = _tap(scanned, unit, 0, word)
-        t1, d1, i1, m1 = _tap(scanned, unit, 1, word)
-        t2, d2, i2, m2 = _tap(scanned, unit, 2, word)
-        t3, d3, i3, m3 = _tap(scanned, unit, 3, word)
-        t4, d4, i4, m4 = _tap(scanned, unit, 4, word)
-        t5, d5, i5, m5 = _tap(scanned, unit, 5, word)
-        for row in range(len(counts)):
-            a, b, c = (t0[row] << d0 ^ i0) & m0, (t1[row] << d1 ^ i1) & m1, (t2[row] << d2 ^ i2) & m2
-            d, e, f = (t3[row] << d3 ^ i3) & m3, (t4[row] << d4 ^ i4) & m4, (t5[row] << d5 ^ i5) & m5
-            one, two = a ^ b ^ c, a & b | (a ^ b) & c
-            other_one, other_two = d ^ e ^ f, d & e | (d ^ e) & f
-            carry = one & other_one | (one ^ other_one) & k0
-            twos, four = two ^ other_two ^ carry, two & other_two | (two ^ other_two) & carry
-            counts[row] += popcount((four & k2 | (four ^ k2) & twos & k1) & mask)
-
-
-@kernel
-def count(scanned: Scanned, units: Integers) -> Integers:
-    """Each unit's count in each example: (units, rows)."""
-    counts = np.empty((len(units), scanned.words.shape[2]), np.int64)
-    for k in range(len(units)):
-        _count(scanned, units[k], counts[k])
-    return counts
+class _Scratch(NamedTuple):
+    counts: Counts
+    totals: Float32s
+    table: Counts
+    best: Float64s
+    chosen: Integers
 
 
 @subroutine
 def _worth(
-    scanned: Scanned, stakes: Stakes, unit: Integers, counts: Integers, totals: Float32s, cuts: Integers
+    blocks: Blocks, layout: Layout, stakes: Stakes, unit: Integers, rows: int, scratch: _Scratch, cuts: Integers
 ) -> float:
-    """A unit's gain less its fees, with the best `cuts`, judged on as many rows as `counts` has room for.
+    """A unit's gain less its fees, with the best `cuts`, judged on the first so many `rows`.
 
     The gain is a sum over the cuts, which only have to rise, so dynamic programming finds them.
     """
-    _count(scanned, unit, counts)
-    levels, scale = len(stakes.level_fees), len(stakes.gains) / len(counts)
+    counts, totals, table, best, chosen = scratch  # `best` is with the last cut at or below a level
+    count_into(blocks, layout, unit, table, counts[:rows])
+    levels, scale = len(stakes.level_fees), len(stakes.gains) / rows
     totals.fill(0)
-    for row in range(len(counts)):  # two tables in turn, as neighbours that add to one entry would wait for each other
-        place = (2 * scanned.levels[counts[row]] + (row & 1), 0)
+    for row in range(rows):  # four tables in turn, as neighbours that add to one entry would wait for each other
+        place = (4 * layout.levels[counts[row]] + (row & 3), 0)
         store(totals, place, load(totals, place) + load(stakes.gains, (row, 0)))
-    for entry in range(2 * levels - 2, -1, -1):
+    for entry in range(4 * levels - 2, -1, -1):
         store(totals, (entry, 0), load(totals, (entry, 0)) + load(totals, (entry + 1, 0)))
-    best, chosen = np.zeros(levels), np.zeros((stakes.cuts, levels), np.int64)  # with the last cut at or below a level
+    best.fill(0)
     for k in range(stakes.cuts):
         below, best[0] = best[0], -np.inf
         for level in range(1, levels):
-            value = below + scale * totals[2 * level, k] - (stakes.level_fees[level] if k == 0 else 0.0)
+            value = below + scale * totals[4 * level, k] - (stakes.level_fees[level] if k == 0 else 0.0)
             below, higher = best[level], value > best[level - 1]
             best[level], chosen[k, level] = (value, level) if higher else (best[level - 1], chosen[k, level - 1])
     level, worth = levels, best[-1]
     for k in range(stakes.cuts - 1, -1, -1):
         level = cuts[k] = chosen[k, level - 1]
-    worth -= stakes.unit_fees[unit[SIZE]]
+    worth -= stakes.unit_fees[unit[SIZE], unit[LEFT], unit[RIGHT], unit[BOTTOM]]
     for j in range(unit[SIZE]):
         worth -= stakes.tap_fees[unit[LITERALS + j] >> 1]
     return worth
 
 
+@inlined
+def _nudge() -> int:
+    """Mostly 1 or -1, and else 2 or -2."""
+    return (1 + np.random.randint(3) // 2) * (2 * np.random.randint(2) - 1)
+
+
+@inlined
+def _moved(layout: Layout, delay: int, up: int, back: int) -> int:
+    """A delay so many lines and points further away, or -1 if that is outside the patch."""
+    line, point = divmod(delay, layout.patch_width)
+    inside = 0 <= line + up < layout.delays // layout.patch_width and 0 <= point + back < layout.patch_width
+    return delay + up * layout.patch_width + back if inside else -1
+
+
+@inlined
+def _nudged(layout: Layout, delay: int, nudge: int, upwards: int) -> int:
+    return _moved(layout, delay, nudge * upwards, nudge * (1 - upwards))
+
+
 @subroutine
-def _change(scanned: Scanned, variation: Variation, unit: Integers) -> bool:
-    """Change a unit at random, and say whether it is still sound."""
-    delays, tests, choice, kind = scanned.delays, len(scanned.fields), np.random.random(), _DROP_TAP
-    while kind < _REPLACE_TAP and choice >= variation.bounds[kind]:
-        kind += 1
-    j = LITERALS + np.random.randint(unit[SIZE])
+def _change_tap(layout: Layout, variation: Variation, unit: Integers, kind: int, j: int) -> bool:
+    delays, tests = layout.delays, len(layout.fields)
     (test, delay), inverted = divmod(unit[j] >> 1, delays), unit[j] & 1
-    field, nudge = scanned.fields[test], (1 + np.random.randint(3) // 2) * (2 * np.random.randint(2) - 1)
-    if kind == _DROP_TAP:
-        unit[SIZE], unit[NEEDED] = unit[SIZE] - 1, unit[NEEDED] - np.random.randint(2)
-        unit[j] = unit[LITERALS + unit[SIZE]]
-        return 1 <= unit[NEEDED] <= unit[SIZE]
-    if kind == _NUDGE_THRESHOLD:
-        unit[NEEDED] += np.sign(nudge)
-        return 1 <= unit[NEEDED] <= unit[SIZE]
+    field = layout.fields[test]
     if kind == _NUDGE_CUT:
-        test += nudge
-        if not 0 <= test < tests or scanned.fields[test] != field:
+        test += _nudge()
+        if not 0 <= test < tests or layout.fields[test] != field:
             return False
     elif kind == _NUDGE_DELAY:
-        delay += nudge
+        delay = _nudged(layout, delay, _nudge(), np.random.randint(2) if delays > layout.patch_width else 0)
     elif kind == _ANY_DELAY:
         delay = np.random.randint(delays)
     else:
@@ -157,36 +115,75 @@ def _change(scanned: Scanned, variation: Variation, unit: Integers) -> bool:
             j = LITERALS + unit[SIZE]
             unit[SIZE], unit[NEEDED] = unit[SIZE] + 1, unit[NEEDED] + np.random.randint(2)
         elsewhere, test = np.random.random() < variation.other_field_share, np.random.randint(tests)
-        while not elsewhere and scanned.fields[test] != field:
+        while not elsewhere and layout.fields[test] != field:
             test = np.random.randint(tests)
-        delay, inverted = int(delays * np.random.random() ** 2), np.random.randint(2)
+        up, back = round(np.random.normal(0, variation.spread)), round(np.random.normal(0, variation.spread))
+        delay = _moved(layout, delay, up, back) if variation.spread else int(delays * np.random.random() ** 2)
+        inverted = np.random.randint(2)
     for other in range(LITERALS, LITERALS + unit[SIZE]):
-        if not 0 <= delay < delays or (unit[other] >> 1 == test * delays + delay and other != j):
+        if delay < 0 or (unit[other] >> 1 == test * delays + delay and other != j):
             return False
     unit[j] = 2 * (test * delays + delay) + inverted
     return True
 
 
+@subroutine
+def _change(layout: Layout, variation: Variation, unit: Integers) -> bool:
+    """Change a unit at random, and say whether it is still sound."""
+    choice, kind, j = np.random.random(), _DROP_TAP, LITERALS + np.random.randint(unit[SIZE])
+    while kind < _REPLACE_TAP and choice >= variation.bounds[kind]:
+        kind += 1
+    sign, upwards = 2 * np.random.randint(2) - 1, np.random.randint(2)
+    if kind == _DROP_TAP:
+        unit[SIZE], unit[NEEDED] = unit[SIZE] - 1, unit[NEEDED] - np.random.randint(2)
+        unit[j] = unit[LITERALS + unit[SIZE]]
+    elif kind == _NUDGE_THRESHOLD:
+        unit[NEEDED] += sign
+    elif kind == _MOVE_EDGE:
+        unit[TOP + np.random.randint(4)] += _nudge()
+    elif kind == _MOVE_REGION:
+        unit[LEFT - upwards] += sign
+        unit[RIGHT - upwards] += sign
+    elif kind == _MOVE_TAPS:
+        for j in range(LITERALS, LITERALS + unit[SIZE]):
+            delay = (unit[j] >> 1) % layout.delays
+            moved = _nudged(layout, delay, sign, upwards)
+            if moved < 0:
+                return False
+            unit[j] += 2 * (moved - delay)
+    else:
+        return _change_tap(layout, variation, unit, kind, j)
+    inside = 0 <= unit[TOP] < unit[BOTTOM] < len(layout.tops) and 0 <= unit[LEFT] < unit[RIGHT] < len(layout.masks)
+    return inside and 1 <= unit[NEEDED] <= unit[SIZE]
+
+
 @kernel
 def climb(
-    scanned: Scanned, stakes: Stakes, variation: Variation, start: Integers, seed: int
+    blocks: Blocks, layout: Layout, stakes: Stakes, variation: Variation, start: Integers, seed: int
 ) -> tuple[Integers, Integers]:
     """The best unit that random changes to `start` find, and the levels of its cuts.
 
     Changes are judged on the first half of the rows. The result is kept only if it is the better on all of them.
     """
     np.random.seed(seed)
-    counts, cuts = np.empty(len(stakes.gains), np.int64), np.empty(stakes.cuts, np.int64)
-    totals = aligned(2 * len(stakes.level_fees) * LANES, np.float32).reshape(-1, LANES)
-    half, unit = counts[: (len(counts) + 1) // 2], start.copy()
-    best = _worth(scanned, stakes, unit, half, totals, cuts)
+    rows, levels, cuts = len(stakes.gains), len(stakes.level_fees), np.empty(stakes.cuts, np.int64)
+    scratch = _Scratch(
+        aligned(rows, np.int32),
+        aligned(4 * levels * LANES, np.float32).reshape(-1, LANES),
+        np.empty((MOST_TAPS, 4), np.int32),
+        np.empty(levels),
+        np.zeros((stakes.cuts, levels), np.int64),
+    )
+    half, unit = (len(blocks) + 1) // 2 * LANES, start.copy()
+    best = _worth(blocks, layout, stakes, unit, half, scratch, cuts)
     for _ in range(variation.changes):
         trial = unit.copy()
-        if _change(scanned, variation, trial):
-            worth = _worth(scanned, stakes, trial, half, totals, cuts)
+        if _change(layout, variation, trial):
+            worth = _worth(blocks, layout, stakes, trial, half, scratch, cuts)
             if worth > best:
                 best, unit = worth, trial
     former = cuts.copy()
-    if _worth(scanned, stakes, unit, counts, totals, cuts) > _worth(scanned, stakes, start, counts, totals, former):
+    gain = _worth(blocks, layout, stakes, unit, rows, scratch, cuts)
+    if gain > _worth(blocks, layout, stakes, start, rows, scratch, former):
         return unit, cuts
     return start.copy(), former

@@ -7,17 +7,16 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..logic.plan import plan
 from ..model import Bit, Encoder, Field, Model
-from ..support.arrays import Flags, Float64s, Integers
-from ..support.simd import LANES
+from ..support.arrays import Float64s, Integers
 from ..trainers.options import TrainOptions
 from ..vote.arrays import Costs
 from ..vote.network import VoteNetwork
-from ..vote.pool import Shard, bit_sets, shard_of
+from ..vote.pool import Shard, shard_of
 from ..vote.settings import Settings
-from .area import CUT_AREA, counter_areas
+from .area import counter_areas, cut_areas
 from .candidates import Candidates, Packed
-from .climbing import LITERALS, MOST_TAPS, count, literals_of
-from .search import SlidingSearch
+from .counting import LITERALS, MOST_TAPS, SIZE
+from .search import SlidingSearch, bit_sets
 from .settings import SearchSettings
 
 _CONTROL = 25.0, 16.0  # about the LUTs and the registers of the control and the argmax, until they are measured
@@ -40,25 +39,22 @@ class ScanNetwork(VoteNetwork[Packed]):
     ) -> None:
         self.candidates, self.search_settings = candidates, search_settings
         self.sliding = np.zeros((0, LITERALS + MOST_TAPS), np.int64)
-        """One row for each unit, as `climbing` has them. It is replaced and never changed, as copies share it."""
+        """One row for each unit, as `counting` has them. It is replaced and never changed, as copies share it."""
         self.register_cost = search_settings.register_cost
         """What a register is charged, in LUTs. It is steered so that both use up the budget."""
         self._shares, self._shared_cost, self._errors = np.zeros(0), 0.0, np.array(_CONTROL)
         super().__init__(data, (), fan_in, options, settings)
 
-    def _held(self, rows: Packed) -> Flags:
-        """(bits, rows): whether each input bit holds."""
-        counts = count(self.candidates.scanned(rows.words), self.sliding).astype(np.uint16)
-        held = np.empty((len(self.encoder.bits), len(rows.targets)), np.bool_)
-        for out, bit in zip(held, self.encoder.bits, strict=True):
-            np.greater_equal(counts[bit.field], bit.value, out=out)
-        return held
-
     def inputs(self, rows: Packed) -> Shard:
-        return shard_of(bit_sets(self._held(rows)), rows.targets, rows.weights)
+        sets = bit_sets(rows.blocks, len(rows.targets), self.candidates.layout, self.sliding, self.encoder.bits)
+        return shard_of(sets, rows.targets, rows.weights)
+
+    def _cut_areas(self, bits: Sequence[Bit]) -> Float64s:
+        return cut_areas(np.array([bit.value for bit in bits], np.int64), self.search_settings.cut_luts)
 
     def _costs_of_bits(self) -> Float64s:
-        return CUT_AREA @ (1, self.register_cost) + self._shares[[bit.field for bit in self.encoder.bits]]
+        bits = self.encoder.bits
+        return self._cut_areas(bits) @ (1, self.register_cost) + self._shares[[bit.field for bit in bits]]
 
     def costs(self) -> tuple[Costs, float]:
         costs, total = super().costs()
@@ -79,16 +75,11 @@ class ScanNetwork(VoteNetwork[Packed]):
     def explore(self, rows: Packed, effort: float) -> None:
         """Improve some of the sliding units in use, offer new ones, and bring the prices up to date."""
         self._drop_unread()
-        settings, sliding, bits = self.search_settings, self.sliding.copy(), list(self.encoder.bits)
-        search = SlidingSearch(self, rows, self._held(rows), self.candidates, settings, self.register_cost)
-        for k in self.rng.permutation(len(sliding))[: round(settings.revisits * effort)].tolist():
-            own = [index for _, index in sorted((bit.value, index) for index, bit in enumerate(bits) if bit.field == k)]
-            if len(own) <= LANES:
-                sliding[k], cuts = search.revisit(sliding, k, own)
-                for index, cut in zip(own, cuts.tolist(), strict=True):
-                    bits[index] = Bit(k, ">=", cut)
-        self._set(sliding, bits)
-        self._offer_new(search, round(settings.proposals * effort))
+        settings = self.search_settings
+        search = SlidingSearch(self, rows, self.sliding, self.candidates, settings, self.register_cost)
+        revisits = max(settings.revisits, settings.revisit_share * len(self.sliding))
+        self._set(*search.revisit(self.rng.permutation(len(self.sliding))[: round(revisits * effort)]))
+        self._offer_new(search, round(max(settings.proposals, settings.proposal_share * len(self.sliding)) * effort))
         luts, registers = np.maximum(self._area(), 1)  # the errors may be those of a far larger network
         self.overhead = max(luts, registers) - self.costs()[1]
         steered = self.register_cost * (registers / luts) ** settings.steering
@@ -100,13 +91,13 @@ class ScanNetwork(VoteNetwork[Packed]):
         Vote growth charges each input bit to its first reader. So a cut on a new unit costs all that the unit adds. The
         cuts on the other old units share their unit's cost, so that a unit which is not worth it loses its readers.
         """
-        old, bits, literals = len(self.sliding), self.encoder.bits, literals_of(self.sliding)
-        found, shared = search.propose(self.sliding, proposals), self.candidates.area(literals)
+        old, bits = len(self.sliding), self.encoder.bits
+        found, shared = search.propose(proposals), self.candidates.area(self.sliding)
         sliding = np.vstack([self.sliding, *(unit for unit, _ in found)])
         offers = [*bits, *(Bit(old + k, ">=", int(cuts[0])) for k, (_, cuts) in enumerate(found))]
         areas = self._counter_areas(sliding, offers)
         for k in range(old, len(sliding)):
-            areas[k] += self.candidates.area(np.append(literals, literals_of(sliding[[k]]))) - shared
+            areas[k] += self.candidates.area(sliding[[*range(old), k]]) - shared
         costs = areas @ (1, self.register_cost)
         opened = np.flatnonzero(self.rng.random(old) < self.search_settings.opened_share)
         self._shares = costs / np.bincount([bit.field for bit in offers])
@@ -117,15 +108,18 @@ class ScanNetwork(VoteNetwork[Packed]):
         self.offer(offers)
 
     def _counter_areas(self, sliding: Integers, bits: Sequence[Bit]) -> Float64s:
-        return counter_areas(sliding, bits, self.candidates.counted, self.options.lut_inputs)
+        """(units, 2): the LUTs and the registers of each unit and its counter, or 0 if none of `bits` reads it."""
+        areas = counter_areas(self.candidates.sizes(sliding), bits)
+        areas[:, 0] += self.candidates.own_luts(sliding[:, SIZE])
+        return areas * (np.bincount([bit.field for bit in bits], minlength=len(sliding)) > 0)[:, None]
 
     def _area(self) -> Float64s:
         """About the circuit's LUTs and registers, corrected by the errors that were last measured."""
         costs, total = super().costs()
         read = np.flatnonzero(costs.readers)
         bits = [self.encoder.bits[bit] for bit in read]
-        front = self._counter_areas(self.sliding, bits).sum(axis=0) + CUT_AREA * len(bits)
-        front += self.candidates.area(literals_of(self.sliding[sorted({bit.field for bit in bits})]))
+        front = self._counter_areas(self.sliding, bits).sum(axis=0) + self._cut_areas(bits).sum(axis=0)
+        front += self.candidates.area(self.sliding[sorted({bit.field for bit in bits})])
         return front + self._errors + (total - costs.bits[read].sum(), 0)
 
     def measure(self) -> tuple[int, int]:

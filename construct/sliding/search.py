@@ -1,21 +1,27 @@
 """One round's search for sliding units, on a sample of the examples that the network is least sure of."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ..support.arrays import Flags, Float32s, Float64s, Indices, Integers
+from ..model import Bit
+from ..support.arrays import Float32s, Float64s, Indices, Integers
 from ..support.runtime import in_parallel
-from ..support.simd import LANES
+from ..support.simd import LANES, aligned
 from ..vote.arrays import BitSets, Units
-from ..vote.loss import vote_totals
+from ..vote.loss import row_losses, vote_totals
 from ..vote.network import VoteNetwork
-from ..vote.pool import bit_sets
+from ..vote.pool import blank_sets
 from ..vote.rounds import importance_sample
-from .area import counter_registers, unit_luts
+from .area import lone_areas
 from .candidates import Candidates, Packed
-from .climbing import LITERALS, MOST_TAPS, Stakes, Variation, climb, count, literals_of
+from .climbing import Stakes, Variation, climb
+from .counting import Blocks, Layout, count, fill_sets, take
 from .settings import SearchSettings
+
+_SPAN = 512  # blocks for one thread at a time
 
 
 class Found(NamedTuple):
@@ -24,92 +30,134 @@ class Found(NamedTuple):
     """On its count, in rising order."""
 
 
-def _log_softmax(logits: Float32s) -> Float32s:
-    shifted = logits - logits.max(axis=0)
-    return shifted - np.log(np.exp(shifted).sum(axis=0))
+def bit_sets(blocks: Blocks, rows: int, layout: Layout, sliding: Integers, bits: Sequence[Bit]) -> BitSets:
+    """Whether each of some cuts on the counts of `sliding` units holds, in so many `rows`."""
+    sets = blank_sets(len(bits), rows).view(np.uint16)
+    cuts = np.array([(bit.field, bit.value) for bit in bits], np.int64).reshape(-1, 2)
+    spans = [(first, min(first + _SPAN, len(blocks))) for first in range(0, len(blocks), _SPAN)]
+    in_parallel(partial(fill_sets, blocks, layout, sliding, cuts, sets), spans)
+    sets[:, rows // LANES] &= (1 << rows % LANES) - 1
+    return sets
 
 
 class SlidingSearch:
-    """Keeps the network's input bits and logits for the sample up to date, as its sliding units change.
-
-    `held` (bits, rows) says whether each input bit holds in each of the `rows`.
-    """
+    """Keeps the network's input bits and logits for the sample up to date, as its `sliding` units change."""
 
     def __init__(
         self,
         network: VoteNetwork[Packed],
         rows: Packed,
-        held: Flags,
+        sliding: Integers,
         candidates: Candidates,
         settings: SearchSettings,
         register_cost: float,
     ) -> None:
         self._network, self._candidates, self._settings, self._rng = network, candidates, settings, network.rng
-        self._register_cost = register_cost
-        logits = self._votes(bit_sets(held), network.units)[:, : len(rows.targets)]
-        logits += np.float32(network.scale) * network.offsets()[:, None]
-        right = np.exp(_log_softmax(logits)[rows.targets, np.arange(len(rows.targets))])
-        chosen, weights = importance_sample(network, rows, right, settings.climb_rows)
-        order = self._rng.permutation(len(chosen))  # `climb` takes the first half as a sample of its own
-        chosen, self._weights = chosen[order], weights[order].astype(np.float32)
-        self._logits, self._targets = logits.take(chosen, 1), rows.targets[chosen]
-        self._sets, self._scanned = bit_sets(held.take(chosen, 1)), candidates.scanned(rows.words.take(chosen, 2))
-        self._own = self._targets * len(chosen) + np.arange(len(chosen))
+        self._register_cost, self._sliding, self._bits = register_cost, sliding.copy(), list(network.encoder.bits)
+        logits = self._logits_of(bit_sets(rows.blocks, len(rows.targets), candidates.layout, sliding, self._bits))
+        right = np.exp(-row_losses(logits, rows.targets, np.ones_like(rows.weights)))[: len(rows.targets)]
+        chosen, weights = importance_sample(network, rows, right, settings.climb_rows, settings.robustness)
+        self._targets, self._weights = rows.targets[chosen], weights.astype(np.float32)
+        self._blocks = candidates.blank_blocks(len(chosen))
+        parts = range(0, len(self._blocks), _SPAN // 2)
+        in_parallel(lambda k: take(rows.blocks, chosen[k * LANES :][: _SPAN // 2 * LANES], self._blocks[k:]), parts)
+        self._sets = self._sets_of(sliding, self._bits)
+        self._logits = self._logits_of(self._sets)
+
+    def _sets_of(self, sliding: Integers, bits: Sequence[Bit]) -> BitSets:
+        return bit_sets(self._blocks, len(self._targets), self._candidates.layout, sliding, bits)
 
     def _votes(self, sets: BitSets, units: Units) -> Float32s:
         """(classes, padded rows): the logits that some voting units add, given the input bits."""
-        return np.float32(self._network.scale) * vote_totals(sets, units)
+        votes = vote_totals(sets, units)
+        votes *= np.float32(self._network.scale)
+        return votes
+
+    def _logits_of(self, sets: BitSets) -> Float32s:
+        network = self._network
+        return self._votes(sets, network.units) + np.float32(network.scale) * network.offsets()[:, None]
 
     def _losses(self, logits: Float32s) -> Float32s:
-        return -self._weights * _log_softmax(logits).take(self._own)
+        """(16 * blocks,)"""
+        return row_losses(logits, self._targets, self._weights)
 
     def _hard_rows(self, count: int) -> Indices:
         """Some rows, drawn in proportion to their loss."""
-        losses = self._losses(self._logits).astype(np.float64) + 1e-9
+        losses = np.maximum(self._losses(self._logits)[: len(self._targets)].astype(np.float64), 1e-9)
         return self._rng.choice(len(losses), count, p=losses / losses.sum())
 
-    def _climb(self, gains: Float32s, tap_costs: Float64s, start: Integers, seed: int) -> Found:
-        """The best unit found from `start`, for `gains` (cuts, rows) as in `Stakes`."""
-        network, settings, cuts = self._network, self._settings, self._candidates.cuts
-        lanes = np.zeros((gains.shape[1], LANES), np.float32)
-        lanes[:, : len(gains)] = gains.T
-        registers = counter_registers(np.minimum(cuts, self._candidates.counted + 1 - cuts))
-        costs = tap_costs, unit_luts(network.options.lut_inputs), self._register_cost * registers
-        stakes = Stakes(lanes, len(gains), *(network.price * cost for cost in costs))
-        bounds = np.cumsum(settings.change_shares)
-        variation = Variation(settings.changes, bounds, settings.other_field_share, network.fan_in)
-        unit, levels = climb(self._scanned, stakes, variation, start, seed)
-        return Found(unit, cuts[levels])
+    def _fees(self, others: Integers) -> tuple[Float64s, ...]:
+        """Those of `Stakes`, for a unit beside some others."""
+        candidates, cuts = self._candidates, self._candidates.cuts
+        counters = lone_areas(np.minimum(cuts, candidates.counted + 1 - cuts), self._settings.cut_luts)
+        taps, levels = candidates.tap_costs(others, self._register_cost), counters @ (1, self._register_cost)
+        return tuple(self._network.price * costs for costs in (taps, candidates.unit_luts(others), levels))
 
-    def revisit(self, sliding: Integers, k: int, bits: list[int]) -> Found:
-        """A better version of ``sliding[k]``, for the voting units as they are.
+    def _climb(self, gains: Float32s, fees: tuple[Float64s, ...], start: Integers, seed: int) -> Found:
+        """The best unit found from `start`, for `gains` (cuts, rows) as in `Stakes`."""
+        settings, lanes = self._settings, aligned(gains.shape[1] * LANES, np.float32).reshape(-1, LANES)
+        lanes[:, len(gains) :], lanes[:, : len(gains)] = 0, gains.T
+        bounds, most_taps = np.cumsum(settings.change_shares), self._network.fan_in
+        variation = Variation(settings.changes, bounds, settings.other_field_share, settings.spread, most_taps)
+        stakes = Stakes(lanes, len(gains), *fees)
+        unit, levels = climb(self._blocks, self._candidates.layout, stakes, variation, start, seed)
+        return Found(unit, self._candidates.cuts[levels])
+
+    def _better(self, k: int, bits: list[int], seed: int) -> Found:
+        """A better version of sliding unit k, for the voting units as they are.
 
         `bits` are the input bits on its count, by rising cut. An example's loss depends only on how many of those cuts
         it reaches, so each cut's gain is known exactly.
         """
-        readers, rows = self._network.readers_of(bits), len(self._targets)
-        others, losses = self._logits - self._votes(self._sets, readers)[:, :rows], []
+        readers = self._network.readers_of(bits)
+        read, places = np.unique(np.append(bits, readers.literals >> 1), return_inverse=True)
+        own, sets = places[: len(bits)], self._sets.take(read, axis=0, mode="clip")
+        readers = readers._replace(
+            literals=2 * places[len(bits) :].reshape(readers.literals.shape) + readers.literals % 2
+        )
+        others, losses = self._logits - self._votes(sets, readers), []
         for reached in range(len(bits) + 1):
-            self._sets[bits[:reached]], self._sets[bits[reached:]] = 0xFFFF, 0
-            losses.append(self._losses(others + self._votes(self._sets, readers)[:, :rows]))
-        tap_costs = self._candidates.tap_costs(literals_of(np.delete(sliding, k, 0)), self._register_cost)
-        found = self._climb(-np.diff(losses, axis=0), tap_costs, sliding[k], int(self._rng.integers(2**31)))
-        self._sets[bits] = bit_sets(count(self._scanned, found.unit[None]) >= found.cuts[:, None])[: len(bits)]
-        self._logits = others + self._votes(self._sets, readers)[:, :rows]
-        return found
+            sets[own[:reached]], sets[own[reached:]] = 0xFFFF, 0
+            losses.append(self._losses(others + self._votes(sets, readers)))
+        fees = self._fees(np.delete(self._sliding, k, 0))
+        return self._climb(-np.diff(losses, axis=0), fees, self._sliding[k], seed)
 
-    def propose(self, sliding: Integers, proposals: int) -> list[Found]:
+    def _replace(self, k: int, bits: list[int], found: Found) -> None:
+        new = [Bit(k, ">=", cut) for cut in found.cuts.tolist()]
+        if (found.unit == self._sliding[k]).all() and new == [self._bits[index] for index in bits]:
+            return
+        readers, self._sliding[k] = self._network.readers_of(bits), found.unit
+        self._logits -= self._votes(self._sets, readers)
+        counts = count(self._blocks, self._candidates.layout, found.unit[None])
+        self._sets[bits, : len(self._blocks)] = np.packbits(counts >= found.cuts[:, None], 1, "little").view(np.uint16)
+        self._logits += self._votes(self._sets, readers)
+        for index, bit in zip(bits, new, strict=True):
+            self._bits[index] = bit
+
+    def revisit(self, units: Indices) -> tuple[Integers, list[Bit]]:
+        """Improve some of the sliding units, a group at a time. Returns all of them, and the input bits."""
+        cuts: dict[int, list[int]] = {k: [] for k in units.tolist()}
+        for index, bit in sorted(enumerate(self._bits), key=lambda entry: entry[1].value):
+            cuts.get(bit.field, []).append(index)
+        jobs = [(k, bits, int(self._rng.integers(2**31))) for k, bits in cuts.items() if len(bits) <= LANES]
+        size = max(len(self._sliding) // self._settings.units_a_revisit, 1)
+        for first in range(0, len(jobs), size):
+            group = jobs[first : first + size]
+            for (k, bits, _), found in zip(group, in_parallel(lambda job: self._better(*job), group), strict=True):
+                self._replace(k, bits, found)
+        return self._sliding, self._bits
+
+    def propose(self, proposals: int) -> list[Found]:
         """New units, each with one cut that would help the class of a hard example, perhaps against its rival."""
-        network, settings, rng, jobs = self._network, self._settings, self._rng, []
-        tap_costs = self._candidates.tap_costs(literals_of(sliding), self._register_cost)
+        network, settings, sliding, rng, jobs = self._network, self._settings, self._sliding, self._rng, []
+        fees = self._fees(sliding)
         for row in self._hard_rows(proposals).tolist():
             step, label = np.zeros((len(network.classes), 1), np.float32), self._targets[row]
             step[label] = 1
             if rng.integers(2) and len(step) > 2:
                 step[np.argmax(np.where(step[:, 0], -np.inf, self._logits[:, row]))] = -1
             step *= rng.choice([-1, 1]) * network.scale * settings.trial_vote
-            start = np.zeros(LITERALS + MOST_TAPS, np.int64)
-            start[: LITERALS + 1] = 1, 1, self._candidates.random_literal(rng)
+            start = self._candidates.random_unit(rng)
             if len(sliding) and rng.random() < settings.variant_share:
                 start = sliding[rng.integers(len(sliding))]
             jobs.append((step, np.float32(rng.uniform(*settings.holding_shares)), start, int(rng.integers(2**31))))
@@ -117,13 +165,14 @@ class SlidingSearch:
         def search(job: tuple[Float32s, np.float32, Integers, int]) -> Found:
             step, centre, start, seed = job
             gains = self._losses(self._logits - centre * step) - self._losses(self._logits + (1 - centre) * step)
-            return self._climb(gains[None], tap_costs, start, seed)
+            return self._climb(gains[None], fees, start, seed)
 
         return in_parallel(search, jobs)
 
     def other_cuts(self, sliding: Integers) -> list[set[int]]:
         """For each unit, cuts that lie just above or below its count in some hard examples."""
-        candidates, words = self._candidates, self._scanned.words
-        counts = count(candidates.scanned(words.take(self._hard_rows(self._settings.other_cuts), 2)), sliding)
-        levels = candidates.levels[counts] + self._rng.integers(2, size=counts.shape)
+        candidates, rows = self._candidates, self._hard_rows(self._settings.other_cuts)
+        take(self._blocks, rows, blocks := candidates.blank_blocks(len(rows)))
+        counts = count(blocks, candidates.layout, sliding)[:, : len(rows)]
+        levels = candidates.layout.levels[counts] + self._rng.integers(2, size=counts.shape)
         return list(map(set, candidates.cuts[np.clip(levels, 1, len(candidates.cuts) - 1)].tolist()))

@@ -14,12 +14,20 @@ class SearchSettings(NamedTuple):
     """The sliding units in use that are searched again in each round."""
     proposals: int = 20
     """The new sliding units that are searched for and offered in each round."""
+    revisit_share: float = 0.0
+    proposal_share: float = 0.0
+    """The same, as shares of the units in use, if those are more."""
+    units_a_revisit: int = 24
+    """One unit in so many is searched again at the same time, from one state of the network."""
+    robustness: float = 0.0
     changes: int = 200
     """The random changes that one search tries."""
-    change_shares: tuple[float, ...] = 0.08, 0.04, 0.16, 0.08, 0.08, 0.31, 0.25
+    change_shares: tuple[float, ...] = 0.08, 0.04, 0, 0, 0, 0.16, 0.08, 0.08, 0.31, 0.25
     """The share of each kind that `climbing` lists. Most bring a new tap, as there are far more of those to try."""
     other_field_share: float = 0.6
     """The share of new taps that may test any field, and not just that of an old one."""
+    spread: float = 0.0
+    """As in `climbing.Variation`."""
     variant_share: float = 0.2
     """The share of new units that start as a copy of one in use, and not from a single random tap."""
     trial_vote: float = 1.5
@@ -30,6 +38,8 @@ class SearchSettings(NamedTuple):
     """The most further cuts that are offered on a count in each round, and the share of the counts that get them."""
     cut_bits: int = 6
     """The significant bits of a cut on a count, which bound the size of a search's histogram."""
+    cut_luts: float = 1.4
+    """About the LUTs of each cut on a count."""
     register_cost: float = 0.7
     register_costs: Range = 0.3, 2.5
     """What a register is charged at first, in LUTs, and the range within which that is steered."""

@@ -198,6 +198,17 @@ def to_floats(typing: Any, vector: Any) -> Any:
     return _FLOATS(vector), emit
 
 
+@instruction
+def ones(typing: Any, vector: Any) -> Any:
+    """The number of bits that are set in each integer."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(args[0].type, [args[0].type])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.ctpop.v{LANES}i32"), args)
+
+    return _INTEGERS(vector), emit
+
+
 @inlined
 def magnitude(vector: Vector) -> Vector:
     """The absolute value of each float."""

@@ -5,7 +5,7 @@ A row's loss is ``weight * (log sum(exp(logits)) - logits[label])``, where ``log
 
 import numpy as np
 
-from ..support.arrays import Float32s, Float64s, Integers
+from ..support.arrays import Float32s, Float64s, Indices, Integers
 from ..support.simd import (
     LANES,
     Vector,
@@ -45,6 +45,23 @@ def vote_totals(columns: BitSets, units: Units) -> Float32s:
                         place = c, LANES * item
                         store(totals, place, load(totals, place) + where(fired[item], vote, 0))
     return totals
+
+
+@kernel
+def row_losses(logits: Float32s, targets: Indices, weights: Float32s) -> Float32s:
+    """The loss of each row of `logits` (classes, padded rows), and then zeros up to a multiple of 16."""
+    losses = np.zeros(-(-len(targets) // LANES) * LANES, np.float32)
+    for row in range(0, len(losses), LANES):
+        highest, odds = load(logits, (0, row)), splat(0.0)
+        for c in range(1, len(logits)):
+            highest = maximum(highest, load(logits, (c, row)))
+        for c in range(len(logits)):
+            odds += exp(maximum(load(logits, (c, row)) - highest, -80.0))
+        store(losses, row, log(odds) + highest)
+    for row in range(len(targets)):
+        losses[row] = weights[row] * (losses[row] - logits[targets[row], row])
+    losses[len(targets) :] = 0
+    return losses
 
 
 @inlined

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.dataset import Dataset
-from ..support.arrays import Flags, Float32s, Indices, Words
+from ..support.arrays import Float32s, Indices, Words
 from ..support.bitwise import transposed
 from ..support.simd import VECTOR_BITS, aligned
 from ..trainers.grown import weights_of
@@ -62,13 +62,6 @@ def blank_sets(bits: int, rows: int) -> NDArray[np.uint8]:
     sets = aligned(height * padded(rows) // 8, np.uint8).reshape(height, -1)
     sets.fill(0)
     return sets
-
-
-def bit_sets(held: Flags) -> BitSets:
-    """The same, for whether each bit holds in each row: (bits, rows)."""
-    sets, packed = blank_sets(*held.shape), np.packbits(held, axis=1, bitorder="little")
-    sets[: len(packed), : packed.shape[1]] = packed
-    return sets.view(np.uint16)
 
 
 def scaled_weights(data: Dataset, rows: Indices) -> Float32s:

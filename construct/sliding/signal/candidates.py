@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from ...data.dataset import Dataset
 from ...data.recordings import Signal
 from ...logic.comparators import comparator_luts
-from ...model import Bit, Step, Tap, Unit, Window
+from ...model import Bit, Step, Window
 from ...model.sliding import tested_values
 from ...support.arrays import Flags, Float64s, Integers, Ports
 from ...trainers.cuts import roundest
 from ...trainers.options import TrainOptions
 from ..candidates import Candidates
-from ..climbing import NEEDED, literals_of
+from ..counting import MOST_TAPS, literals_of
 from .settings import SignalSettings
 
 _SAMPLE_CELLS = 1_000_000  # samples times channels from which quantiles are taken
@@ -52,12 +52,9 @@ def _bare_window(data: Dataset, stride: int, settings: SignalSettings) -> tuple[
 
 
 class SignalCandidates(Candidates):
-    """Tests on every channel and on its step, for windows that are read at one stride. Labels play no part.
-
-    Bit p of a packed window's word w is the result at read sample ``w * (64 - lead_in) + p``.
+    """Tests on every channel and on its step, for windows that are read at one stride.
 
     Attributes:
-        window: Its `bits` are the tests. It has no taps or units.
         origins: (channels,). A middling value of each, whose bits below its step's shift are 0.
     """
 
@@ -74,51 +71,36 @@ class SignalCandidates(Candidates):
             bits += [
                 Bit(index, ">=", cut) for cut in _cuts(values, fields[index].low, count, rarest, settings.crowding)
             ]
-        self.window = replace(window, bits=tuple(bits) or (Bit(0, ">=", fields[0].high),))
-        self._test_luts = np.array(comparator_luts(self.window.encoder, options.lut_inputs), np.float64)
+        window = replace(window, bits=tuple(bits) or (Bit(0, ">=", fields[0].high),))
+        self._test_luts = np.array(comparator_luts(window.encoder, options.lut_inputs), np.float64)
         self._step_widths = np.array([0] * channels + [field.width - 1 for field in fields[channels:]])
+        self._lut_size = options.lut_inputs
+        super().__init__(window, [0, 1], [lead_in, window.grid[0]], (1, lead_in + 1), settings.search.cut_bits)
 
-        sizes = [min(64 - lead_in, window.counted - first) for first in range(0, window.counted, 64 - lead_in)]
-        masks = np.array([(1 << size) - 1 << lead_in for size in sizes], np.uint64)
-        super().__init__(
-            np.array([bit.field for bit in self.window.bits]), masks, lead_in + 1, settings.search.cut_bits
-        )
-
-    def _used(self, literals: Integers) -> tuple[Flags, Flags, Integers]:
-        """Whether some literals read each test and each field, and the length of each test's delay line."""
-        (tests, delays), lengths = np.divmod(literals >> 1, self.delays), np.full(len(self.fields), -1)
+    def _used(self, units: Integers) -> tuple[Flags, Flags, Integers]:
+        """Whether some units read each test and each field, and the length of each test's delay line."""
+        (tests, delays), lengths = np.divmod(literals_of(units) >> 1, self.delays), np.full(len(self.fields), -1)
         np.maximum.at(lengths, tests, delays)
         fields = np.bincount(self.fields[tests], minlength=len(self._step_widths)) > 0
         return lengths >= 0, fields, np.maximum(lengths, 0)
 
-    def area(self, literals: Integers) -> Float64s:
+    def area(self, units: Integers) -> Float64s:
         """Those of the steps, the tests and the delay lines."""
-        tests, fields, lengths = self._used(literals)
+        tests, fields, lengths = self._used(units)
         step_bits = self._step_widths[fields].sum()
         return np.array([self._test_luts[tests].sum() + _LUTS_A_STEP_BIT * step_bits, lengths.sum() + step_bits])
 
-    def tap_costs(self, literals: Integers, register_cost: float) -> Float64s:
-        tests, fields, lengths = self._used(literals)
+    def tap_costs(self, units: Integers, register_cost: float) -> Float64s:
+        tests, fields, lengths = self._used(units)
         step_costs = np.where(fields, 0, self._step_widths) * (_LUTS_A_STEP_BIT + register_cost)
         first = np.where(tests, 0, self._test_luts) + step_costs[self.fields]
         costs = first[:, None] + register_cost * np.maximum(np.arange(self.delays) - lengths[:, None], 0)
         costs[self.fields >= len(self.window.channels), -1] = np.inf  # a step itself reaches one sample back
         return costs.reshape(-1)
 
-    def front_of(self, sliding: Integers) -> Window:
-        window, channels, taps = self.window, len(self.window.channels), np.unique(literals_of(sliding) >> 1)
-        tests, delays = np.divmod(taps, self.delays)
-        kept, places = np.unique(tests, return_inverse=True)
-        fields = sorted({*range(channels), *self.fields[kept].tolist()})
-        units = []
-        for unit in sliding:
-            literals = np.sort(literals_of(unit[None]))
-            inputs, weights = np.searchsorted(taps, literals >> 1), 1 - 2 * (literals & 1)
-            units.append(Unit.at_least(unit[NEEDED], tuple(inputs), tuple(weights)))
-        return replace(
-            window,
-            steps=tuple(window.steps[field - channels] for field in fields[channels:]),
-            bits=tuple(replace(window.bits[test], field=fields.index(self.fields[test])) for test in kept),
-            taps=tuple(map(Tap, places, delays)),
-            units=tuple(units) or (Unit((), (), 1),),  # an encoder needs a field
-        )
+    def own_luts(self, sizes: Integers) -> Float64s:
+        """A unit also reads whether there is a sample."""
+        return np.where(sizes < self._lut_size, 1.0, 2.0)
+
+    def unit_luts(self, units: Integers) -> Float64s:
+        return np.tile(self.own_luts(np.arange(MOST_TAPS + 1))[:, None, None, None], (2, 2, 2))

@@ -8,16 +8,16 @@ from numpy.typing import NDArray
 
 from ...data.dataset import Dataset
 from ...data.recordings import Signal
-from ...support.arrays import Float32s, Indices, Integers, Words
+from ...support.arrays import Float32s, Indices, Integers
 from ...support.runtime import in_parallel
-from ...support.simd import kernel, load
+from ...support.simd import LANES, kernel
 from ...vote.pool import scaled_weights
 from ..candidates import Packed
+from ..counting import WORD, Blocks, word_of
 from .candidates import SignalCandidates
 from .settings import SignalSettings
 
-_BLOCK = 32  # windows whose words are made together, so that whole cache lines are written
-_CHUNK = 32 * _BLOCK  # windows for one thread at a time
+_CHUNK = 1024  # windows for one thread at a time
 
 
 class _Tests(NamedTuple):
@@ -48,41 +48,30 @@ class Distortions(NamedTuple):
 
 
 @kernel
-def _pack(samples: NDArray[Any], distortions: Distortions, tests: _Tests, words: Words, first: int) -> None:
-    """Fill `_CHUNK` rows of `words` from `first`."""
+def _pack(samples: NDArray[Any], distortions: Distortions, tests: _Tests, blocks: Blocks, first: int) -> None:
+    """Fill `_CHUNK` examples of `blocks` from `first`."""
     origins, shifts, fields, cuts, stride, lead_in, counted = tests
     starts, partners, gains, leaks, offsets = distortions
-    read, span = lead_in + counted, 64 - lead_in
-    channels, count = samples.shape[1], words.shape[1]
-    raw, values = np.zeros((channels, read), np.float32), np.zeros((2 * channels, count * span + 64), np.float32)
-    block = np.empty((_BLOCK, len(cuts), count), np.uint64)
-    for low in range(first, min(first + _CHUNK, words.shape[2]), _BLOCK):
-        size = min(_BLOCK, words.shape[2] - low)
-        for row in range(low, low + size):
-            for t in range(read):
-                sample = samples[starts[row] + t * stride]
-                for c in range(channels):
-                    raw[c, t] = sample[c] - origins[c]
+    read, span = lead_in + counted, WORD - lead_in
+    channels, words = samples.shape[1], blocks.shape[2]
+    raw, values = np.zeros((channels, read), np.float32), np.zeros((2 * channels, words * span + WORD), np.float32)
+    for row in range(first, min(first + _CHUNK, len(starts))):
+        for t in range(read):
+            sample = samples[starts[row] + t * stride]
             for c in range(channels):
-                own, other, level, step = raw[c], raw[partners[row, c]], values[c], values[channels + c]
-                gain, leak, offset = gains[row, c], leaks[row, c], offsets[row, c]
-                scale = np.float32(0.5 ** shifts[c])
-                for t in range(read):
-                    level[t] = np.rint(gain * own[t] + leak * other[t] + offset)
-                for t in range(read - 1):
-                    step[t + 1] = np.floor(level[t + 1] * scale) - np.floor(level[t] * scale)
-            for test in range(len(cuts)):
-                field, cut = fields[test], cuts[test]
-                for word in range(count):
-                    at = word * span
-                    early = (load(values, (field, at)) > cut) | (load(values, (field, at + 16)) > cut) << 16
-                    late = (load(values, (field, at + 32)) > cut) | (load(values, (field, at + 48)) > cut) << 16
-                    block[row - low, test, word] = early | late << 32
+                raw[c, t] = sample[c] - origins[c]
+        for c in range(channels):
+            own, other, level, step = raw[c], raw[partners[row, c]], values[c], values[channels + c]
+            gain, leak, offset = gains[row, c], leaks[row, c], offsets[row, c]
+            scale = np.float32(0.5 ** shifts[c])
+            for t in range(read):
+                level[t] = np.rint(gain * own[t] + leak * other[t] + offset)
+            for t in range(read - 1):
+                step[t + 1] = np.floor(level[t + 1] * scale) - np.floor(level[t] * scale)
+        block, lane = blocks[row // LANES], row % LANES
         for test in range(len(cuts)):
-            for word in range(count):
-                out = words[test, word, low:]
-                for row in range(size):
-                    out[row] = block[row, test, word]
+            for word in range(words):
+                block[test, word, 0, lane] = word_of(values, fields[test], word * span, cuts[test])
 
 
 def pack(data: Dataset, rows: Indices, candidates: SignalCandidates, distortions: Distortions | None = None) -> Packed:
@@ -91,13 +80,13 @@ def pack(data: Dataset, rows: Indices, candidates: SignalCandidates, distortions
     if distortions is None:
         zeros = np.zeros((len(rows), len(window.channels)), np.float32)
         distortions = Distortions(signal.starts[rows], zeros.astype(np.int64), zeros + 1, zeros, zeros)
-    words = np.empty((len(window.bits), len(candidates.masks), len(rows)), np.uint64)
+    blocks = candidates.blank_blocks(len(rows))
     shifts = np.array([step.shift for step in window.steps])
     origins = np.append(candidates.origins, np.zeros_like(shifts))
     cuts = np.array([bit.value - origins[bit.field] - 0.5 for bit in window.bits], np.float32)
     tests = _Tests(origins, shifts, candidates.fields, cuts, window.stride, window.lead_in, window.counted)
-    in_parallel(partial(_pack, signal.samples, distortions, tests, words), range(0, len(rows), _CHUNK))
-    return Packed(words, data.targets[rows], scaled_weights(data, rows))
+    in_parallel(partial(_pack, signal.samples, distortions, tests, blocks), range(0, len(rows), _CHUNK))
+    return Packed(blocks, data.targets[rows], scaled_weights(data, rows))
 
 
 class Noise:

@@ -19,7 +19,7 @@ from .candidates import SignalCandidates
 from .packing import Noise, pack
 from .settings import SignalSettings
 
-_MOST_WORDS = 1 << 24  # in one shard, which bounds its time and memory whatever the window's length
+_MOST_WORDS = 1 << 25  # in one shard, which bounds its time and memory whatever the window's length
 
 
 class SignalSource(Source[Packed]):
@@ -47,7 +47,7 @@ class SignalSource(Source[Packed]):
 
     @property
     def _most_rows(self) -> int:
-        return max(_MOST_WORDS // (len(self._candidates.fields) * len(self._candidates.masks)), 256)
+        return max(_MOST_WORDS // (len(self._candidates.fields) * self._candidates.layout.masks.shape[1]), 256)
 
     @cached_property
     def whole(self) -> Packed:

@@ -12,7 +12,7 @@ from popgate.construct import InputError, PopgateClassifier, TrainOptions, load_
 from popgate.construct.model.evaluator import scores
 from popgate.construct.model.sliding import slide
 from popgate.construct.retraining import score_format
-from popgate.construct.sliding.climbing import count
+from popgate.construct.sliding.counting import count
 from popgate.construct.sliding.settings import SearchSettings
 from popgate.construct.sliding.signal.candidates import SignalCandidates
 from popgate.construct.sliding.signal.packing import pack
@@ -33,15 +33,15 @@ def test_packed_windows_are_counted_as_the_model_counts(length, stride):
     table, rng = tones().assign(sound=lambda t: 37 * t.sound, hiss=lambda t: t.hiss + 2**30), np.random.default_rng(0)
     data = load_dataset(table, "label", group="take", window=length)
     candidates = SignalCandidates(data, stride, TrainOptions(), SignalSettings())
-    taps, units = np.flatnonzero(np.isfinite(candidates.tap_costs(np.zeros(0, int), 1))), []
+    taps, units = np.flatnonzero(np.isfinite(candidates.tap_costs(np.zeros((0, 12), int), 1))), []
     for size in rng.integers(1, 7, 60):
         units.append(
-            [size, rng.integers(1, size + 1), *2 * rng.choice(taps, 6, replace=False) + rng.integers(2, size=6)]
+            [size, rng.integers(1, size + 1), 0, 0, 1, 1, *2 * rng.choice(taps, 6, False) + rng.integers(2, size=6)]
         )
-    window, words = candidates.front_of(np.array(units)), pack(data, np.arange(len(data)), candidates).words
-    expected = slide(window, data.ports).sum(axis=2)
+    window, blocks = candidates.front_of(np.array(units)), pack(data, np.arange(len(data)), candidates).blocks
+    expected = np.sum(list(slide(window, data.ports)), axis=1)
     assert window.steps[0].shift and (expected.std(axis=1) > 0).mean() > 0.5
-    assert (count(candidates.scanned(words), np.array(units)) == expected).all()
+    assert (count(blocks, candidates.layout, np.array(units))[:, : len(data)] == expected).all()
 
 
 def test_a_network_scores_as_its_model_does():

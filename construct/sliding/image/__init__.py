@@ -1,0 +1,1 @@
+"""What is particular to images: their tests, patches and warps, and the choice among them."""
