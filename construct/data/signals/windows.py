@@ -14,7 +14,7 @@ from ..tables.table import Column
 
 def one_recording(rows: int, length: int) -> Flags:
     """Where the recording starts in a table that holds only one."""
-    if rows < length:
+    if 0 < rows < length:
         raise InputError(f"the recording has {plural(rows, 'sample')}, which is shorter than the window of {length:,}")
     return np.arange(rows) == 0
 
