@@ -156,7 +156,7 @@ def _miter(manifest):
         lines += [f"wire [{width - 1}:0] {core}_{name};" for name, width in outputs]
         pins = [f".{name}({name})" for name, _ in inputs] + [f".{name}({core}_{name})" for name, _ in outputs]
         lines.append(f"{core} {core}_inside({', '.join(pins)});")
-    if manifest.options.mapped:
+    if manifest.options.memory_mapped:
         return "\n".join([*lines, *_bus_difference(manifest), "endmodule"])
     if manifest.options.interface != "plain":
         lines.append(f"wire counts = popgate_core_{next(name for name, _ in outputs if name.endswith('valid'))};")
@@ -172,7 +172,7 @@ def _miter(manifest):
 
 def equivalent(original, mutant, manifest):
     both = original + mutant.replace("popgate_core", "mutant") + _miter(manifest)
-    if manifest.options.mapped:
+    if manifest.options.memory_mapped:
         script = "read_verilog -DPOPGATE_PORTABLE both.v; prep -flatten -top miter; opt -full; "
         script += (
             f"tee -o verdict.txt sat -tempinduct-baseonly -maxsteps {_BUS_CLOCKS * manifest.samples} -prove differ 0"
@@ -212,7 +212,7 @@ def equivalent(original, mutant, manifest):
 def try_mutants(design, seeds, folder):
     """Count the mutants of some seeds by kind and by what became of them."""
     models = (SIGNAL_MODEL, MAPPED_SIGNAL_MODEL) if design.startswith("signal") else (MODEL, MAPPED_MODEL)
-    model = models[DESIGNS[design].mapped]
+    model = models[DESIGNS[design].memory_mapped]
     manifest, path = export(model, folder, DESIGNS[design]), Path(folder, "popgate_core.v")
     original, outcomes = path.read_text(), Counter()
     for seed in seeds:

@@ -98,15 +98,16 @@ class Measure(Struct, frozen=True, tag=True):
 
     @property
     def _unrolled(self) -> bool:
-        return not self.hardware.lanes
+        from ...hdl.datapaths import DATAPATHS
+
+        return DATAPATHS[self.hardware.datapath].pipelined
 
     def _estimate(self) -> dict[str, Any]:
         """The area is exact for an unrolled core, whose LUTs are also given by part."""
-        from ...hdl.area import design_area
         from ...hdl.design import Design
 
         design = Design(self.model, self.hardware)
-        area, parts = design_area(design), design.plan.luts_by_part if self._unrolled else {}
+        area, parts = design.area, design.datapath.plan.luts_by_part if self._unrolled else {}
         return {
             "level": "estimated",
             **area._asdict(),

@@ -16,7 +16,7 @@ from popgate.sim import Mismatch, Unproved, verify
 from popgate.sim.dut import DeviceUnderTest
 from popgate.sim.proof.proving import prove
 from popgate.sim.proof.window import WindowClaims
-from popgate.sim.stimulus.windows import vectors_for
+from popgate.sim.stimulus.windows import WindowVectors
 
 MODEL = random_signal_model(0, 13, 2, 2, classes=2)
 
@@ -52,7 +52,7 @@ def test_made_windows_put_counts_on_both_sides_of_cuts_that_noise_never_reaches(
         counts = features(model, ports)
         return [bit for bit in bits if not {bit.value - 1, bit.value} <= set(counts[:, bit.field])]
 
-    made = np.concatenate([batch.ports for batch in vectors_for(model, None, 200)])
+    made = np.concatenate([batch.ports for batch in WindowVectors(model, None, 200)])
     assert len(made) == 200 and not missed(made) and missed(random_ports(model, 200))
 
 
@@ -108,6 +108,6 @@ def test_the_solver_refuses_the_plan_of_other_tests_and_units():
     cuts = tuple(replace(bit, value=bit.value + (bit.field >= len(window.channels))) for bit in window.bits)
     units = tuple(replace(unit, threshold=unit.threshold + 2) for unit in window.units)
     for other, part in (replace(window, bits=cuts), "test"), (replace(window, units=units), "sliding unit"):
-        dut.model = replace(MODEL, window=other)
+        dut.design.model = replace(MODEL, window=other)
         with pytest.raises(Unproved, match=f"the logic of {part}"):
             prove(dut)

@@ -1,11 +1,13 @@
 """The tests on a signal's channels and steps, and what they and their delay lines cost."""
 
 import math
+from typing import cast
 
 import numpy as np
 from msgspec.structs import replace
 
 from ...data.dataset import Dataset
+from ...data.recordings import Signal
 from ...logic.comparators import comparator_luts
 from ...model import Bit, Step, Tap, Unit, Window
 from ...model.sliding import tested_values
@@ -22,7 +24,7 @@ _LUTS_A_STEP_BIT = 1.0  # of its subtractor
 
 def _bare_window(data: Dataset, stride: int, settings: SignalSettings) -> tuple[Window, Ports]:
     """The window with a step for each channel and no tests yet, and a sample of windows from which to choose those."""
-    signal, channels = data.require_signal(), len(data.fields)
+    signal, channels = cast(Signal, data.front), len(data.fields)
     read, whole_windows = math.ceil(signal.length / stride), len(signal.samples) // signal.length
     count = min(whole_windows, max(_SAMPLE_CELLS // signal.length // channels, 32))
     sample = signal.windows(np.linspace(0, whole_windows - 1, count).astype(np.intp) * signal.length)
