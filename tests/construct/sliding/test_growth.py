@@ -39,7 +39,7 @@ def test_packed_windows_are_counted_as_the_model_counts(length, stride):
             [size, rng.integers(1, size + 1), *2 * rng.choice(taps, 6, replace=False) + rng.integers(2, size=6)]
         )
     window, words = candidates.front_of(np.array(units)), pack(data, np.arange(len(data)), candidates).words
-    expected = slide(window, data.ports).sum(axis=2)
+    expected = np.array([fired.sum(axis=0) for fired in slide(window, data.ports)])
     assert window.steps[0].shift and (expected.std(axis=1) > 0).mean() > 0.5
     assert (count(candidates.scanned(words), np.array(units)) == expected).all()
 
