@@ -13,6 +13,7 @@ LAYERS = ["construct", "hdl", "sim", "boards", "explore", "cli"]
 
 ALLOWED = [
     "construct/model/network.py",  # a model's file has a key for each kind, from which it finds its front and head
+    "construct/data/signals/*",  # the scan's own
     "hdl/manifest.py",  # as does a manifest
     "hdl/options.py",  # --lanes and --style choose the datapath
     "boards/report.py",  # a build's record has a number of lanes, and so has each of a sweep's results

@@ -1,4 +1,4 @@
-"""Cuts that spread each column's rows evenly, whatever their labels."""
+"""Cuts that spread values evenly, whatever their labels: those of target switching, and of a scan's points."""
 
 from itertools import pairwise
 
@@ -15,7 +15,7 @@ def roundest(low: int, high: int, origin: int) -> int:
     return ((high - origin) >> place << place) + origin
 
 
-def _cuts(column: NDArray[np.integer], origin: int, most: int) -> list[int]:
+def even_cuts(column: NDArray[np.integer], origin: int, most: int) -> list[int]:
     """Up to `most` cuts that spread the rows evenly, each the roundest near its quantile."""
     values, counts = np.unique(column, return_counts=True)
     if len(values) <= most + 1:
@@ -36,7 +36,7 @@ def candidate_bits(data: Dataset, cuts: int) -> tuple[Bit, ...]:
             bits += [Bit(index, "==", int(code)) for code in (seen[1:] if len(seen) < 3 else seen)]
         else:
             present = column[column <= field.highest_value] if field.reserves_missing else column
-            bits += [Bit(index, ">=", cut) for cut in _cuts(present, field.low, cuts)]
+            bits += [Bit(index, ">=", cut) for cut in even_cuts(present, field.low, cuts)]
             if 0 < len(present) < len(column):
                 bits.append(Bit(index, ">=", field.missing))
     return tuple(bits)

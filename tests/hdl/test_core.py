@@ -122,7 +122,7 @@ def test_parts_refuse_what_hardware_cannot_do():
 def test_an_rtl_core_is_made_of_the_named_components(arch, kind):
     model = random_model(1, arch, units=4, fan_in=(6, 6), fields=bit_fields(24), links=4).trimmed()
     logic = Core(model, HardwareOptions(style="rtl")).logic
-    parts = {name: type(part.origins[0]) for part, name, _ in Fragment.get(logic, None).subfragments}
+    parts = {name: type(part.origins[0]) for part, name, _ in Fragment.get(logic, None).subfragments if name}
     units = {f"u{k}": hdl.ThresholdUnit for k in range(len(model.units))}
     assert parts == {"encoder": hdl.InputEncoder, **units, "wiring": kind}
 

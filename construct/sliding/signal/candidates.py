@@ -1,12 +1,14 @@
 """The tests on a signal's channels and steps, and what they and their delay lines cost."""
 
 import math
+<<<<<<< HEAD
 from itertools import pairwise
 from typing import cast
+=======
+>>>>>>> ef08c43 (Cut a signal's samples at even quantiles, as target switching does)
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from ...data.dataset import Dataset
 from ...data.recordings import Signal
@@ -14,7 +16,7 @@ from ...logic.comparators import comparator_luts
 from ...model import Bit, Step, Tap, Unit, Window
 from ...model.sliding import tested_values
 from ...support.arrays import Flags, Float64s, Integers, Ports
-from ...trainers.cuts import roundest
+from ...trainers.cuts import even_cuts
 from ...trainers.options import TrainOptions
 from ..candidates import Candidates
 from ..climbing import NEEDED, literals_of
@@ -22,19 +24,6 @@ from .settings import SignalSettings
 
 _SAMPLE_CELLS = 1_000_000  # samples times channels from which quantiles are taken
 _LUTS_A_STEP_BIT = 1.0  # of its subtractor
-
-
-def _cuts(values: NDArray[np.integer], origin: int, most: int, rarest: float, crowding: float) -> list[int]:
-    """Up to `most` cuts, each the roundest near its quantile.
-
-    The quantiles are evenly spaced in the middle, and crowd towards the ends, down to a share of `rarest`.
-    """
-    ordered, shares = np.sort(values, axis=None), 1 / (1 + np.geomspace(1 / rarest, rarest, 999))
-    scale = shares + np.linspace(0, crowding, len(shares))
-    edges = np.interp(np.linspace(scale[0], scale[-1], most + 1), scale, shares)
-    ends = ordered[(edges * len(ordered)).astype(np.intp)].tolist()
-    top = int(ordered[-1])
-    return sorted({roundest(a + 1, max(b, a + 1), origin) for a, b in pairwise(ends) if a < top})
 
 
 def _bare_window(data: Dataset, stride: int, settings: SignalSettings) -> tuple[Window, Ports]:
@@ -68,12 +57,10 @@ class SignalCandidates(Candidates):
         self.origins = np.median(sample.reshape(-1, channels), axis=0).astype(np.int64) >> shifts << shifts
 
         most = min(max(2 * settings.tests // 3 // channels, 4), options.cuts or settings.most_cuts)
-        rarest, bits = 0.5 / (lead_in + window.counted), []
+        bits = []
         for index, values in enumerate(tested_values(window, sample)):
             count = most if index < channels else math.ceil(most / 2)
-            bits += [
-                Bit(index, ">=", cut) for cut in _cuts(values, fields[index].low, count, rarest, settings.crowding)
-            ]
+            bits += [Bit(index, ">=", cut) for cut in even_cuts(values.ravel(), fields[index].low, count)]
         self.window = replace(window, bits=tuple(bits) or (Bit(0, ">=", fields[0].high),))
         self._test_luts = np.array(comparator_luts(self.window.encoder, options.lut_inputs), np.float64)
         self._step_widths = np.array([0] * channels + [field.width - 1 for field in fields[channels:]])

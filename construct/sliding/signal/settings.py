@@ -22,8 +22,6 @@ class SignalSettings(NamedTuple):
     """About the most candidate tests over all channels. The time to prepare a window grows with them."""
     most_cuts: int = 32
     """In one channel. Its step gets half as many."""
-    crowding: float = 0.6
-    """How far cuts crowd towards a channel's extremes: a pulse or a heartbeat takes up few samples of its window."""
     quiet_share: float = 0.3
     """A step need not have bits below those that part this quietest share of its samples."""
     longest_delay: int = 16
