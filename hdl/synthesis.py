@@ -26,8 +26,7 @@ setattr -mod -unset keep_hierarchy; flatten; opt_clean
 tee -q -o stat.json stat -json; tee -q -o depth.txt ltp {_GATES}
 """
 _KEEP_MEMORIES = """ -run :fine
-opt -fast -full; memory_map -attr !rom_style -attr !ram_style -attr !no_rw_check; opt -full
-techmap; opt -fast; abc -lut {size}; opt -fast
+opt -fast -full; memory_map -attr !rom_style -attr !ram_style; opt -full; techmap; opt -fast; abc -lut {size}; opt -fast
 """
 _GENERIC_ENDINGS = {"engine": _KEEP_MEMORIES}
 
@@ -42,8 +41,11 @@ def synthesise_verilog(text: str, options: HardwareOptions, prepare: str = "") -
     """Synthesise the module ``options.name`` of any Verilog for the options' target, after the `prepare` commands."""
     command = f"{prepare}\n{SYNTHESIS[options.target]} -top {options.name}"
     if options.target == "generic":
-        ending = _KEEP_MEMORIES if "no_rw_check" in text else _GENERIC_ENDINGS.get(options.datapath, "")
-        command += f" -lut {options.lut_size}" + ending.format(size=options.lut_size)
+        if (ram := f"{options.name}__ram") in text:  # the line buffers, which would become registers
+            command = f"hierarchy -top {options.name}; blackbox *{ram}*\n{command}"
+        command += f" -lut {options.lut_size}" + _GENERIC_ENDINGS.get(options.datapath, "").format(
+            size=options.lut_size
+        )
     script = f"read_verilog design.v; {command}\n{_MEASURE}"
     stat, path = run_yosys(script, {"design.v": text}, ["stat.json", "depth.txt"])
     cells = json.loads(stat)["design"]["num_cells_by_type"]
