@@ -17,7 +17,7 @@ _OPTIONS = {
         "--interface",
         type=click.Choice(["plain", "stream", "axis", "axi-lite", "wishbone"]),
         help="Bare ports, valid/ready, AXI4-Stream, or registers for a CPU.  "
-        "[default: plain; stream with --lanes or for a signal]",
+        "[default: plain; stream with --lanes, or for samples or pixels]",
     ),
     "pipeline": click.option("--pipeline", type=int, metavar="N", help="Register stages, and so clocks of latency."),
     "levels_per_stage": click.option(

@@ -110,5 +110,5 @@ class Design:
 
 
 def estimate_area(model: Model, options: HardwareOptions | None = None) -> Area:
-    """The whole core's area: exact on the plain interface and on a signal's stream, and else estimated."""
+    """The whole core's area: exact on the plain interface and on a scan's stream, and else estimated."""
     return Design(model, options).area

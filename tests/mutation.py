@@ -14,7 +14,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from popgate.construct import CheckFailed
-from popgate.construct.model import Bit, Encoder, Field, Model, Output, Step, Tap, Unit, Vote, Window
+from popgate.construct.model import Bit, Encoder, Field, Frame, Model, Output, Region, Step, Tap, Unit, Vote, Window
 from popgate.hdl import HardwareOptions, export, run_yosys
 from popgate.sim import Circuit, Simulator, Unproved, read_cells, verify
 from popgate.sim.netlist.cells import REGISTER
@@ -65,6 +65,23 @@ MAPPED_SIGNAL_MODEL = replace(
     encoder=replace(SIGNAL_MODEL.encoder, bits=(Bit(0, ">=", 1), Bit(1, ">=", 1))),
     window=replace(SIGNAL_MODEL.window, length=2, stride=1),
 )
+# Three lines of three pixels, with a step across, a tap in the line above, and two regions.
+FRAME_MODEL = replace(
+    SIGNAL_MODEL,
+    encoder=replace(SIGNAL_MODEL.encoder, bits=(Bit(0, ">=", 1), Bit(1, ">=", 2))),
+    window=None,
+    frame=Frame(
+        9,
+        (Field("grey", "integer", 2),),
+        (Step(0, 1),),
+        (Bit(0, ">=", 3), Bit(1, ">=", 1)),
+        (Tap(0, 0), Tap(0, 3), Tap(1, 0)),
+        (Unit.at_least(2, (1, 2), (-1, 1)), Unit.at_least(1, (0, 1), (1, 1))),
+        regions=(Region(1, 1, 2, 3), Region(2, 0, 3, 2)),
+        width=3,
+    ),
+)
+_MODELS = {"signal": (SIGNAL_MODEL, MAPPED_SIGNAL_MODEL), "frame": (FRAME_MODEL,)}
 _BUS_CLOCKS = 14  # enough to write every register, wait for the answer and read it; a signal has twice as many
 DESIGNS = {
     "plain": HardwareOptions(generic_lut_size=4, scores=True),
@@ -76,6 +93,8 @@ DESIGNS = {
     "signal stream": HardwareOptions(interface="stream"),
     "signal axis": HardwareOptions(interface="axis", pipeline=1, generic_lut_size=4),
     "signal wishbone": HardwareOptions(interface="wishbone"),
+    "frame stream": HardwareOptions(interface="stream", pipeline=2, generic_lut_size=4),
+    "frame axis": HardwareOptions(interface="axis"),
 }
 _SIGNAL = r"[a-z_]\w*(?:\[\d+(?::\d+)?\])?"
 _OPERATORS = {" & ": " | ", " | ": " & ", " == ": " != ", " + ": " - ", " << ": " >> ", "~ ": "", "! ": ""}
@@ -211,8 +230,7 @@ def equivalent(original, mutant, manifest):
 
 def try_mutants(design, seeds, folder):
     """Count the mutants of some seeds by kind and by what became of them."""
-    models = (SIGNAL_MODEL, MAPPED_SIGNAL_MODEL) if design.startswith("signal") else (MODEL, MAPPED_MODEL)
-    model = models[DESIGNS[design].memory_mapped]
+    model = _MODELS.get(design.split()[0], (MODEL, MAPPED_MODEL))[DESIGNS[design].memory_mapped]
     manifest, path = export(model, folder, DESIGNS[design]), Path(folder, "popgate_core.v")
     original, outcomes = path.read_text(), Counter()
     for seed in seeds:

@@ -18,7 +18,7 @@ from popgate.construct.model import (
     Vote,
     Window,
 )
-from popgate.construct.model.evaluator import features
+from popgate.construct.model.evaluator import classify, features
 
 MIXED_FIELDS = (
     Field("flag", "integer", 1),
@@ -183,8 +183,8 @@ def random_frame_model(seed=0, shape=(7, 9), stride=1, channels=GREY, patch=3, s
     )
     taps, made, regions = {}, [], []
     for _ in range(sliding):
-        top, left = int(rng.integers(1, lines)), int(rng.integers(width))
-        bottom, right = int(rng.integers(top, lines)) + 1, int(rng.integers(left, width)) + 1
+        top, bottom = sorted(rng.choice(range(1, lines + 1), 2, replace=False).tolist())
+        left, right = sorted(rng.choice(width + 1, 2, replace=False).tolist())
         reach = [divmod(step.delay if (step := scan.step_of(bit)) else 0, width) for bit in bits]
         allowed = [
             Tap(bit, dy * width + dx)
@@ -198,10 +198,13 @@ def random_frame_model(seed=0, shape=(7, 9), stride=1, channels=GREY, patch=3, s
         regions.append(Region(top, left, bottom, right))
     scan = replace(scan, bits=bits, taps=tuple(taps), units=tuple(made), regions=tuple(regions))
     counts = tuple(Field(f"count{k}", "integer", region.size.bit_length()) for k, region in enumerate(regions))
-    model = random_model(seed, classes=classes, units=units, fan_in=(1, 4), fields=counts).with_front(scan)
-    seen = np.sort(features(model, random_ports(model, 9, seed)), axis=0)
-    cuts = [replace(bit, value=max(int(rng.choice(seen[3:7, bit.field])), 1)) for bit in model.encoder.bits]
-    return replace(model, encoder=Encoder(counts, tuple(cuts)))
+    tries = [random_model(seed + k, classes=classes, units=units, fan_in=(1, 4), fields=counts) for k in range(8)]
+    seen = features(tries[0].with_front(scan), random_ports(tries[0].with_front(scan), 40, seed))
+    middle = np.maximum(np.sort(seen, axis=0)[12:28], 1)
+    for k, model in enumerate(tries):
+        cuts = tuple(replace(bit, value=rng.choice(middle[:, bit.field])) for bit in model.encoder.bits)
+        tries[k] = replace(model, encoder=Encoder(counts, cuts))
+    return min(tries, key=lambda model: np.bincount(classify(model, seen)).max()).with_front(scan)
 
 
 def random_ports(model, rows, seed=0):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from ...hdl.design import Design
 if TYPE_CHECKING:
     from ...boards.timing import Timing
 
+_WIDEST_BUS = 1024  # bits; a wider row cannot have arrived all at once
 _TRIAL_LANES = 8
 _WORTH_TRYING = 400  # LUTs: an engine and its tables are never half of fewer
 _WORTH_SAYING = 0.5  # of the unrolled core's LUTs
@@ -26,6 +28,19 @@ def size_lines(design: Design) -> Iterator[str]:
     sent = f"{nouns.point}, {manifest.samples:,} {nouns.point}s a {nouns.example}" if manifest.samples > 1 else "row"
     yield f"Interface {options.interface}, {manifest.width} bits a {sent}, latency {plural(manifest.latency, 'clock')}"
     yield design.datapath.summary(manifest)
+    if manifest.width > _WIDEST_BUS and not options.in_beats and design.datapath.pipelined:
+        yield from _holding_lines(design)
+
+
+def _holding_lines(design: Design) -> Iterator[str]:
+    """A row as wide as an image must be gathered somewhere, which a core on bare ports leaves to its user."""
+    held = Design(design.model, replace(design.options, interface="axis"))
+    held.datapath.plan = design.datapath.plan  # it takes seconds, and does not depend on the interface
+    with suppress(InputError):
+        yield (
+            f"That needs the whole row at once. Holding it as it arrives, --interface axis would take about "
+            f"{held.area.luts:,} LUTs and {plural(held.area.registers, 'register')} in all"
+        )
 
 
 def clock_line(timing: Timing, latency: int, mhz: float) -> str:

@@ -33,7 +33,9 @@ class Engine(Mapped):
 
     def __init__(self, model: Model, options: HardwareOptions, front: RowHardware) -> None:
         if not front.foldable:
-            raise InputError("a signal's core takes a sample a clock, and cannot be folded; leave out --lanes")
+            raise InputError(
+                f"this core takes a {model.front.nouns.point} a clock, and cannot be folded; leave out --lanes"
+            )
         super().__init__(model, options, front)
 
     @cached_property

@@ -10,7 +10,16 @@ from functools import cache
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from networks import bit_fields, odd_signal_model, plain_answer, random_model, random_ports, random_signal_model
+from networks import (
+    COLOURS,
+    bit_fields,
+    odd_signal_model,
+    plain_answer,
+    random_frame_model,
+    random_model,
+    random_ports,
+    random_signal_model,
+)
 
 from popgate import boards
 from popgate.boards.protocol import frame, unframe
@@ -149,22 +158,25 @@ def test_no_fault_outlives_its_frame(options):
         assert exchange(line, octets + frame(2, second)) == frame(2, bytes(answers(SMALL, ports)[1:])), octets
 
 
-def test_a_signal_goes_a_window_to_a_frame_and_a_cut_frame_leaves_nothing_behind():
-    model = random_signal_model(4, 9, 2, 1)
+@pytest.mark.parametrize("model", [random_signal_model(4, 9, 2, 1), random_frame_model(3, (5, 5), 2, COLOURS)])
+def test_a_scan_goes_an_example_to_a_frame_and_a_cut_frame_leaves_nothing_behind(model):
     line, ports = line_to(model), random_ports(model, 40)
     result = boards.run(model, ports, line)
-    assert (result.answers.tolist(), result.resent) == (answers(model, ports), 0) and "windows match" in str(result)
+    assert (result.answers.tolist(), result.resent) == (answers(model, ports), 0)
+    assert f"{model.front.nouns.example}s match" in str(result)
     rows, first = row_format(model).pack(ports), frame(1, bytes(row_format(model).pack(ports)[0]))
     for k in range(len(first) - 1):
         assert exchange(line, first[:k] + b"~" + frame(2, bytes(rows[k]))) == frame(2, bytes([result.answers[k]]))
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_narrowing_a_signal_changes_no_count(seed):
-    model = odd_signal_model(seed)
+@pytest.mark.parametrize(
+    "model",
+    [*map(odd_signal_model, range(12)), *(random_frame_model(k, (7, k), 2, COLOURS) for k in (2, 3, 8))],
+)
+def test_narrowing_a_scan_changes_no_count(model):
     rows, ports = row_format(model), random_ports(model, 20)
     words = [
-        int.from_bytes(sample, "little") for sample in rows.pack(ports).reshape(20 * rows.narrowed.window.length, -1)
+        int.from_bytes(sample, "little") for sample in rows.pack(ports).reshape(20 * rows.narrowed.front.length, -1)
     ]
     layout = list(Encoder(rows.narrowed.columns, ()).layout())
     sent = np.array([[((word >> lsb) - f.low) % 2**f.width + f.low for f, lsb in layout] for word in words])
