@@ -1,11 +1,6 @@
 """The tests on a signal's channels and steps, and what they and their delay lines cost."""
 
 import math
-<<<<<<< HEAD
-from itertools import pairwise
-from typing import cast
-=======
->>>>>>> ef08c43 (Cut a signal's samples at even quantiles, as target switching does)
 
 import numpy as np
 from msgspec.structs import replace
