@@ -15,7 +15,7 @@ from ..model import Bit
 from ..support.arrays import Float64s, Integers
 from ..support.runtime import in_parallel, thread_count
 from ..support.simd import VECTOR_BITS, kernel, subroutine
-from ..trainers.cuts import roundest
+from ..trainers.cuts import candidate_bits, roundest
 from ..trainers.grown import weights_of
 from ..trainers.options import TrainOptions
 from .settings import Settings
@@ -109,11 +109,13 @@ def informative_bits(data: Dataset, options: TrainOptions, settings: Settings) -
     # A short table gets fewer cuts, but enough for one column to tell all the classes apart.
     by_rows = max(min(2 * math.isqrt(len(data)) // 3, settings.cuts_a_column[1]), classes)
     most = cuts or min(by_rows, max(3 * room // columns, classes // 2, settings.cuts_a_column[0]))
+    if not settings.label_cuts:
+        return candidate_bits(data, max(min(most, room // columns), 1))
     data = data.sample(max(_SAMPLE_CELLS // max(columns, 100), _FEWEST_ROWS), seed)
     weights = weights_of(data)
     weights = weights / np.sqrt(np.bincount(data.targets, weights)[data.targets])  # so that rare classes get cuts too
     weights /= weights.mean()
-    labels = data.targets.astype(np.int64) if settings.label_cuts else np.zeros(len(data), np.int64)
+    labels = data.targets.astype(np.int64)
 
     def ranked(index: int) -> list[tuple[float, Bit]]:
         field, column = data.fields[index], data.ports[:, index]
