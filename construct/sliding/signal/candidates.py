@@ -1,6 +1,7 @@
 """The tests on a signal's channels and steps, and what they and their delay lines cost."""
 
 import math
+from typing import cast
 
 import numpy as np
 from msgspec.structs import replace
