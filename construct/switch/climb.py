@@ -53,7 +53,7 @@ def _curves(temperature: float, strict: bool) -> Float64s:
 def _count_matches(x: Bits, bit: int, weight: float, step: int, matches: Integers) -> None:
     """Add `step` to the matches of each row whose `bit` has the sign of `weight`."""
     for r in range(len(matches)):
-        matches[r] += step if x[r, bit] == (weight > 0) else 0
+        matches[r] += step * (x[r, bit] == (weight > 0))  # a branch here would be mispredicted
 
 
 @subroutine
