@@ -72,11 +72,13 @@ class ScanNetwork(VoteNetwork[Packed]):
         self._shares = self._shares[list(kept)]
         self._set(self.sliding[list(kept)], [Bit(kept[bit.field], ">=", bit.value) for bit in bits])
 
-    def explore(self, rows: Packed, effort: float) -> None:
+    def explore(self, rows: Packed, effort: float, margin: float, robustness: float) -> None:
         """Improve some of the sliding units in use, offer new ones, and bring the prices up to date."""
         self._drop_unread()
         settings = self.search_settings
-        search = SlidingSearch(self, rows, self.sliding, self.candidates, settings, self.register_cost)
+        search = SlidingSearch(
+            self, rows, self.sliding, self.candidates, settings, self.register_cost, margin, robustness
+        )
         revisits = max(settings.revisits, settings.revisit_share * len(self.sliding))
         self._set(*search.revisit(self.rng.permutation(len(self.sliding))[: round(revisits * effort)]))
         self._offer_new(search, round(max(settings.proposals, settings.proposal_share * len(self.sliding)) * effort))

@@ -1,7 +1,8 @@
 """One round's search for sliding units, on a sample of the examples that the network is least sure of."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -51,18 +52,22 @@ class SlidingSearch:
         candidates: Candidates,
         settings: SearchSettings,
         register_cost: float,
+        margin: float,
+        robustness: float,
     ) -> None:
         self._network, self._candidates, self._settings, self._rng = network, candidates, settings, network.rng
         self._register_cost, self._sliding, self._bits = register_cost, sliding.copy(), list(network.encoder.bits)
-        logits = self._logits_of(bit_sets(rows.blocks, len(rows.targets), candidates.layout, sliding, self._bits))
+        self._margin = margin
+        sets = bit_sets(rows.blocks, len(rows.targets), candidates.layout, sliding, self._bits)
+        logits = self._logits_of(sets, rows.targets)
         right = np.exp(-row_losses(logits, rows.targets, np.ones_like(rows.weights)))[: len(rows.targets)]
-        chosen, weights = importance_sample(network, rows, right, settings.climb_rows, settings.robustness)
+        chosen, weights = importance_sample(network, rows, right, settings.climb_rows, settings.robustness * robustness)
         self._targets, self._weights = rows.targets[chosen], weights.astype(np.float32)
         self._blocks = candidates.blank_blocks(len(chosen))
         parts = range(0, len(self._blocks), _SPAN // 2)
         in_parallel(lambda k: take(rows.blocks, chosen[k * LANES :][: _SPAN // 2 * LANES], self._blocks[k:]), parts)
         self._sets = self._sets_of(sliding, self._bits)
-        self._logits = self._logits_of(self._sets)
+        self._logits = self._logits_of(self._sets, self._targets)
 
     def _sets_of(self, sliding: Integers, bits: Sequence[Bit]) -> BitSets:
         return bit_sets(self._blocks, len(self._targets), self._candidates.layout, sliding, bits)
@@ -73,9 +78,11 @@ class SlidingSearch:
         votes *= np.float32(self._network.scale)
         return votes
 
-    def _logits_of(self, sets: BitSets) -> Float32s:
+    def _logits_of(self, sets: BitSets, targets: Indices) -> Float32s:
         network = self._network
-        return self._votes(sets, network.units) + np.float32(network.scale) * network.offsets()[:, None]
+        logits = self._votes(sets, network.units) + np.float32(network.scale) * network.offsets()[:, None]
+        logits[targets, np.arange(len(targets))] -= network.scale * self._margin
+        return logits
 
     def _losses(self, logits: Float32s) -> Float32s:
         """(16 * blocks,)"""
@@ -103,24 +110,25 @@ class SlidingSearch:
         unit, levels = climb(self._blocks, self._candidates.layout, stakes, variation, start, seed)
         return Found(unit, self._candidates.cuts[levels])
 
-    def _better(self, k: int, bits: list[int], seed: int) -> Found:
-        """A better version of sliding unit k, for the voting units as they are.
+    def _gains(self, bits: list[int], readers: Units) -> Float32s:
+        """(bits, rows): the loss that each example saves if some voting units see each of some input bits hold.
 
-        `bits` are the input bits on its count, by rising cut. An example's loss depends only on how many of those cuts
-        it reaches, so each cut's gain is known exactly.
+        The `bits` are rising cuts on one count. The loss depends only on how many are reached, so this is exact.
         """
-        readers = self._network.readers_of(bits)
         read, places = np.unique(np.append(bits, readers.literals >> 1), return_inverse=True)
         own, sets = places[: len(bits)], self._sets.take(read, axis=0, mode="clip")
-        readers = readers._replace(
-            literals=2 * places[len(bits) :].reshape(readers.literals.shape) + readers.literals % 2
-        )
+        literals = 2 * places[len(bits) :].reshape(readers.literals.shape) + readers.literals % 2
+        readers = readers._replace(literals=literals)
         others, losses = self._logits - self._votes(sets, readers), []
         for reached in range(len(bits) + 1):
             sets[own[:reached]], sets[own[reached:]] = 0xFFFF, 0
             losses.append(self._losses(others + self._votes(sets, readers)))
+        return -np.diff(losses, axis=0)
+
+    def _better(self, k: int, bits: list[int], seed: int) -> Found:
+        """A better version of sliding unit k, on whose count the `bits` are, for the voting units as they are."""
         fees = self._fees(np.delete(self._sliding, k, 0))
-        return self._climb(-np.diff(losses, axis=0), fees, self._sliding[k], seed)
+        return self._climb(self._gains(bits, self._network.readers_of(bits)), fees, self._sliding[k], seed)
 
     def _replace(self, k: int, bits: list[int], found: Found) -> None:
         new = [Bit(k, ">=", cut) for cut in found.cuts.tolist()]
@@ -147,27 +155,41 @@ class SlidingSearch:
                 self._replace(k, bits, found)
         return self._sliding, self._bits
 
-    def propose(self, proposals: int) -> list[Found]:
-        """New units, each with one cut that would help the class of a hard example, perhaps against its rival."""
-        network, settings, sliding, rng, jobs = self._network, self._settings, self._sliding, self._rng, []
-        fees = self._fees(sliding)
-        for row in self._hard_rows(proposals).tolist():
-            step, label = np.zeros((len(network.classes), 1), np.float32), self._targets[row]
-            step[label] = 1
-            if rng.integers(2) and len(step) > 2:
-                step[np.argmax(np.where(step[:, 0], -np.inf, self._logits[:, row]))] = -1
-            step *= rng.choice([-1, 1]) * network.scale * settings.trial_vote
-            start = self._candidates.random_unit(rng)
-            if len(sliding) and rng.random() < settings.variant_share:
-                start = sliding[rng.integers(len(sliding))]
-            jobs.append((step, np.float32(rng.uniform(*settings.holding_shares)), start, int(rng.integers(2**31))))
+    def _voter(self, fees: tuple[Float64s, ...], row: int) -> Callable[[], Found]:
+        """A search for a unit whose cut would help the class of an example by itself, perhaps against its rival."""
+        network, settings, sliding, rng = self._network, self._settings, self._sliding, self._rng
+        step, label = np.zeros((len(network.classes), 1), np.float32), self._targets[row]
+        step[label] = 1
+        if rng.integers(2) and len(step) > 2:
+            step[np.argmax(np.where(step[:, 0], -np.inf, self._logits[:, row]))] = -1
+        step *= rng.choice([-1, 1]) * network.scale * settings.trial_vote
+        start = self._candidates.random_unit(rng)
+        if len(sliding) and rng.random() < settings.variant_share:
+            start = sliding[rng.integers(len(sliding))]
+        centre, seed = np.float32(rng.uniform(*settings.holding_shares)), int(rng.integers(2**31))
 
-        def search(job: tuple[Float32s, np.float32, Integers, int]) -> Found:
-            step, centre, start, seed = job
+        def search() -> Found:
             gains = self._losses(self._logits - centre * step) - self._losses(self._logits + (1 - centre) * step)
             return self._climb(gains[None], fees, start, seed)
 
-        return in_parallel(search, jobs)
+        return search
+
+    def _input(self, fees: tuple[Float64s, ...]) -> Callable[[], Found]:
+        """A search for a unit whose cut would take the place of one input of one voting unit."""
+        units, rng = self._network.units, self._rng
+        slot = rng.choice(np.flatnonzero(units.sizes))
+        reader = Units(*(array[[slot]] for array in units))
+        bit, seed = int(reader.literals[0, rng.integers(reader.sizes[0])] >> 1), int(rng.integers(2**31))
+        start = self._sliding[self._bits[bit].field]
+        if rng.random() < self._settings.fresh_share:
+            start = self._candidates.random_unit(rng)
+        return lambda: self._climb(self._gains([bit], reader), fees, start, seed)
+
+    def propose(self, proposals: int) -> list[Found]:
+        """New units, each with one cut."""
+        fees, inputs = self._fees(self._sliding), round(proposals * self._settings.input_share) * bool(self._bits)
+        searches = [self._voter(fees, row) for row in self._hard_rows(proposals - inputs).tolist()]
+        return in_parallel(call, searches + [self._input(fees) for _ in range(inputs)])
 
     def other_cuts(self, sliding: Integers) -> list[set[int]]:
         """For each unit, cuts that lie just above or below its count in some hard examples."""

@@ -30,6 +30,8 @@ class SearchSettings(NamedTuple):
     """As in `climbing.Variation`."""
     variant_share: float = 0.2
     """The share of new units that start as a copy of one in use, and not from a single random tap."""
+    input_share: float = 0.0
+    fresh_share: float = 0.0
     trial_vote: float = 1.5
     holding_shares: Range = 0.2, 0.8
     """A new unit is judged as if it had a vote of so many points, and its cut held in such a share of the examples."""

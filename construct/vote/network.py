@@ -98,7 +98,7 @@ class VoteNetwork(ABC, Generic[R]):
     def inputs(self, rows: R) -> Shard:
         """Some rows as the bits that are on offer."""
 
-    def explore(self, rows: R, effort: float) -> None:
+    def explore(self, rows: R, effort: float, margin: float, robustness: float) -> None:
         """Called before each round, for a network that searches for its input bits. A table's are fixed."""
 
     def _slots(self) -> Indices:

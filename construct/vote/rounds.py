@@ -71,12 +71,11 @@ def _minibatch(
 ) -> tuple[Minibatch, Float32s, Indices]:
     """An importance sample of about the `most` rows of a shard, with their labels, and their votes (classes, rows).
 
-    Each row's votes for its own class are lowered by ``margin * (sqrt(votes in two scores) - least_spread)``.
+    Each row's votes for its own class are lowered by the `margin`.
     """
     votes, count = vote_totals(shard.columns, network.units), len(shard.targets)
     own = shard.targets * votes.shape[1] + np.arange(count)
-    spread = math.sqrt(2 * np.count_nonzero(network.units.votes) / len(votes))
-    votes.reshape(-1)[own] -= margin * max(spread - network.settings.least_spread, 0)
+    votes.reshape(-1)[own] -= margin
     right = probabilities(votes, network.offsets(), network.scale).reshape(-1).take(own)
     rows, weights = importance_sample(network, shard, right, most, robustness)
     size, targets = padded(len(rows)), shard.targets[rows]
@@ -133,8 +132,9 @@ def refit(network: VoteNetwork[R], pool: Pool[R], aim: Round) -> None:
         network.biases = network.whole_biases()
     network.rounds += 1
     rows, shard = aim.rows * pool.sizes.batch_rows, pool.shard(network.rounds)
-    network.explore(shard, effort)
-    margin = settings.margin * pool.noise
+    spread = math.sqrt(2 * np.count_nonzero(network.units.votes) / len(network.classes))
+    margin = settings.margin * pool.noise * max(spread - settings.least_spread, 0)
+    network.explore(shard, effort, margin, aim.robustness)
     batch, votes, targets = _minibatch(network, network.inputs(shard), rows, margin, aim.robustness)
     _fit_biases_and_scale(network, batch, votes, aim)
     headroom = network.clip_biases(0 if aim.whole_biases else settings.bias_slack)

@@ -5,18 +5,23 @@ from typing import NamedTuple
 from ...vote.settings import MoveSettings, Settings
 from ..settings import SearchSettings
 
-VOTE_SETTINGS = Settings(short_table=0, most_folds=3, rounds=100, batch_rows=24_000, moves=MoveSettings(swaps=3))
+VOTE_SETTINGS = Settings(
+    short_table=0, most_folds=3, rounds=100, margin=0.8, batch_rows=24_000, moves=MoveSettings(swaps=3)
+)
 
 _SEARCH = SearchSettings(
     climb_rows=12_000,
     revisits=30,
-    proposals=30,
+    proposals=50,
+    input_share=0.6,
+    fresh_share=0.2,
+    variant_share=0.4,
     revisit_share=0.3,
-    proposal_share=0.1,
+    proposal_share=0.2,
     changes=120,
     change_shares=(0.05, 0.04, 0.18, 0.04, 0.05, 0.05, 0.17, 0.04, 0.16, 0.22),
     spread=2.5,
-    other_cuts=3,
+    other_cuts=1,
     cut_bits=3,
     cut_luts=1.1,
     register_cost=0.3,
