@@ -26,6 +26,7 @@ from .proof import proving
 from .proof.proving import Proof
 from .proof.sat import Unproved
 from .protocol import clocks_a_row
+from .protocol.exchange import RECORDED_CLOCKS
 from .stimulus import EXAMPLES
 from .stimulus.vectors import Examples, Kind, RowBatch
 
@@ -52,7 +53,6 @@ _BUDGETS: dict[Sim, tuple[int, int, int]] = {
     "netlist": (1 << 30, 1 << 10, 1 << 20),
     "c": (1 << 28, 1 << 10, 1 << 18),
 }
-_SERIAL_CLOCKS = 1 << 18  # bounds the record of one exchange
 _QUICK_WORK, _QUICK_ROWS = 1 << 16, 128  # for Amaranth's simulator to run beside the netlist by default
 _MOST_CELLS = 1 << 30  # rows times columns; with thousands of columns, making the rows takes longer than the gates
 _LONG_BEATS = 3000  # through one instance, for a fault that builds up
@@ -144,7 +144,7 @@ def _long_run(dut: DeviceUnderTest, sim: Sim) -> int:
     if not dut.manifest.clocked:
         return 0
     work = _row_work(dut, sim) * (64 if sim == "netlist" else 1)
-    affordable = min(_LONG_WORK * _BUDGETS[sim][0] // work, _SERIAL_CLOCKS // 8 // clocks_a_row(dut.manifest))
+    affordable = min(_LONG_WORK * _BUDGETS[sim][0] // work, RECORDED_CLOCKS // 8 // clocks_a_row(dut.manifest))
     beats = dut.manifest.beats + 4 * dut.manifest.options.memory_mapped  # the answer and the status are read as well
     wanted = max(_LONG_BEATS // (beats * dut.manifest.samples), EXAMPLES[dut.manifest.front].long_run)
     return max(min(wanted, affordable), 4)
@@ -208,7 +208,7 @@ class _Simulation:
 
             back_end = InIcarus(self.dut)
         affordable = _LONG_WORK * _BUDGETS[sim][0] // _row_work(self.dut, sim)
-        size = max(min(_SERIAL_CLOCKS // clocks_a_row(self.dut.manifest), affordable), 4)
+        size = max(min(RECORDED_CLOCKS // clocks_a_row(self.dut.manifest), affordable), 4)
         firsts = self.run_all(back_end, vectors, size)
         if long and len(vectors) < (rows := _long_run(self.dut, sim)):
             self.run(back_end.run, _repeated(firsts, rows))

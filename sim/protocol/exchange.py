@@ -8,6 +8,9 @@ from typing import Any
 from ...hdl.manifest import Manifest
 from .values import Cycle, Fault, Pins, Row, all_at
 
+RECORDED_CLOCKS = 1 << 18  # which take a few hundred megabytes; only large frames need more
+_FORGOTTEN: Cycle = {}
+
 
 @dataclass
 class Exchange:
@@ -15,7 +18,8 @@ class Exchange:
 
     Attributes:
         times: When the probes must be read, as in `Timed`.
-        cycles: The ports in each clock, as driven or as read just before its edge.
+        cycles: The ports in each clock, as driven or as read just before its edge. Past `RECORDED_CLOCKS`, only
+            the latest has any.
         answers: For each row, ``y`` and any ``scores``.
         probes: For each time, what each answered row showed.
         spans: For each answered row, the clocks on which its last beat went in and its answer came out.
@@ -37,6 +41,8 @@ class Exchange:
     def drive(self, inputs: Cycle, threshold: Any = None, reset: bool = False) -> Cycle:
         if port := self.manifest.reset_port:
             inputs[port] = int(reset ^ (self.manifest.options.reset == "low"))
+        if len(self.cycles) > RECORDED_CLOCKS:
+            self.cycles[-1] = _FORGOTTEN
         self.cycles.append(inputs if threshold is None else {**inputs, "threshold": threshold})
         return dict(self.cycles[-1])
 
