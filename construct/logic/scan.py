@@ -1,6 +1,7 @@
 """The plan of a scan's model: a window's counters, and then voting logic that reads their flags."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from functools import cached_property
 from typing import cast
 
@@ -13,12 +14,13 @@ _HANDSHAKE_LUTS = 4  # x_ready, y_valid, whether a sample is taken, and whether 
 _HANDSHAKE_REGISTERS = 2  # whether the counts are complete, and whether an answer is waiting
 
 
-def count_flags(window: Window, encoder: Encoder) -> list[Flag]:
-    """The flags from which a signal's encoder makes its tests, less those that no window can change.
+def counts_misses(cuts: Collection[int], size: int) -> bool:
+    """Whether cuts lie nearer to the `size` of their region than to 0, so that counting misses takes fewer bits."""
+    return bool(cuts) and size + 1 - max(cuts) < min(cuts)
 
-    A unit whose cuts lie nearer to the most that it can fire than to none has its misses counted, which takes a
-    shorter shift register.
-    """
+
+def count_flags(window: Window, encoder: Encoder) -> list[Flag]:
+    """The flags from which a signal's encoder makes its tests, less those that no window can change."""
     cuts = defaultdict[int, set[int]](set)
     for bit in encoder.bits:
         if bit.test == "analogue":
@@ -27,7 +29,7 @@ def count_flags(window: Window, encoder: Encoder) -> list[Flag]:
         cuts[bit.field].update(cut for cut in (bit.value, bit.value + (bit.test == "==")) if 0 < cut <= most)
     flags = []
     for unit, own in cuts.items():
-        mirror = bool(own) and window.region(unit).size + 1 - max(own) < min(own)
+        mirror = counts_misses(own, window.region(unit).size)
         flags += [Flag(unit, cut).mirrored(window) if mirror else Flag(unit, cut) for cut in own]
     return sorted(flags)
 

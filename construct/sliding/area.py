@@ -1,9 +1,13 @@
-"""About what counters take. `construct.logic` has the exact figures, but is slower."""
+"""What counters take, without planning a whole circuit."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
+from ..logic.counters import MOST_BITS, counter
+from ..logic.scan import counts_misses
+from ..logic.sequential import Sequential
 from ..model import Bit
 from ..support.arrays import Float64s, Integers
 
@@ -11,32 +15,36 @@ _UNARY = 6
 """A counter up to so many is a chain of flags, which takes no LUT."""
 
 
-def _bits_for(gaps: Integers) -> Float64s:
-    """``ceil(log2(gap))``"""
-    return np.frexp(np.maximum(gaps - 1, 0))[1].astype(np.float64)
-
-
 def cut_areas(cuts: Integers, cut_luts: float) -> Float64s:
-    """(cuts, 2): the LUTs and the registers of the flag of each cut."""
+    """(cuts, 2): about the LUTs and the registers of the flag of each cut."""
     return np.column_stack([np.where(cuts > _UNARY, cut_luts, 0), np.ones(len(cuts))])
 
 
-def lone_areas(cuts: Integers, cut_luts: float) -> Float64s:
-    """The same, with all of a counter that has no other cut."""
-    counter = np.column_stack([cuts > _UNARY, np.where(cuts > _UNARY, _bits_for(cuts), cuts - 1)])
-    return counter + cut_areas(cuts, cut_luts)
+def highest_cut_areas(cuts: Integers, cut_luts: float) -> Float64s:
+    """The same, with the counter that it takes to reach each."""
+    counter_bits = np.frexp(np.maximum(cuts - 1, 0))[1]
+    return cut_areas(cuts, cut_luts) + np.column_stack([cuts > _UNARY, np.where(cuts > _UNARY, counter_bits, cuts - 1)])
 
 
-def counter_areas(sizes: Integers, bits: Sequence[Bit]) -> Float64s:
-    """(units, 2): the LUTs and the registers of each unit's counter, less those of its cuts among `bits`.
+@lru_cache(maxsize=1 << 16)
+def _counter_area(cuts: tuple[int, ...], lut_size: int) -> tuple[int, int]:
+    net = Sequential(2, 3 * len(cuts) + 2 * MOST_BITS, lut_size)
+    counter(net, "", cuts, *net.inputs[:2])
+    return len(net.cone(literal for state in net.states.values() for literal in state.reads)), len(net.states)
 
-    A counter starts from 0 or from the size of its region, whichever is nearer to a cut.
+
+def counter_areas(sizes: Integers, bits: Sequence[Bit], lut_size: int) -> Float64s:
+    """(units, 2): the LUTs and the registers of each unit's counter, with its cuts among `bits`.
+
+    `sizes` are those of the units' regions.
     """
-    fields, cuts = np.array(sorted((bit.field, bit.value) for bit in bits), np.int64).reshape(-1, 2).T
-    lowest, highest, gaps = np.full(len(sizes), sizes.max(initial=0) + 1), *np.zeros((2, len(sizes)), np.int64)
-    np.minimum.at(lowest, fields, cuts)
-    np.maximum.at(highest, fields, cuts)
-    np.maximum.at(gaps, fields[1:], np.diff(cuts) * (np.diff(fields) == 0))
-    gaps = np.maximum(gaps, np.minimum(lowest, sizes + 1 - highest))
-    chain = highest - np.bincount(fields, minlength=len(sizes))
-    return np.column_stack([(highest > _UNARY) & (gaps > 1), np.where(highest > _UNARY, _bits_for(gaps), chain)])
+    cuts: list[list[int]] = [[] for _ in sizes]
+    for bit in bits:
+        if bit.value <= sizes[bit.field]:
+            cuts[bit.field].append(bit.value)
+    areas = np.zeros((len(sizes), 2))
+    for k, (own, size) in enumerate(zip(cuts, sizes.tolist(), strict=True)):
+        if own:
+            counted = [size + 1 - cut for cut in own] if counts_misses(own, size) else own
+            areas[k] = _counter_area(tuple(sorted(set(counted))), lut_size)
+    return areas

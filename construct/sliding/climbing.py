@@ -22,7 +22,7 @@ class Stakes(NamedTuple):
     unit_fees: Float64s
     """By the number of taps, and the left, the right and the bottom of the region."""
     level_fees: Float64s
-    """(levels,): a counter whose first cut is at each."""
+    """(2, levels): a cut at each, if it is not the highest and if it is."""
 
 
 class Variation(NamedTuple):
@@ -55,7 +55,7 @@ def _worth(
     """
     counts, totals, table, best, chosen = scratch  # `best` is with the last cut at or below a level
     count_into(blocks, layout, unit, table, counts[:rows])
-    levels, scale = len(stakes.level_fees), len(stakes.gains) / rows
+    levels, scale = stakes.level_fees.shape[1], len(stakes.gains) / rows
     totals.fill(0)
     for row in range(rows):  # four tables in turn, as neighbours that add to one entry would wait for each other
         place = (4 * layout.levels[counts[row]] + (row & 3), 0)
@@ -66,7 +66,7 @@ def _worth(
     for k in range(stakes.cuts):
         below, best[0] = best[0], -np.inf
         for level in range(1, levels):
-            value = below + scale * totals[4 * level, k] - (stakes.level_fees[level] if k == 0 else 0.0)
+            value = below + scale * totals[4 * level, k] - stakes.level_fees[int(k == stakes.cuts - 1), level]
             below, higher = best[level], value > best[level - 1]
             best[level], chosen[k, level] = (value, level) if higher else (best[level - 1], chosen[k, level - 1])
     level, worth = levels, best[-1]
@@ -166,7 +166,7 @@ def climb(
     Changes are judged on the first half of the rows. The result is kept only if it is the better on all of them.
     """
     np.random.seed(seed)
-    rows, levels, cuts = len(stakes.gains), len(stakes.level_fees), np.empty(stakes.cuts, np.int64)
+    rows, levels, cuts = len(stakes.gains), stakes.level_fees.shape[1], np.empty(stakes.cuts, np.int64)
     scratch = _Scratch(
         aligned(rows, np.int32),
         aligned(4 * levels * LANES, np.float32).reshape(-1, LANES),

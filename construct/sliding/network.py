@@ -1,6 +1,7 @@
 """A voting network whose input bits are cuts on the counts of sliding units, which it searches for as it grows."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ..model import Bit, Encoder, Field, Model
 from ..support.arrays import Float64s, Integers
 from ..trainers.options import TrainOptions
 from ..vote.arrays import Costs
-from ..vote.network import VoteNetwork
+from ..vote.network import Exploration, VoteNetwork
 from ..vote.pool import Shard, shard_of
 from ..vote.settings import Settings
 from .area import counter_areas, cut_areas
@@ -72,19 +73,17 @@ class ScanNetwork(VoteNetwork[Packed]):
         self._shares = self._shares[list(kept)]
         self._set(self.sliding[list(kept)], [Bit(kept[bit.field], ">=", bit.value) for bit in bits])
 
-    def explore(self, rows: Packed, effort: float, margin: float, robustness: float) -> None:
+    def explore(self, rows: Packed, asked: Exploration) -> None:
         """Improve some of the sliding units in use, offer new ones, and bring the prices up to date."""
         self._drop_unread()
-        settings = self.search_settings
-        search = SlidingSearch(
-            self, rows, self.sliding, self.candidates, settings, self.register_cost, margin, robustness
-        )
-        revisits = max(settings.revisits, settings.revisit_share * len(self.sliding))
-        self._set(*search.revisit(self.rng.permutation(len(self.sliding))[: round(revisits * effort)]))
-        self._offer_new(search, round(max(settings.proposals, settings.proposal_share * len(self.sliding)) * effort))
+        settings, units = self.search_settings, len(self.sliding)
+        search = SlidingSearch(self, rows, self.sliding, self.candidates, settings, self.register_cost, asked)
+        revisits = round(asked.effort * max(settings.revisits, settings.revisit_share * units))
+        self._set(*search.revisit(self.rng.permutation(units)[:revisits]))
+        self._offer_new(search, round(asked.effort * max(settings.proposals, settings.proposal_share * units)))
         luts, registers = np.maximum(self._area(), 1)  # the errors may be those of a far larger network
         self.overhead = max(luts, registers) - self.costs()[1]
-        steered = self.register_cost * (registers / luts) ** settings.steering
+        steered = self.register_cost * (settings.register_margin * registers / luts) ** settings.steering
         self.register_cost = float(np.clip(steered, *settings.register_costs))
 
     def _offer_new(self, search: SlidingSearch, proposals: int) -> None:
@@ -100,6 +99,7 @@ class ScanNetwork(VoteNetwork[Packed]):
         areas = self._counter_areas(sliding, offers)
         for k in range(old, len(sliding)):
             areas[k] += self.candidates.area(sliding[[*range(old), k]]) - shared
+        np.subtract.at(areas, [bit.field for bit in offers], self._cut_areas(offers))  # which each cut pays for
         costs = areas @ (1, self.register_cost)
         opened = np.flatnonzero(self.rng.random(old) < self.search_settings.opened_share)
         self._shares = costs / np.bincount([bit.field for bit in offers])
@@ -111,7 +111,7 @@ class ScanNetwork(VoteNetwork[Packed]):
 
     def _counter_areas(self, sliding: Integers, bits: Sequence[Bit]) -> Float64s:
         """(units, 2): the LUTs and the registers of each unit and its counter, or 0 if none of `bits` reads it."""
-        areas = counter_areas(self.candidates.sizes(sliding), bits)
+        areas = counter_areas(self.candidates.sizes(sliding), bits, self.options.lut_inputs)
         areas[:, 0] += self.candidates.own_luts(sliding[:, SIZE])
         return areas * (np.bincount([bit.field for bit in bits], minlength=len(sliding)) > 0)[:, None]
 
@@ -120,7 +120,7 @@ class ScanNetwork(VoteNetwork[Packed]):
         costs, total = super().costs()
         read = np.flatnonzero(costs.readers)
         bits = [self.encoder.bits[bit] for bit in read]
-        front = self._counter_areas(self.sliding, bits).sum(axis=0) + self._cut_areas(bits).sum(axis=0)
+        front = self._counter_areas(self.sliding, bits).sum(axis=0)
         front += self.candidates.area(self.sliding[sorted({bit.field for bit in bits})])
         return front + self._errors + (total - costs.bits[read].sum(), 0)
 
@@ -130,6 +130,10 @@ class ScanNetwork(VoteNetwork[Packed]):
         self._errors = self._errors + sizes - self._area()
         self.overhead = max(sizes) - self.costs()[1]
         return max(sizes), planned.depth
+
+    def take_measurement(self, measured: Self) -> None:
+        super().take_measurement(measured)
+        self._errors = measured._errors
 
     def model(self) -> Model:
         twin = self.copy()

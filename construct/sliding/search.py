@@ -13,10 +13,10 @@ from ..support.runtime import in_parallel
 from ..support.simd import LANES, aligned
 from ..vote.arrays import BitSets, Units
 from ..vote.loss import row_losses, vote_totals
-from ..vote.network import VoteNetwork
+from ..vote.network import Exploration, VoteNetwork
 from ..vote.pool import blank_sets
 from ..vote.rounds import importance_sample
-from .area import lone_areas
+from .area import cut_areas, highest_cut_areas
 from .candidates import Candidates, Packed
 from .climbing import Stakes, Variation, climb
 from .counting import Blocks, Layout, count, fill_sets, take
@@ -52,16 +52,15 @@ class SlidingSearch:
         candidates: Candidates,
         settings: SearchSettings,
         register_cost: float,
-        margin: float,
-        robustness: float,
+        asked: Exploration,
     ) -> None:
         self._network, self._candidates, self._settings, self._rng = network, candidates, settings, network.rng
         self._register_cost, self._sliding, self._bits = register_cost, sliding.copy(), list(network.encoder.bits)
-        self._margin = margin
+        self._margin = asked.margin
         sets = bit_sets(rows.blocks, len(rows.targets), candidates.layout, sliding, self._bits)
         logits = self._logits_of(sets, rows.targets)
         right = np.exp(-row_losses(logits, rows.targets, np.ones_like(rows.weights)))[: len(rows.targets)]
-        chosen, weights = importance_sample(network, rows, right, settings.climb_rows, settings.robustness * robustness)
+        chosen, weights = importance_sample(network, rows, right, settings.climb_rows * asked.rows**settings.rows_power)
         self._targets, self._weights = rows.targets[chosen], weights.astype(np.float32)
         self._blocks = candidates.blank_blocks(len(chosen))
         parts = range(0, len(self._blocks), _SPAN // 2)
@@ -96,8 +95,9 @@ class SlidingSearch:
     def _fees(self, others: Integers) -> tuple[Float64s, ...]:
         """Those of `Stakes`, for a unit beside some others."""
         candidates, cuts = self._candidates, self._candidates.cuts
-        counters = lone_areas(np.minimum(cuts, candidates.counted + 1 - cuts), self._settings.cut_luts)
-        taps, levels = candidates.tap_costs(others, self._register_cost), counters @ (1, self._register_cost)
+        cuts, cut_luts = np.minimum(cuts, candidates.counted + 1 - cuts), self._settings.cut_luts
+        levels = np.stack([cut_areas(cuts, cut_luts), highest_cut_areas(cuts, cut_luts)]) @ (1, self._register_cost)
+        taps = candidates.tap_costs(others, self._register_cost)
         return tuple(self._network.price * costs for costs in (taps, candidates.unit_luts(others), levels))
 
     def _climb(self, gains: Float32s, fees: tuple[Float64s, ...], start: Integers, seed: int) -> Found:

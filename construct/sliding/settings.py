@@ -19,7 +19,7 @@ class SearchSettings(NamedTuple):
     """The same, as shares of the units in use, if those are more."""
     units_a_revisit: int = 24
     """One unit in so many is searched again at the same time, from one state of the network."""
-    robustness: float = 0.0
+    rows_power: float = 0.0
     changes: int = 200
     """The random changes that one search tries."""
     change_shares: tuple[float, ...] = 0.08, 0.04, 0, 0, 0, 0.16, 0.08, 0.08, 0.31, 0.25
@@ -45,5 +45,6 @@ class SearchSettings(NamedTuple):
     register_cost: float = 0.7
     register_costs: Range = 0.3, 2.5
     """What a register is charged at first, in LUTs, and the range within which that is steered."""
+    register_margin: float = 1.03
     steering: float = 0.5
     """After each round it is multiplied by this power of the ratio of registers to LUTs."""

@@ -80,7 +80,8 @@ def settle(
     while True:
         candidate = objective.candidate(network)
         area, depth = candidate.measure()
-        network.overhead, too_deep = candidate.overhead, depth > (network.options.depth or depth)
+        network.take_measurement(candidate)
+        too_deep = depth > (network.options.depth or depth)
         if (area <= luts and not too_deep) or not candidate.units.sizes.any():  # a signal's control remains
             found.append((objective.merit(candidate), -area, candidate))
         if rounds <= 0 and found:

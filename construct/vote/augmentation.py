@@ -59,8 +59,9 @@ def jittered(data: Dataset, neighbours: Indices, strength: float, settings: Sett
 
 
 @kernel
-def resample(images: NDArray[Any], rows: Indices, maps: Float32s, out: NDArray[Any]) -> None:
-    """Warp images by bilinear interpolation, with the edge pixels continued outwards.
+def resample(images: NDArray[Any], rows: Indices, maps: Float32s, out: NDArray[Any], blend: bool) -> None:
+    """Warp images by bilinear interpolation if they may `blend`, and else by the nearest pixel,
+    with the edge pixels continued outwards.
 
     `images` is (all rows, height, width, channels), and `out` (rows, any height, any width, channels).
     `maps` (rows, 2, 3) takes a pixel's (y, x, 1) to the place that it is read from.
@@ -81,6 +82,8 @@ def resample(images: NDArray[Any], rows: Indices, maps: Float32s, out: NDArray[A
                 top, left = np.int32(from_y), np.int32(from_x)
                 places[x] = (top * width + left) * channels
                 downs[x], acrosses[x] = from_y - np.float32(top), from_x - np.float32(left)
+                if not blend:
+                    downs[x], acrosses[x] = np.rint(downs[x]), np.rint(acrosses[x])
             for channel in range(channels):
                 for x in range(points):
                     at = places[x] + np.uint32(channel)
@@ -110,7 +113,7 @@ def warped(data: Dataset, shape: Sequence[int], strength: float, settings: Setti
         def fill(first: int) -> None:
             part = slice(first, first + 512)
             out = np.empty((len(rows[part]), *images.shape[1:]), images.dtype)
-            resample(images, rows[part], maps[part], out)
+            resample(images, rows[part], maps[part], out, True)
             columns[:, part] = out.reshape(len(out), -1).T
 
         in_parallel(fill, range(0, len(rows), 512))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Generic, Self
+from typing import Generic, NamedTuple, Self
 
 import numpy as np
 
@@ -29,6 +29,15 @@ _COUNTERS = {
     (4, True): ((0, 4, 100_004), (0, 1.5, 170_001)),
 }
 _ARGMAX = {6: 1.1, 4: 1.7}  # about the LUTs that each bit of each class's score adds to the argmax
+
+
+class Exploration(NamedTuple):
+    """What a round asks of a network that searches for its input bits. `effort` and `rows` are factors."""
+
+    effort: float
+    rows: float
+    margin: float
+    """The points by which each row's own class is handicapped."""
 
 
 class VoteNetwork(ABC, Generic[R]):
@@ -98,7 +107,7 @@ class VoteNetwork(ABC, Generic[R]):
     def inputs(self, rows: R) -> Shard:
         """Some rows as the bits that are on offer."""
 
-    def explore(self, rows: R, effort: float, margin: float, robustness: float) -> None:
+    def explore(self, rows: R, asked: Exploration) -> None:
         """Called before each round, for a network that searches for its input bits. A table's are fixed."""
 
     def _slots(self) -> Indices:
@@ -141,6 +150,10 @@ class VoteNetwork(ABC, Generic[R]):
         luts = plan(self.model(), self.options.lut_inputs).luts
         self.overhead = len(luts.gates) - self.costs()[1]
         return len(luts.gates), luts.depth
+
+    def take_measurement(self, measured: Self) -> None:
+        """Correct the estimate of the area as `measure` has done for a copy."""
+        self.overhead = measured.overhead
 
     def drop_lightest(self) -> None:
         """Remove the units with the fewest votes outright."""

@@ -14,7 +14,7 @@ from ..support.simd import VECTOR_BITS, aligned
 from . import moves
 from .arrays import Criteria, Minibatch, Units
 from .loss import newton_steps, probabilities, vote_totals
-from .network import VoteNetwork
+from .network import Exploration, VoteNetwork
 from .pool import Labelled, Pool, R, Shard, padded
 from .search import MOST_DRAWS
 from .settings import Settings
@@ -134,7 +134,7 @@ def refit(network: VoteNetwork[R], pool: Pool[R], aim: Round) -> None:
     rows, shard = aim.rows * pool.sizes.batch_rows, pool.shard(network.rounds)
     spread = math.sqrt(2 * np.count_nonzero(network.units.votes) / len(network.classes))
     margin = settings.margin * pool.noise * max(spread - settings.least_spread, 0)
-    network.explore(shard, effort, margin, aim.robustness)
+    network.explore(shard, Exploration(effort, aim.rows, margin))
     batch, votes, targets = _minibatch(network, network.inputs(shard), rows, margin, aim.robustness)
     _fit_biases_and_scale(network, batch, votes, aim)
     headroom = network.clip_biases(0 if aim.whole_biases else settings.bias_slack)

@@ -53,7 +53,9 @@ def _pack(images: NDArray[Any], tests: _Tests, blocks: Blocks) -> None:
                     )
 
 
-def pack(data: Dataset, rows: Indices, candidates: Candidates, maps: Float32s | None = None) -> Packed:
+def pack(
+    data: Dataset, rows: Indices, candidates: Candidates, maps: Float32s | None = None, blend: bool = False
+) -> Packed:
     """Some images, as they are unless there are `maps`, as for `resample`."""
     frame, blocks = candidates.window, candidates.blank_blocks(len(rows))
     images = data.ports.reshape(len(data), *frame.shape, len(frame.channels))
@@ -67,7 +69,7 @@ def pack(data: Dataset, rows: Indices, candidates: Candidates, maps: Float32s | 
             read = np.ascontiguousarray(images[rows[part], :: frame.stride, :: frame.stride])
         else:
             read = np.empty((len(rows[part]), *frame.grid, images.shape[3]), images.dtype)
-            resample(images, rows[part], maps[part], read)
+            resample(images, rows[part], maps[part], read, blend)
         _pack(read, tests, blocks[first // LANES :])
 
     in_parallel(fill, range(0, len(rows), _CHUNK))

@@ -6,11 +6,12 @@ from ...vote.settings import MoveSettings, Settings
 from ..settings import SearchSettings
 
 VOTE_SETTINGS = Settings(
-    short_table=0, most_folds=3, rounds=100, margin=0.8, batch_rows=24_000, moves=MoveSettings(swaps=3)
+    short_table=0, most_folds=3, rounds=100, margin=0.8, robustness=0.0, batch_rows=24_000, moves=MoveSettings(swaps=3)
 )
 
 _SEARCH = SearchSettings(
-    climb_rows=12_000,
+    climb_rows=10_000,
+    rows_power=1.0,
     revisits=30,
     proposals=50,
     input_share=0.6,
@@ -32,15 +33,15 @@ _SEARCH = SearchSettings(
 class ImageSettings(NamedTuple):
     search: SearchSettings = _SEARCH
     levels: int = 5
-    step_shares: tuple[float, ...] = 0.55, 0.85
+    step_shares: tuple[float, ...] = 0.3, 0.6, 0.85
     colour_cuts: int = 4
     step_bits: int = 5
-    edge_spacing: int = 2
+    edge_spacing: int = 4
     sharing: float = 2.0
     line_cost: float = 0.2
-    shard_rows: int = 48_000
+    shard_rows: int = 72_000
     batch_rows: int = 16_000
-    rounds_a_shard: float = 4.0
+    rounds_a_shard: float = 6.0
     warp_linear: float = 0.06
     warp_shift: float = 0.5
     warp_bend: float = 0.0

@@ -64,12 +64,12 @@ class ImageSource(Source[Packed]):
         own, frame = self._own, self._candidates.window
         shape = np.array(frame.shape)
         strengths = np.where(rng.random((count, 1)) < self._settings.plain_share, 0, noise)
-        linear = np.eye(2) + strengths[..., None] * rng.normal(0, own.warp_linear * self._warps.smooth, (count, 2, 2))
+        linear = np.eye(2) + strengths[..., None] * rng.normal(0, own.warp_linear, (count, 2, 2))
         shifts = strengths * rng.normal(0, own.warp_shift, (count, 2)) * shape / 28
         if self._warps.flips:
             linear[rng.random(count) < 0.5, :, 1] *= -1
         centre = (shape - 1) / 2
-        offsets = (shifts if self._warps.smooth else np.rint(shifts)) + centre - (linear * centre).sum(axis=2)
+        offsets = shifts + centre - (linear * centre).sum(axis=2)
         return np.concatenate([linear * frame.stride, offsets[..., None]], axis=2).astype(np.float32)
 
     def pool(self, noise: float, luts: float, rounds: int | None = None) -> Pool[Packed]:
@@ -79,7 +79,9 @@ class ImageSource(Source[Packed]):
 
         def make(_: Indices, rng: np.random.Generator) -> Packed:
             rows = np.resize(rng.permutation(len(data)), size)  # one shard is kept at a time, so each is drawn afresh
-            return pack(data, rows, self._candidates, self._maps(size, noise, rng) if noise else None)
+            return pack(
+                data, rows, self._candidates, self._maps(size, noise, rng) if noise else None, self._warps.smooth
+            )
 
         uses = own.rounds_a_shard if noise or size < len(data) else math.inf
         return Pool(make, len(data), PoolSizes(int(share * own.batch_rows), size, 1, uses), self._options.seed, noise)
