@@ -14,16 +14,18 @@ from .table_options import TableOptions, table_options
 
 @click.command()
 @model_argument
-@click.argument("data", type=PATH, required=False)
+@click.argument("data", type=PATH, nargs=-1)
 @output_option("FILE.html", "The page to write.")
 @click.option(
     "--columns", nargs=2, metavar="X Y", help="For the decision regions.  [default: the two that matter most]"
 )
-@click.option("--row", type=int, metavar="N", help="The row or window to explain, from 1.  [default: the nearest tie]")
+@click.option(
+    "--row", type=int, metavar="N", help="The row, window or image to explain, from 1.  [default: the nearest tie]"
+)
 @click.option("--group", metavar="COLUMN", help="For a signal, each sample's recording.  [default: as in training]")
 @table_options
-def explain(model: Path, data: Path | None, output: Path, table: TableOptions, **choices: Any) -> None:
+def explain(model: Path, data: tuple[Path, ...], output: Path, table: TableOptions, **choices: Any) -> None:
     """Write a page that shows what a model has learned."""
-    guard_outputs([output], EXPLANATION, [model, data])
-    explore.explain(construct.load_model(model), data, output, options=table, **choices)
+    guard_outputs([output], EXPLANATION, [model, *data])
+    explore.explain(construct.load_model(model), data or None, output, options=table, **choices)
     click.echo(f"Wrote {output}")

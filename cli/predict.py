@@ -18,11 +18,13 @@ from .table_options import TableOptions, table_options
 @click.option("--probabilities", is_flag=True, help="The same, with each class's probability.")
 @click.option("--group", metavar="COLUMN", help="For a signal, each sample's recording. [default: as in training]")
 @table_options
-def predict(model: Path, data: Path, group: str | None, scores: bool, probabilities: bool, table: TableOptions) -> None:
+def predict(
+    model: Path, data: tuple[Path, ...], group: str | None, scores: bool, probabilities: bool, table: TableOptions
+) -> None:
     """Print the model's label for each row, one a line.
 
     Columns are matched by name, in any order and letter case. The label column may be absent. For a signal,
-    there is a label for each whole window of each recording.
+    there is a label for each whole window of each recording. Each image file's label follows its path and a comma.
     """
     from .text.answers import answer_lines
 

@@ -25,7 +25,7 @@ from .text.layout import echo
 @click.option("--retry", is_flag=True, help="Try the points that failed before again.")
 @column_options
 @table_options
-def sweep(data: Path, output: Path, **arguments: Any) -> None:
+def sweep(data: tuple[Path, ...], output: Path, **arguments: Any) -> None:
     """Trace accuracy against area and latency over a grid of designs."""
     from .text.sweep import summary_lines
 

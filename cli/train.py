@@ -29,7 +29,7 @@ from .text.layout import command_line, echo, line
 @column_options
 @table_options
 def train(
-    data: Path,
+    data: tuple[Path, ...],
     output: Path,
     test: Path | None,
     validation: Path | None,
@@ -39,15 +39,17 @@ def train(
     table: TableOptions,
     **choices: Any,
 ) -> None:
-    """Grow a network from a table of labelled rows, or with --window from a recorded signal."""
+    """Grow a network from a labelled table, a folder of images for each class, or with --window a signal."""
     from ..construct.model.file import MODEL_FILE
     from .text.training import comparison_lines, outcome_lines, table_lines
 
     columns = {name: choices.pop(name) for name in COLUMN_KEYWORDS}
     options = TrainOptions(**given(**choices))
-    guard_outputs([output], MODEL_FILE, [data, test, validation, like])
+    guard_outputs([output], MODEL_FILE, [*data, test, validation, like])
     old = None if like is None else construct.load_model(like)
-    rows = construct.load_dataset(data, options=table, like=old, shape=options.shape, **columns)
+    rows = construct.load_dataset(
+        data, options=table, like=old, shape=options.shape, convolve=options.convolve, **columns
+    )
     echo(table_lines(rows))
     if validation is not None:
         rows = replace(rows, validation=construct.load_labelled(rows, validation, table))
@@ -62,5 +64,5 @@ def train(
     if run.model.buildable:
         following = command_line("export", output, "-o", output.with_name(f"{output.stem}-core"))
     else:
-        following = command_line("predict", output, test or data)
+        following = command_line("predict", output, *([test] if test else data))
     echo([line("Saved", str(output)), line("Next", following)])

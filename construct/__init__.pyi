@@ -22,9 +22,11 @@ from .logic.plan import estimate_registers as estimate_registers
 from .model import Bit as Bit
 from .model import Encoder as Encoder
 from .model import Field as Field
+from .model import Frame as Frame
 from .model import Model as Model
 from .model import Output as Output
 from .model import Pair as Pair
+from .model import Region as Region
 from .model import Step as Step
 from .model import Tap as Tap
 from .model import Unit as Unit

@@ -19,8 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .data.dataset import Dataset
 from .data.loading import make_dataset, make_like
 from .data.matching import used_ports
-from .data.signals.reading import as_samples
-from .data.tables.table import RawTable, as_table
+from .data.tables.table import RawTable, as_table, is_stack
 from .evaluation.calibration import probabilities, tie_breaks
 from .model import Model
 from .model.evaluator import classify, scores
@@ -52,19 +51,8 @@ def _as_counted(data: Dataset) -> Dataset:
     return dataclasses.replace(data.with_blocks(), weights=None).take(repeats)
 
 
-def _stacked(X: Any) -> Any:
-    """A list of windows as one array. Anything else stays as it is."""
-    if not (isinstance(X, list | tuple) and X and np.ndim(X[0]) == 2):
-        return X
-    shapes = list(map(np.shape, X))
-    if odd := next((place for place, shape in enumerate(shapes) if shape != shapes[0]), None):
-        raise InputError(f"windows must have one shape, but X[0] has {shapes[0]} and X[{odd}] has {shapes[odd]}")
-    return np.array(X)
-
-
 def _table(X: Any, estimator: BaseEstimator) -> RawTable:
-    if not hasattr(X, "columns"):
-        X = as_samples(X)
+    if not (hasattr(X, "columns") or is_stack(X)):
         X = np.array(X, object) if isinstance(X, list) else X  # keeps words and large whole numbers as they are
         X = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
     return as_table(X)
@@ -155,12 +143,11 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator, _TrainingParameters):
         """Train on an array or a data frame, which may hold words, categories and missing values.
 
         `groups` names each row's recording, subject or device. The rows of a group are held out together.
-        An array of shape (windows, samples, channels) is a signal, and each of its windows is a row.
+        An array of shape (windows, samples, channels) is a signal, and one of (images, height, width, channels) is
+        images. With `convolve` or `shape`, so is one of (images, height, width).
         """
-        X = _stacked(X)
-        windows = getattr(X, "ndim", 0) == 3
         options, table, label = self._options(), _table(X, self), getattr(y, "name", None)
-        validate_data(self, X, y, skip_check_array=True)
+        validate_data(self, X if table.stack is None else table.stack, y, skip_check_array=True)
         y = check_array(column_or_1d(y, warn=True), dtype=None, ensure_2d=False, input_name="y", estimator=self)
         check_classification_targets(y)
         self.classes_, targets = np.unique(y, return_inverse=True)
@@ -170,25 +157,28 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator, _TrainingParameters):
         old = load_model(self.like) if isinstance(self.like, str | os.PathLike) else self.like and as_model(self.like)
         if old and self.fields:
             raise InputError("like keeps the old model's fields, so fields cannot change them; give one or the other")
-        if old and (windows or old.front.length > 1):
-            raise InputError("the estimator takes no signal with like; use load_like and retrain")
         self._names, self._named = table.names, table.named
-        self._window_shape = X.shape[1:] if windows else None
+        self._example_shape = np.shape(table.stack)[1:]
+        self.n_features_in_ = len(table.columns) or self._example_shape[-1]
         if old:
-            if not table.named and len(table.columns) == len(old.encoder.fields):
-                self._names = [field.name for field in old.encoder.fields]
-            data = make_like(old, _renamed(table, self._names), y, sample_weight, groups)
+            if table.stack is None and len(table.columns) == len(old.columns) and old.front.length > 1:
+                raise InputError(f"with like, X must be an array of whole {old.front.nouns.example}s")
+            if not table.named and len(table.columns) == len(old.columns):
+                self._names = [field.name for field in old.columns]
+                table = _renamed(table, self._names)
+            data = make_like(old, table, y, sample_weight, groups)
             weighty = y if sample_weight is None else y[np.asarray(sample_weight) > 0]
             self.classes_, self._places = np.unique(_labels(data, weighty), return_inverse=True)
         else:
             data = make_dataset(
-                X if windows else table,
+                table,
                 targets,
                 weights=sample_weight,
                 groups=groups,
                 fields=self.fields,
                 label=label,
                 shape=options.shape,
+                convolve=options.convolve,
             )
             data, self._places = dataclasses.replace(data, classes=classes), np.arange(len(classes))
         if options.positive is not None:  # 1 names the class 1.0
@@ -198,18 +188,16 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator, _TrainingParameters):
         arguments = self._weighed(_as_counted(data)), options, self.count_luts
         self.training_ = retrain(old, *arguments) if old else train(*arguments)
         self.model_ = self.training_.model
-        self.n_features_in_ = len(table.columns)
         return self
 
     def _ports(self, X: Any) -> Ports:
         """Columns are matched by name if both tables have names, and else by position."""
         check_is_fitted(self)
-        X = _stacked(X)
-        table, wanted = _table(X, self), self._window_shape
-        if (X.shape[1:] if getattr(X, "ndim", 0) == 3 else None) != wanted:
-            shape = "(windows, {}, {})".format(*wanted) if wanted else "(rows, columns)"
-            raise InputError(f"{type(self).__name__} was fitted to an array of shape {shape}, not {np.shape(X)}")
-        if not (table.named and self._named):
+        table, wanted = _table(X, self), self._example_shape
+        if np.shape(table.stack)[1:] != wanted:
+            shape = ", ".join(map(str, ["examples", *wanted] if wanted else ["rows", "columns"]))
+            raise InputError(f"{type(self).__name__} was fitted to an array of shape ({shape}), not {np.shape(X)}")
+        if not (wanted or (table.named and self._named)):
             if len(table.columns) != self.n_features_in_:
                 raise InputError(
                     f"X has {len(table.columns)} features, but {type(self).__name__} "

@@ -71,8 +71,7 @@ def retrain(
     `free_scores` gives up the score format instead, for cores that have neither scores nor a threshold port.
     """
     old = as_model(old)
-    if (data.fields, data.classes[: len(old.classes)]) != (old.columns, old.classes):
-        raise InputError("the rows have other fields or classes than the old model; read them with load_like")
+    data.require_terms_of(old, "load_like")
     options = options or TrainOptions()
     _require_same_positive(old, options)
     options = HEADS[old.head.kind].inherit(old, data, options)

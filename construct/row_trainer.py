@@ -1,11 +1,13 @@
 """Training on a table's rows, by either method."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from .data.dataset import Dataset
-from .data.tables.images import in_one_format
+from .data.images.flat import in_one_format
+from .data.images.pixels import remembering, shape_name
 from .evaluation.calibration import calibrate
 from .model import Arch, Encoder, Model, Output
 from .support.errors import InputError
@@ -17,11 +19,17 @@ from .vote.trainer import grow_votes
 
 
 def require_suitable(data: Dataset, options: TrainOptions) -> None:
+    if options.convolve:
+        raise InputError("these rows were not read as frames; give convolve=True to load_dataset or make_dataset too")
     if not options.shape:
         return
-    name, pixels = "x".join(map(str, options.shape)), math.prod(options.shape)
-    if pixels != len(data.fields):
-        raise InputError(f"an image of {name} has {pixels:,} columns, but the table has {len(data.fields):,}")
+    shape, known = options.shape, data.reading and data.reading.shape
+    if known and shape != known[: len(shape)]:
+        raise InputError(f"the images were read as {shape_name(known)}, not {shape_name(shape)}")
+    if not known and (count := math.prod(shape)) != len(data.fields):
+        raise InputError(
+            f"an image of {shape_name(shape)} has {count:,} columns, but the table has {len(data.fields):,}"
+        )
     if others := [field.name for field in data.fields if field.kind == "category" or field.reserves_missing]:
         raise InputError(
             f"every column of an image must have a number in every row, and these do not: {listed(others)}"
@@ -29,8 +37,10 @@ def require_suitable(data: Dataset, options: TrainOptions) -> None:
 
 
 def prepare(data: Dataset, options: TrainOptions) -> Dataset:
-    """If the rows are images, their pixels get one format."""
-    return in_one_format(data) if options.shape and not data.keeps_fields else data
+    """Rows that only now prove to be images remember it, and their pixels get one format."""
+    if not options.shape or (data.reading and data.reading.shape):
+        return data
+    return remembering(data if data.keeps_fields else in_one_format(data, options.shape), options.shape)
 
 
 def _constant(data: Dataset, arch: Arch) -> Model:
@@ -43,4 +53,6 @@ def _constant(data: Dataset, arch: Arch) -> Model:
 def grow(data: Dataset, options: TrainOptions) -> Grown:
     if (data.ports.min(axis=0) == data.ports.max(axis=0)).all():
         return Grown(calibrate(_constant(data, options.arch), data), data)
-    return grow_by_switching(data, options) if options.trainer == "switch" else grow_votes(data, options)
+    if options.trainer == "switch":
+        return grow_by_switching(data, options)
+    return grow_votes(data, replace(options, shape=(data.reading and data.reading.shape) or None))

@@ -18,6 +18,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from ..construct.data.sources import paths_in
 from ..construct.support.arrays import Flags
 from ..construct.support.wording import percent, plural
 
@@ -48,6 +49,13 @@ def visible(value: Any) -> Any:
     if type(value) is not str or value.isprintable():
         return value
     return "".join(mark if mark.isprintable() or mark == LEFT_TO_RIGHT else ascii(mark)[1:-1] for mark in value)
+
+
+def source_name(source: Any, otherwise: str) -> str:
+    """What a page calls the data that it was given."""
+    if not (paths := paths_in(source)):
+        return otherwise
+    return visible(Path(paths[0]).absolute().name) + (f" and {len(paths) - 1:,} more" if paths[1:] else "")
 
 
 def clip(text: str, most: int) -> str:

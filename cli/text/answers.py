@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ...construct.data.matching import used_ports
+from ...construct.data.matching import open_for, used_ports
 from ...construct.data.tables.options import TableOptions
 from ...construct.evaluation.calibration import probabilities
 from ...construct.model import Model
 from ...construct.model.evaluator import classify, scores
+from ...construct.support.wording import printable
 
 _ROWS_AT_ONCE = 1 << 17
 _CELL = re.compile(r"[^,;\t]+")  # a spreadsheet may start a new cell at any of these
@@ -37,16 +38,21 @@ def answer_lines(
     with_probabilities: bool = False,
     group: str | None = None,
 ) -> Iterator[str]:
-    """Blocks of text: one label a line or, with scores or probabilities, a CSV table."""
+    """Blocks of text: one label a line or, with scores or probabilities, a CSV table. An image's path comes first."""
     kinds = [kind for kind, wanted in (("score", with_scores), ("probability", with_probabilities)) if wanted]
-    ports, labels = used_ports(model, X, options, group), np.array([*map(_as_text, model.classes)], object)
-    if not kinds:
+    table = open_for(model, X, options, every_row=True)
+    ports, labels = used_ports(model, table, options, group), np.array([*map(_as_text, model.classes)], object)
+    if not (kinds or table.files):
         yield "".join((labels + "\n")[classify(model, ports)].tolist())
         return
-    header = [[*map(_as_text, [model.label, *(f"{kind}_{label}" for kind in kinds for label in model.classes)])]]
+    names = [model.label, *(f"{kind}_{label}" for kind in kinds for label in model.classes)]
+    header = [[*map(_as_text, ["file", *names] if table.files else names)]] if kinds else []
     for first in range(0, len(ports), _ROWS_AT_ONCE):
-        totals = scores(model, ports[first : first + _ROWS_AT_ONCE])
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        totals = scores(model, ports[rows])
         columns = [labels[totals.argmax(axis=1)].tolist(), *(totals.T.tolist() if with_scores else ())]
+        if table.files:
+            columns.insert(0, [_as_text(printable(path)) for path in table.files[rows]])
         if with_probabilities:
             columns += [map("{:.6g}".format, column) for column in probabilities(model, totals).T.tolist()]
         text = io.StringIO()

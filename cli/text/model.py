@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ...construct.model import Encoder, Field, Model
+from ...construct.model import Encoder, Field, Model, Reading
 from ...construct.support.wording import listed, plural
 from .kinds import FRONTS
 from .layout import aligned, line
@@ -15,6 +15,13 @@ _MOST_FIELD_LINES = 40
 
 def label_line(label: str, classes: Sequence[str]) -> str:
     return line("Label", f"{listed([label])}, with {len(classes)} classes: {listed(classes, 10)}")
+
+
+def image_lines(reading: Reading | None) -> Iterator[str]:
+    if reading and reading.shape:
+        height, width, channels = reading.shape
+        scaled = "; files of any size are scaled to that" if reading.resizes else ""
+        yield line("Images", f"{height} high and {width} wide, with {plural(channels, 'channel')}{scaled}")
 
 
 def size_lines(model: Model, facts: dict[str, Any]) -> Iterator[str]:
@@ -39,6 +46,8 @@ def size_lines(model: Model, facts: dict[str, Any]) -> Iterator[str]:
         if facts["registers"]:
             area += f" and {plural(facts['registers'], 'register')}"
         yield line("Area", f"{area} in {plural(facts['depth'], 'level')} ({split})")
+        if facts["ram_bits"]:
+            yield line("", f"and {plural(facts['ram_bits'], 'bit')} of RAM")
     else:
         yield line("Area", "none: real weights exist in software only")
 
@@ -56,6 +65,7 @@ def model_lines(model: Model, facts: dict[str, Any]) -> Iterator[str]:
         yield line("Groups", f"those of {listed([facts['group']])}")
     if facts["missing"]:
         yield line("Missing", f"also written {listed(facts['missing'])}")
+    yield from image_lines(model.reading)
     yield from FRONTS[model.front.kind].reading_lines(model)
     yield from size_lines(model, facts)
     port, tests = Encoder(model.columns, ()), model.front.column_tests(model.encoder)

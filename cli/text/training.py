@@ -18,7 +18,7 @@ from ...construct.training import FEW_BLOCKS, Training
 from .evaluation import error_lines
 from .kinds import FRONTS, HEADS
 from .layout import line
-from .model import KINDS, label_line, size_lines
+from .model import KINDS, image_lines, label_line, size_lines
 
 _SOURCES = {
     "rows": "rows set aside from the training table",
@@ -33,6 +33,7 @@ def table_lines(data: Dataset) -> Iterator[str]:
     examples = FRONTS[data.front.kind].examples(data.front.length)
     yield line("Rows", f"{len(data):,}{examples}" + ("" if data.weights is None else ", weighted"))
     yield label_line(data.label, data.classes)
+    yield from image_lines(data.reading)
     for index, kind in enumerate(Counter(field.kind for field in data.fields)):
         names = [field.name for field in data.fields if field.kind == kind]
         topic = "" if index else f"{data.front.nouns.column.capitalize()}s"

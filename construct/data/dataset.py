@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..model import Field, Reading
+from ..model import Field, Model, Reading
 from ..support.arrays import Float64s, Indices, Ports
+from ..support.errors import InputError
 from ..support.wording import listed, log
 from .copies import count_copies, row_hashes
 from .front import DataFront, Rows
@@ -51,6 +52,13 @@ class Dataset:
     def independent_rows(self) -> int:
         """The number of blocks: a group, a run or a row with its copies counts once."""
         return len(self) if self.blocks is None else len(np.unique(self.blocks.ids))
+
+    def require_terms_of(self, model: Model | Dataset, reader: str = "load_labelled") -> None:
+        """Stop unless these rows have the fields, the shape and the first classes of a model or its training rows."""
+        shapes = {each.reading.shape for each in (self, model) if each.reading and each.reading.shape}
+        fits = (self.fields, self.ports.shape[1]) == (model.columns, len(model.columns) * model.front.length)
+        if not fits or len(shapes) > 1 or self.classes[: len(model.classes)] != model.classes:
+            raise InputError(f"the rows have other fields or classes than the model; read them with {reader}")
 
     def take(self, rows: Indices) -> Dataset:
         return replace(

@@ -58,6 +58,10 @@ class Frames:
     width: int
 
     @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
     def length(self) -> int:
         return self.height * self.width
 

@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..model import Model
+from ..model import Model, Reading
 from ..support.errors import InputError
 from ..support.files import StrPath
 from ..support.wording import listed, log
 from .dataset import Dataset
+from .images.decoding import Wanted
+from .images.pixels import with_cells_opened
 from .matching import in_terms_of, match_columns, open_for, remembered_group
 from .readers import reader_for, reader_of
 from .requests import Matched, Request
+from .sources import open_source
 from .tables.cells import numbers
 from .tables.fields import CATEGORY, Declarations, declared_by_name
 from .tables.groups import with_sources
@@ -40,6 +43,18 @@ def _extra_columns(matched: Matched, available: list[Column]) -> list[Column]:
     return extra
 
 
+def _require_like(old: Model, table: RawTable, request: Request, fields: Declarations | None) -> None:
+    """Stop if an option asks for another port than the old model's."""
+    other_kind = (request.window or request.convolve) and reader_for(table, request) is not reader_of(old)
+    shape = old.reading.shape if old.reading else ()
+    other_shape = shape and request.shape != shape[: len(request.shape)]
+    if fields or other_kind or other_shape or request.window not in (None, old.front.length):
+        raise InputError(
+            "--like keeps the old model's fields and window, so --field cannot change them, "
+            "nor --window, --shape or --convolve"
+        )
+
+
 def load_dataset(
     source: StrPath | Any,
     label: Name | None = None,
@@ -53,28 +68,36 @@ def load_dataset(
     window: int | None = None,
     like: Model | None = None,
     shape: Sequence[int] | None = None,
+    convolve: bool = False,
 ) -> Dataset:
-    """The training rows in a file or a data frame. Columns are given by name, or by position from 1.
+    """The training rows in a data frame, or in one or more files or folders.
 
+    Columns are given by name, or by position from 1.
     `group` is the column of recordings, subjects or devices. `shuffle` says that the rows' order means nothing.
     With a `window`, each row is one sample of a signal, and the result has a row for each so many samples.
     With `like`, the rows are in that model's fields, groups and classes, and new classes follow the old.
-    With a `shape`, as in `TrainOptions`, the columns are pixels, and all have one format.
+    `shape` and `convolve` are as in `TrainOptions`: the columns are pixels, and the images are to be scanned.
     """
-    request = Request(window, shape)
-    reader = reader_for(request)
+    request = Request(window, tuple(shape or ()), convolve)
     if window and shuffle:
         raise InputError("--shuffle says that the rows' order means nothing, but --window reads them in time order")
-    if like and (fields or (window is not None and (reader, window) != (reader_of(like), like.front.length))):
-        raise InputError("--like keeps the old model's fields and window, so --field cannot change them, nor --window")
-    table = open_for(like, source, options) if like else reader.open_training(source, options)
+    if window and (shape or convolve):
+        raise InputError("--window reads a signal, and --shape and --convolve read images; give one or the other")
+    if like:
+        table = open_for(like, source, options)
+        _require_like(like, table, request, fields)
+    else:
+        table = open_source(source, options, wanted=Wanted(request.shape, resizes=bool(shape)))
+        table = with_cells_opened(table, shape)
     chosen, weighing, grouping = (None if name is None else table.column(name) for name in (label, weight, group))
     aside = {weighing, *table.select(ignore)}
     if like and not grouping:
         grouping = _old_group(like, table, aside, shuffle)
     aside.add(grouping)
     columns = [column for column in table.columns if column not in aside]
-    if len(columns) < 2:
+    if table.stack is not None and not columns:
+        raise InputError("the examples have no labels; save them with an array y, in an .npz file")
+    if table.stack is None and len(columns) < 2:
         names = listed(column.name for column in columns) or "none"
         raise InputError(f"training needs two columns, and has {names}; if the file has more, give its --delimiter")
     carried, found = match_columns(table, like) if like else ([], chosen or choose_label(table, columns))
@@ -90,7 +113,7 @@ def load_dataset(
     else:
         declared = declared_by_name(table, fields)
         check_classes(data, declared.get(chosen.name) == CATEGORY)
-        data = reader.fit(columns, data, request._replace(declared=declared, group=grouping))
+        data = reader_for(table, request).fit(table, columns, data, request._replace(declared=declared, group=grouping))
     return data.with_blocks(ordered=False) if shuffle else data
 
 
@@ -108,20 +131,20 @@ def make_dataset(
     fields: Declarations | None = None,
     label: str | None = None,
     shape: Sequence[int] | None = None,
+    convolve: bool = False,
 ) -> Dataset:
     """The training rows in an array or a data frame, with one label and perhaps a weight and a group for each.
 
-    An array of shape (windows, samples, channels) is a signal, with those for each window.
-    `shape` is as for `load_dataset`.
+    An array of shape (windows, samples, channels) is a signal, and one of (images, height, width, channels) is images.
+    With `shape` or `convolve`, which are as for `load_dataset`, so is one of (images, height, width).
     """
-    request = Request(shape=shape, axes=getattr(X, "ndim", 0), from_file=False)
-    reader = reader_for(request)
-    table = reader.open_training(X, None)
+    request = Request(shape=tuple(shape or ()), convolve=convolve, from_file=False)
+    table = open_source(X, None)
     name = next(name for name in (label, getattr(y, "name", None), "label") if name and isinstance(name, str))
-    examples = X.shape[0] if request.axes else len(table)
-    data = labelled(examples, Column(table.unused_name(name), as_cells(y)), groups, weights)
+    data = labelled(len(table), Column(table.unused_name(name), as_cells(y)), groups, weights)
     check_classes(data, declared=True)
-    return reader.fit(list(table.columns), data, request._replace(declared=declared_by_name(table, fields)))
+    request = request._replace(declared=declared_by_name(table, fields))
+    return reader_for(table, request).fit(table, list(table.columns), data, request)
 
 
 def make_like(old: Model, table: RawTable, y: Any, weights: Any = None, groups: Any = None) -> Dataset:
@@ -130,5 +153,7 @@ def make_like(old: Model, table: RawTable, y: Any, weights: Any = None, groups: 
     groups = remembered_group(table, old) if groups is None else groups
     if groups is None and old.reading and (name := old.reading.group):
         log.warning("The old model's groups were those of %r; without them the figure may be too high.", name)
-    data = labelled(len(table), Column(old.label, as_cells(y), missing=table.columns[0].missing), groups, weights)
+    data = labelled(
+        len(table), Column(old.label, as_cells(y), missing=(old.reading or Reading()).missing), groups, weights
+    )
     return in_terms_of(Matched(old, table, match_columns(table, old)[0]), data, training=True)

@@ -13,9 +13,10 @@ from ..support.errors import InputError
 from ..support.files import StrPath
 from ..support.wording import listed, log
 from .dataset import Dataset
+from .images.pixels import remembering
 from .readers import reader_of
 from .requests import Matched, Trained
-from .tables.labels import are_numbers, check_classes, labelled, read_labels
+from .tables.labels import check_classes, holds_classes, labelled
 from .tables.layout import Expected
 from .tables.options import TableOptions
 from .tables.table import Column, Name, RawTable, Spellings, normalised
@@ -28,7 +29,7 @@ def open_for(model: Trained, source: Any, options: TableOptions | None, every_ro
         options = replace(options, missing=tuple(dict.fromkeys([*model.reading.missing, *options.missing])))
     names = [model.label, *(field.name for field in model.columns)]
     values = [*model.classes, *(word for field in model.columns for word in field.categories)]
-    expected = Expected({*map(normalised, names)}, {*map(normalised, values)}, every_row)
+    expected = Expected({*map(normalised, names)}, {*map(normalised, values)}, every_row, label=model.label)
     return reader_of(model).open_new(model, source, options, expected)
 
 
@@ -40,14 +41,6 @@ def remembered_group(table: RawTable, model: Trained) -> Column | None:
     return found
 
 
-def _holds_classes(column: Column, classes: Sequence[str]) -> bool:
-    """Numbers may be classes by chance, so nearly all must be. One word is enough, and the rest may be new classes."""
-    found, targets = read_labels(Column(column.name, column.cells[:1000]))
-    spellings = Spellings(classes)
-    known = np.array([spellings.find(word) is not None for word in found] + [True])
-    return bool(known[targets].mean() >= 0.9 or (known[:-1].any() and not are_numbers(classes)))
-
-
 def _by_position(table: RawTable, model: Trained, numbered: bool) -> tuple[list[Column], Column | None]:
     """With no names, the columns are the fields alone, or the training file's, or the fields and a label at one end."""
     columns, names = list(table.columns), [field.name for field in model.columns]
@@ -56,9 +49,9 @@ def _by_position(table: RawTable, model: Trained, numbered: bool) -> tuple[list[
     places = [int(match[0]) for name in [*names, model.label] if numbered and (match := re.search(r"\d+$", name))]
     if 0 not in places:  # the names count from 1
         places = [place - 1 for place in places]
-    if len(places) > len(names) and max(places) < len(columns) and _holds_classes(columns[places[-1]], model.classes):
+    if len(places) > len(names) and max(places) < len(columns) and holds_classes(columns[places[-1]], model.classes):
         return [columns[place] for place in places[:-1]], columns[places[-1]]
-    ends = [end for end in (columns[-1], columns[0]) if _holds_classes(end, model.classes)]
+    ends = [end for end in (columns[-1], columns[0]) if holds_classes(end, model.classes)]
     if len(columns) == len(names) + 1 and ends and (len(ends) == 1 or (numbered and model.label == "label")):
         return [column for column in columns if column is not ends[0]], ends[0]
     raise InputError(
@@ -68,7 +61,9 @@ def _by_position(table: RawTable, model: Trained, numbered: bool) -> tuple[list[
 
 
 def match_columns(table: RawTable, model: Trained) -> tuple[list[Column], Column | None]:
-    """The column of each field, and the label column if there is one."""
+    """The column of each field, and the label column if there is one. A stack's values lie in no column."""
+    if table.stack is not None:
+        return [], table.find(model.label)
     names = [field.name for field in model.columns]
     numbered = all(re.fullmatch(r"(column)?\d+", name) for name in names)
     found = [table.find(name) for name in names]
@@ -123,6 +118,8 @@ def in_terms_of(matched: Matched, data: Dataset, training: bool) -> Dataset:
     classes = (*model.classes, *new)
     places = np.array([*map(Spellings(classes).find, data.classes), -1], np.intp)
     data = replace(data, classes=classes, targets=places[data.targets])
+    if model.reading and model.reading.shape:
+        data = remembering(data, model.reading.shape, model.reading.resizes)
     if training:
         check_classes(data, declared=True)
     return reader_of(model).new_examples(matched, data, training)

@@ -1,7 +1,7 @@
 """The one table of the modules that read each kind of front.
 
-Every source is first opened as a table with a row for each point. Labels, weights and groups are then found in the
-same way for all kinds, and the reader turns the points into examples.
+Every source is first opened as a table, with a row for each point or with a stack of whole examples. Labels, weights
+and groups are then found in the same way for all kinds, and the reader makes the examples.
 """
 
 from collections.abc import Iterable
@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from ..model import FrontKind
 from ..support.arrays import Ports
 from .dataset import Dataset
+from .images import reading as images
 from .requests import Matched, Request, Trained
 from .signals import reading as signals
 from .tables import reading as tables
@@ -21,17 +22,14 @@ from .tables.table import Column, RawTable
 class Reader(Protocol):
     """The functions of a kind's module. `data` is from `labelled`, and has no fields yet."""
 
-    def suits(self, request: Request) -> bool:
+    def suits(self, table: RawTable, request: Request) -> bool:
         """Whether training data is of this kind."""
 
-    def open_training(self, source: Any, options: TableOptions | None) -> RawTable:
-        """The points in a file, a data frame or an array."""
-
-    def fit(self, columns: list[Column], data: Dataset, request: Request) -> Dataset:
+    def fit(self, table: RawTable, columns: list[Column], data: Dataset, request: Request) -> Dataset:
         """Training examples, with a field fitted to each of the `columns` that the port is to carry."""
 
     def open_new(self, model: Trained, source: Any, options: TableOptions | None, expected: Expected) -> RawTable:
-        """The points that a model is to answer for."""
+        """What a model is to answer for. A stack is checked against it, or made into its columns."""
 
     def other_columns(self, model: Trained) -> Iterable[str | None]:
         """The names of any columns that are read although the port does not carry them."""
@@ -43,12 +41,12 @@ class Reader(Protocol):
         """Labelled examples in the model's fields, to score it or for `training` another like it."""
 
 
-READERS: dict[FrontKind, Reader] = {"scan": signals, "row": tables}
+READERS: dict[FrontKind, Reader] = {"image": images, "scan": signals, "row": tables}
 """Training data goes to the first that suits it."""
 
 
-def reader_for(request: Request) -> Reader:
-    return next(reader for reader in READERS.values() if reader.suits(request))
+def reader_for(table: RawTable, request: Request) -> Reader:
+    return next(reader for reader in READERS.values() if reader.suits(table, request))
 
 
 def reader_of(model: Trained) -> Reader:

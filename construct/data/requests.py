@@ -1,6 +1,6 @@
 """What a reader is handed: the user's word on training data, or new data with the model that it must fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..model import Model
@@ -15,9 +15,8 @@ class Request(NamedTuple):
     """The keywords of `load_dataset` and `make_dataset` that say what an example is, and how to carry it."""
 
     window: int | None = None
-    shape: Sequence[int] | None = None
-    axes: int = 0
-    """Those of the array, if the examples came as one."""
+    shape: tuple[int, ...] = ()
+    convolve: bool = False
     from_file: bool = True
     """False if the caller has chosen the columns, and so is told of a doubt and not asked."""
     declared: Mapping[str, str] = {}

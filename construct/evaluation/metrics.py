@@ -15,7 +15,6 @@ from ..data.matching import load_labelled
 from ..data.tables.options import TableOptions
 from ..model import Model
 from ..model.evaluator import classify, scores
-from ..support.errors import InputError
 from ..support.files import StrPath
 from .roc import RocCurve, roc_curves
 
@@ -110,8 +109,7 @@ def evaluate(
     """Score a model on a labelled file, data frame or `Dataset`. `group` names a column of recordings or subjects."""
     if not isinstance(data, Dataset):
         data = load_labelled(model, data, options, new_classes=True, group=group)
-    elif (data.fields, data.classes[: len(model.classes)]) != (model.columns, model.classes):
-        raise InputError("the rows have other fields or classes than the model; read them with load_labelled")
+    data.require_terms_of(model)
     table = scores(model, data.ports)
     answers = table.argmax(axis=1)
     effective_rows = _effective_rows(answers == data.targets, data.find_blocks().ids)

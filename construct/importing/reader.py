@@ -10,8 +10,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from ..data.requests import Request
+from ..data.sources import open_source
 from ..data.tables.fields import Declarations, declared_by_name
-from ..data.tables.formats import open_table
 from ..data.tables.labels import read_labels
 from ..data.tables.options import TableOptions
 from ..data.tables.table import Column, Name, Spellings
@@ -75,7 +75,9 @@ def import_onnx(
 
     if not (math.isfinite(scale) and scale):
         raise InputError(f"the scale must be a finite number other than 0, not {scale}")
-    graph, table = Graph(path), open_table(columns, options)
+    graph, table = Graph(path), open_source(columns, options)
+    if table.stack is not None:  # the network may read an image's values in another order
+        raise InputError("a network's fields are fitted to a table, with a column for each of its inputs in order")
     if not len(table):
         raise InputError("the table has no rows, and the fields are fitted to its values")
     request = Request(declared=declared_by_name(table, fields), from_file=isinstance(columns, str | os.PathLike))

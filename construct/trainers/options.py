@@ -33,7 +33,7 @@ _EFFORT = Values(Annotated[float, Meta(gt=0, le=1000)], "above 0 and at most 100
 class TrainOptions:
     """Everything left at None is chosen from the training rows."""
 
-    luts: int | None = option(None, COUNT, "The most LUTs that the core may take; for a signal, registers too.")
+    luts: int | None = option(None, COUNT, "The most LUTs that the core may take; if it scans, registers too.")
     depth: int | None = option(None, COUNT, "The most levels of LUTs between the core's input and its output.")
     lut_size: int | None = option(None, one_of(Literal[4, 6]), "The inputs of one LUT.  [default: 6, or as in --like]")
     method: Method | None = option(
@@ -49,7 +49,8 @@ class TrainOptions:
         "held-out", one_of(SizeBy), "What chooses the number of units: held-out rows, or Akaike's criterion."
     )
     balance: bool = option(False, FLAG, "Weigh rows so that every class counts the same.")
-    shape: tuple[int, ...] | None = option(None, _SHAPE, "The columns are an image, line by line.")
+    shape: tuple[int, ...] | None = option(None, _SHAPE, "The columns are an image's pixels; files are scaled to it.")
+    convolve: bool = option(False, FLAG, "Slide units over images, for a core that takes one pixel a clock.")
     positive: str | None = option(None, _LABEL, "Of two classes, the one to detect.")
     false_positive_rate: float | None = option(
         None, _RATE, "The most of the other class that may pass, such as 1% or 0.01."
@@ -74,6 +75,8 @@ class TrainOptions:
             raise InputError(f"{limit} needs hardware, which real weights and analogue inputs cannot give")
         if self.shape and self.trainer != "vote":
             raise InputError("--shape needs vote growth, as target switching does not warp images")
+        if self.convolve and self.trainer != "vote":
+            raise InputError("--convolve needs vote growth; leave out target switching's options")
         if (self.positive is None) != (self.false_positive_rate is None):
             raise InputError("--positive and --false-positive-rate go together; give both or neither")
         if self.positive is not None:

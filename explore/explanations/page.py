@@ -1,12 +1,12 @@
 """One page that opens a model: its units as rules, its wiring, and how it does on some rows."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ...construct.data.sources import paths_in
 from ...construct.data.tables.options import TableOptions
 from ...construct.data.tables.table import Spellings
 from ...construct.logic.plan import plan
@@ -20,7 +20,7 @@ from ...construct.support.files import StrPath, guard_outputs, write_files
 from ...construct.support.wording import listed
 from ..kinds import FRONTS
 from ..outputs import EXPLANATION
-from ..pages import render, short_names
+from ..pages import render, short_names, source_name
 from . import wiring
 from .effects import Link, decide, reader_counts, unit_links
 from .measurements import Measurements, confusion, roc
@@ -131,10 +131,11 @@ def explanation(
     axes = _chosen_columns(model, columns, used)
     return render(
         front.template,
-        source=Path(data).name if isinstance(data, str | os.PathLike) else "the table",
+        source=source_name(data, "the table"),
         noun=noun,
         words=front.words,
         row=row,
+        row_file=given.files[row - 1] if row and given.files else None,
         closest=closest,
         row_label=given.label(row - 1) if row else None,
         regions=regions(network, axes, values, measured.ports, measured.dot_classes, order),
@@ -163,8 +164,8 @@ def explain(
         data: A file, a data frame, an array or a `Dataset`, with labels or without; or None.
         columns: The two columns of the decision regions. By default, the two that matter most.
         row: The row to explain, counted from 1. By default the closest call, or with no data the training medians.
-            For a model of a signal, it counts windows.
+            For a model of a signal, it counts windows, and for image files, those in the order of their paths.
         group: For a signal, the column that names each recording, if it has another name than in training.
     """
-    guard_outputs([path], EXPLANATION, [data] if isinstance(data, str | os.PathLike) else [])
+    guard_outputs([path], EXPLANATION, paths_in(data))
     write_files({Path(path): explanation(model, data, columns=columns, row=row, options=options, group=group)})

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...construct.data.dataset import Dataset
-from ...construct.data.matching import load_labelled, to_ports
+from ...construct.data.matching import load_labelled, open_for, to_ports
 from ...construct.data.tables.options import TableOptions
 from ...construct.model import Model
 from ...construct.support.arrays import Ports
@@ -34,13 +34,14 @@ class GivenRows:
         self._model, self._data, self._options = model, data, options
         self._front = FRONTS[model.front.kind]
         self.ports: Ports = np.zeros((0, len(model.row_fields)), np.int64)
+        self.files: Sequence[str] = ()
         self.labelled: Dataset | None = None
         if isinstance(data, Dataset):
-            same_columns = (data.fields, data.ports.shape[1]) == (model.columns, len(model.row_fields))
-            if not same_columns or data.classes[: len(model.classes)] != model.classes:
-                raise InputError("the dataset has other fields or classes than the model; read it with load_labelled")
+            data.require_terms_of(model)
             self.ports, self.labelled = data.ports, data
         elif data is not None:
+            self._data = data = open_for(model, data, options)
+            self.files = data.files
             self.ports = to_ports(model, data, options, every_row=False, group=group)
             if not len(self.ports):
                 raise InputError("the table has no rows; leave it out to see the model alone")

@@ -3,11 +3,12 @@
 from ...construct.model import FrontKind, HeadKind
 from ...construct.trainers.options import TrainOptions
 from .classes import Accuracy
+from .image import ImageFront
 from .row import RowFront
 from .scan import ScanFront
 from .trigger import SignalFound
 
-FRONTS: dict[FrontKind, RowFront] = {"row": RowFront(), "scan": ScanFront()}
+FRONTS: dict[FrontKind, RowFront] = {"row": RowFront(), "scan": ScanFront(), "image": ImageFront()}
 MERITS: dict[HeadKind, type[Accuracy]] = {"classes": Accuracy, "trigger": SignalFound}
 
 

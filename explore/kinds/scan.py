@@ -35,7 +35,7 @@ class ScanFront(RowFront):
         typical="Each channel stays at its training median.",
     )
 
-    def baseline_table(self, ports: Ports, length: int) -> Float64s:
+    def baseline_table(self, ports: Ports, length: int) -> Ports | Float64s:
         """Each channel's mean, standard deviation, extremes and mean absolute step: (windows, 5 * channels).
 
         A discriminant on the samples themselves would depend on where a window starts.
@@ -55,7 +55,8 @@ class ScanFront(RowFront):
     def require_grid(self, options: SweepOptions) -> None:
         if set(options.lanes) != {0} or "switch" in (options.method or ()) or set(options.arch) != {"single"}:
             raise InputError(
-                "a signal's core is one unrolled layer by vote growth; leave out --method, --arch and --lanes"
+                f"a core that reads {self.nouns.point}s is one unrolled layer by vote growth; "
+                "leave out --method, --arch and --lanes"
             )
 
     def checked_examples(self, length: int, usual: int) -> int:

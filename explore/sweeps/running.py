@@ -1,13 +1,11 @@
 """Running a sweep: train every recipe, plan every variant, and measure what lies on the fronts."""
 
 import math
-import os
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
@@ -15,6 +13,7 @@ import numpy as np
 from ...construct.data.dataset import Dataset
 from ...construct.data.loading import load_dataset
 from ...construct.data.matching import load_labelled
+from ...construct.data.sources import paths_in
 from ...construct.data.tables.options import COLUMN_KEYWORDS, TableOptions
 from ...construct.model.file import model_bytes
 from ...construct.support.errors import InputError
@@ -24,7 +23,7 @@ from ...construct.support.wording import log
 from ...construct.trainers.grown import HELD_OUT_SHARE
 from ...construct.training import require_suitable
 from ..kinds import FRONTS, RowFront, merit_for
-from ..pages import visible
+from ..pages import source_name
 from . import runners
 from .jobs import Compare, Job, Measure, Outcome, Rows, Train
 from .options import Level, SweepOptions, sweep_options
@@ -67,9 +66,7 @@ def _matched(whole: Dataset, rows: Any, table: TableOptions | None, new_classes:
     """Test or validation rows, in the fields and classes of the training rows."""
     if not isinstance(rows, Dataset):
         return None if rows is None else load_labelled(whole, rows, table, new_classes=new_classes)
-    same_columns = (rows.fields, rows.ports.shape[1]) == (whole.fields, whole.ports.shape[1])
-    if not same_columns or rows.classes[: len(whole.classes)] != whole.classes:
-        raise InputError("the rows have other fields or classes than the data; read them with load_labelled")
+    rows.require_terms_of(whole)
     return rows
 
 
@@ -218,14 +215,6 @@ def _require_routers(options: SweepOptions) -> None:
         boards_for(target)
 
 
-def _path(source: Any) -> Path | None:
-    return Path(source) if isinstance(source, str | os.PathLike) else None
-
-
-def _name(path: Path | None) -> str:
-    return visible(path.name) if path else "a table"
-
-
 def run_sweep(
     data: Any,
     folder: StrPath,
@@ -243,7 +232,7 @@ def run_sweep(
     """Run a sweep, or resume one, and write results.csv, report.html, the models and the plots into a folder.
 
     Args:
-        data: A file, a data frame or a `Dataset`.
+        data: One or more files or folders, a data frame or a `Dataset`.
         config: A TOML file with the keys of `SweepOptions`.
         test: Rows to report accuracy on. By default some are set aside from `data`.
         validation: Rows to choose designs by. By default some are set aside from `data`.
@@ -263,9 +252,10 @@ def run_sweep(
     if options.level == "route":
         _require_routers(options)
     _grid(options, 2, FRONTS["row"])  # a bad grid is refused before a long table is read
-    source, test_source = _path(data), _path(test)
-    store = Store(folder, [source, test_source, _path(validation), config])
-    whole = data if isinstance(data, Dataset) else load_dataset(data, options=table, shape=options.shape, **columns)
+    names = source_name(data, "a table"), source_name(test, "a table")
+    store = Store(folder, [*paths_in(data), *paths_in(test), *paths_in(validation), config])
+    columns |= {"shape": options.shape, "convolve": options.convolve}
+    whole = data if isinstance(data, Dataset) else load_dataset(data, options=table, **columns)
     grid = _grid(options, len(whole.classes), FRONTS[whole.front.kind])
     require_suitable(whole, options.shared)
     whole = replace(whole, validation=_matched(whole, validation, table, new_classes=False) or whole.validation)
@@ -288,8 +278,8 @@ def run_sweep(
         log.warning("The report has no baselines: %s", compared.reason)
 
     swept = Data(
-        name=_name(source),
-        test_name=None if test is None else _name(test_source),
+        name=names[0],
+        test_name=None if test is None else names[1],
         sha256=work.digest,
         label=whole.label,
         classes=whole.classes,

@@ -2,9 +2,10 @@
 
 from ....construct.model import FrontKind, HeadKind
 from .classes import ClassesText
+from .image import ImageText
 from .row import RowText
 from .scan import ScanText
 from .trigger import TriggerText
 
-FRONTS: dict[FrontKind, RowText] = {"row": RowText(), "scan": ScanText()}
+FRONTS: dict[FrontKind, RowText] = {"row": RowText(), "scan": ScanText(), "image": ImageText()}
 HEADS: dict[HeadKind, ClassesText] = {"classes": ClassesText(), "trigger": TriggerText()}

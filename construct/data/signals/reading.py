@@ -1,29 +1,31 @@
 """The `Reader` of signals, whose tables have one sample a row, and whose examples are windows."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...model import MAX_WINDOW, Window
+from ...model import MAX_WINDOW, Field, Window
 from ...support.arrays import Flags, Indices, Ports
 from ...support.errors import InputError
 from ...support.wording import listed, log, plural
 from ..dataset import Dataset
 from ..recordings import Signal, changes
 from ..requests import Matched, Request, Trained
+from ..sources import open_source
 from ..tables.cells import numbers, words
 from ..tables.fields import NUMERIC, declaration_of
-from ..tables.formats import open_table
 from ..tables.groups import with_sources
 from ..tables.labels import read_groups
 from ..tables.layout import Expected
 from ..tables.options import TableOptions
 from ..tables.ports import encode
 from ..tables.roles import ask, doubt_about_source, lies_in_runs, names_groups, review
-from ..tables.table import Column, RawTable
+from ..tables.table import Column, RawTable, as_table
 from .clock import Clock, read_clock
 from .columns import Channels, fit_channels, require_complete, require_samples_in_rows
 from .timing import UNEVEN_ADVICE, checked_period, timing
@@ -33,26 +35,35 @@ _AXES = 3  # of an array of windows: (windows, samples, channels)
 _TRAINING_PARTS = "recordings in a --group column"  # what the two sides of a gap can be put in
 
 
-def suits(request: Request) -> bool:
-    return request.window is not None or request.axes == _AXES
+def suits(table: RawTable, request: Request) -> bool:
+    """An array in memory with three axes is a signal unless it has a shape. In a file, it needs a window."""
+    ready_cut = np.ndim(table.stack) == _AXES and not (request.from_file or request.shape)
+    return request.window is not None or ready_cut
 
 
-def as_samples(X: Any, shape: tuple[int, int] | None = None) -> Any:
-    """An array of windows as a table of samples. Anything else stays as it is."""
-    if getattr(X, "ndim", 0) != _AXES:
-        return X
-    if shape and shape != X.shape[1:]:
-        wanted = f"{shape[0]:,} samples of {plural(shape[1], 'channel')}"
-        raise InputError(f"the model's windows have {wanted}, but the array's shape is {X.shape}")
-    X = np.asarray(X)
-    if X.dtype.kind == "f" and (missing := np.isnan(X)).any():
+def _require_one_file(table: RawTable) -> None:
+    if table.files:
+        raise InputError("a signal is read from a table of samples or an array of windows, and not from images")
+    if table.parts > 1 and table.stack is None:
+        raise InputError("a signal's samples are read from one file; join them, with a column of recordings")
+
+
+def _samples(stack: NDArray[Any], length: int, channels: int | None = None) -> list[Column]:
+    """The channels of an array of windows."""
+    if stack.ndim != _AXES or stack.shape[1:] != (length, channels or stack.shape[2]):
+        wanted = f"{length:,} samples" + (f" of {plural(channels, 'channel')}" if channels else "")
+        raise InputError(f"the model's windows have {wanted}, but the array's shape is {stack.shape}")
+    if stack.dtype.kind == "f" and (missing := np.isnan(stack)).any():
         place = np.argwhere(missing)[0].tolist()
         raise InputError(f"X{place} (window, sample, channel) has no value; a signal needs every sample, so fill it in")
-    return X.reshape(-1, X.shape[2])
+    return list(as_table(stack.reshape(-1, stack.shape[2])).columns)
 
 
-def open_training(source: Any, options: TableOptions | None) -> RawTable:
-    return open_table(as_samples(source), options)
+def _ready_cut(data: Dataset, fields: tuple[Field, ...], signal: Signal) -> Dataset:
+    """The windows of an array, for each of which `data` has a row."""
+    signal = replace(signal, in_order=False).cut(np.arange(0, len(signal.samples), signal.length))
+    data = replace(data, fields=fields, ports=signal.windows(), front=signal)
+    return data.take(np.flatnonzero(data.targets >= 0))
 
 
 def _finer_recordings(channels: Channels, clock: Clock | None, new_group: Flags) -> Column | None:
@@ -98,22 +109,17 @@ def _require_no_edges(channels: Channels, clock: Clock | None) -> None:
         raise InputError(f"the clock {clock.name!r} has uneven steps, as each row is an edge; {UNEVEN_ADVICE}")
 
 
-def _fit_ready_cut(columns: list[Column], data: Dataset, request: Request, length: int) -> Dataset:
-    """An array's windows. `data` has a row for each, and every column is a channel."""
-    rows, declared = len(data) * length, {column.name: declaration_of(column, request.declared) for column in columns}
-    channels = fit_channels(columns, declared, np.arange(rows) == 0)
-    signal = Signal(length, channels.samples, in_order=False).cut(np.arange(0, rows, length))
-    data = replace(data, fields=channels.fields, ports=signal.windows(), front=signal)
-    return data.take(np.flatnonzero(data.targets >= 0))
-
-
-def fit(columns: list[Column], data: Dataset, request: Request) -> Dataset:
-    length = len(columns[0].cells) // len(data) if request.window is None else request.window
-    if not (isinstance(length, Integral) and 2 <= length <= MAX_WINDOW):
+def fit(table: RawTable, columns: list[Column], data: Dataset, request: Request) -> Dataset:
+    _require_one_file(table)
+    length = table.stack.shape[1] if request.window is None else request.window
+    if not (isinstance(length, Integral) and 2 <= int(length) <= MAX_WINDOW):
         raise InputError(f"a window has 2 to {MAX_WINDOW:,} samples, not {length!r}")
     length, recording = int(length), request.group
-    if request.window is None:
-        return _fit_ready_cut(columns, data, request, length)
+    if table.stack is not None:
+        samples = _samples(table.stack, length)
+        declared = {column.name: declaration_of(column, request.declared) for column in samples}
+        channels = fit_channels(samples, declared, np.arange(len(data) * length) == 0)
+        return _ready_cut(with_sources(data, columns), channels.fields, Signal(length, channels.samples))
     if recording and data.groups is not None:
         new = new_recordings(recording, data.groups, length, training=True)
     else:
@@ -147,9 +153,9 @@ def _window(model: Trained) -> Window | Signal:
 
 
 def open_new(model: Trained, source: Any, options: TableOptions | None, expected: Expected) -> RawTable:
-    length, channels = model.front.length, len(model.columns)
-    expected = expected._replace(every_row=False, channels=channels)
-    return open_table(as_samples(source, (length, channels)), options, expected)
+    table = open_source(source, options, expected._replace(every_row=False, channels=len(model.columns)))
+    _require_one_file(table)
+    return table
 
 
 def other_columns(model: Trained) -> tuple[str | None, str | None]:
@@ -178,14 +184,24 @@ def _new_signal(matched: Matched, training: bool) -> tuple[Signal, Flags, Indice
     return Signal(window.length, samples, window.recording, window.clock, period), new, recordings
 
 
+def _new_stack(matched: Matched, training: bool) -> Signal:
+    window, fields = _window(matched.model), matched.model.columns
+    samples = encode(fields, _samples(matched.table.stack, window.length, len(fields)), training=training)
+    return Signal(window.length, np.ascontiguousarray(samples), window.recording, window.clock, window.period)
+
+
 def new_ports(matched: Matched, needed: Iterable[int] | None) -> Ports:
     """Each whole window of each recording, the first starting at the recording's first sample."""
+    if matched.table.stack is not None:
+        return _new_stack(matched, training=False).samples.reshape(-1, math.prod(matched.table.stack.shape[1:]))
     signal, new, _ = _new_signal(matched, training=False)
     return signal.cut(np.flatnonzero(new)).windows()
 
 
 def new_examples(matched: Matched, data: Dataset, training: bool) -> Dataset:
     """The windows are cut by the model's column of recordings, and by the group only if the table lacks that."""
+    if matched.table.stack is not None:
+        return _ready_cut(data, matched.model.columns, _new_stack(matched, training))
     if matched.table.find(_window(matched.model).recording):
         matched = matched._replace(group=None)
     signal, new, recordings = _new_signal(matched, training)

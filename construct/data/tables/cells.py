@@ -56,7 +56,7 @@ def is_missing(word: str, column: Column) -> bool:
     return word.lower() in MISSING or word in column.missing
 
 
-def _text(column: Column) -> Any:
+def as_text(column: Column) -> Any:
     cells = pa.array(column.cells, from_pandas=True) if isinstance(column.cells, np.ndarray) else column.cells
     try:
         text = pc.cast(cells, pa.large_string())
@@ -71,7 +71,7 @@ def _text(column: Column) -> Any:
 
 
 def words(column: Column) -> Vocabulary:
-    encoded = _text(column).dictionary_encode()
+    encoded = as_text(column).dictionary_encode()
     places: dict[str, int] = {}
     merged = [places.setdefault(unicodedata.normalize("NFC", w), len(places)) for w in encoded.dictionary.to_pylist()]
     codes = np.array(merged, np.int32)[encoded.indices.to_numpy()]
@@ -122,7 +122,7 @@ def _any_matches(text: Any, pattern: str) -> bool:
 
 
 def _from_text(column: Column, times: bool) -> Numbers:
-    given = _text(column)
+    given = as_text(column)
     marked = pc.is_in(given, pa.array(column.missing, given.type))
     blank = pc.is_in(pc.ascii_lower(given), pa.array(sorted(MISSING_NUMBER), given.type))
     text = pc.if_else(pc.or_(blank, marked), None, given)

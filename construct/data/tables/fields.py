@@ -16,7 +16,7 @@ from ...support.errors import InputError
 from .cells import Numbers, Vocabulary, is_missing
 from .options import MAX_CATEGORIES
 from .ports import Alterations, encode_numbers, encode_words, narrowest_type, report
-from .table import Column, RawTable
+from .table import Column, RawTable, as_table
 
 Declarations = Mapping[Any, str]
 """By column name or position, or ``*`` for every numeric column: ``u8``, ``s12.4``, ``number``, ``category``."""
@@ -89,6 +89,9 @@ def natural_field(name: str, found: Numbers) -> Field:
 
 
 def declared_by_name(table: RawTable, fields: Declarations | None) -> dict[str, str]:
+    """The channels of a bare array of windows are named as the columns of any array are."""
+    if not table.columns and table.stack.ndim == 3:
+        table = as_table(table.stack[0])
     return {name if name == "*" else table.column(name).name: kind for name, kind in (fields or {}).items()}
 
 
@@ -115,12 +118,9 @@ def _with_missing_code(field: Field, port: Ports, declared: bool) -> Field:
     return replace(field, missing=field.high, reserves_missing=True) if port.max() < field.high else field
 
 
-def fit_numbers(name: str, found: Numbers, declaration: str | Field, reserve: bool = False) -> Fitted:
+def fit_numbers(name: str, found: Numbers, declaration: str, reserve: bool = False) -> Fitted:
     """A numeric column and its field. A missing value is the median, or with `reserve` a code of its own if any is."""
-    if isinstance(declaration, Field):
-        field = replace(declaration, name=name)
-    else:
-        field = natural_field(name, found) if declaration == NUMERIC else declared_field(name, declaration)
+    field = natural_field(name, found) if declaration == NUMERIC else declared_field(name, declaration)
     port = np.empty(len(found.values), np.int64)
     alterations = encode_numbers(field, found, port)
     present = port[~np.isnan(found.values)] if alterations.missing else port

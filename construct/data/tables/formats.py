@@ -5,10 +5,10 @@ import csv
 import gzip
 import io
 import lzma
-import os
 import re
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from ...support.wording import listed, log
 from .delimited import read_delimited
 from .layout import TOP_ROWS, Expected, decimal_mark, find_layout, lay_out
 from .options import TableOptions, check_size
-from .table import RawTable, as_cells, as_table, make_table
+from .table import Column, RawTable, as_cells, as_table, is_stack, make_table
 
 _COMPRESSED: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh[1-9]1AY&SY": bz2.open, rb"\xfd7zXZ": lzma.open}
 _OTHER_FORMATS = {
@@ -58,10 +58,21 @@ def _parquet(content: bytes) -> RawTable:
     return as_table(file.read(columns=[n for n in file.schema_arrow.names if not n.startswith("__index_level_")]))
 
 
-def _arrays(content: bytes) -> RawTable:
-    """An archive of one table, of rows and their labels, or of one array for each column."""
+def _described(table: RawTable, arrays: dict[str, Any], label: str) -> RawTable:
+    """A stack, with a column for each other array. The only one, or else `y`, holds the labels."""
+    if odd := [name for name, array in arrays.items() if array.shape not in ((len(table),), (len(table), 1))]:
+        raise InputError(f"the array(s) {listed(odd)} should have one value for each of {len(table):,} examples")
+    names = [label if name == "y" or len(arrays) == 1 else name for name in arrays]
+    columns = (Column(name, as_cells(array.ravel())) for name, array in zip(names, arrays.values(), strict=True))
+    return replace(table, columns=tuple(columns))
+
+
+def _arrays(content: bytes, expected: Expected) -> RawTable:
+    """An archive of one table, of examples and their labels, or of one array for each column."""
     with np.load(io.BytesIO(content), allow_pickle=False) as file:
         arrays = dict(file)
+    if len(stacks := [name for name, array in arrays.items() if is_stack(array)]) == 1:
+        return _described(as_table(arrays.pop(stacks[0])), arrays, expected.label)
     tables = [name for name, array in arrays.items() if array.ndim != 1 or array.dtype.names]
     if not tables:
         return as_table(arrays)
@@ -117,7 +128,9 @@ def _arff(text: str) -> RawTable:
 
 def _refuse_other_formats(top: str) -> None:
     if other := next((name for name, start in _OTHER_FORMATS.items() if re.match(start, top)), None):
-        raise InputError(f"it holds {other}; give a table in CSV, Parquet, xlsx, flat ARFF or NumPy")
+        raise InputError(
+            f"it holds {other}; give a table in CSV, Parquet, xlsx, flat ARFF or NumPy, or files named .png or .jpg"
+        )
 
 
 def _text(content: bytes, options: TableOptions, expected: Expected) -> RawTable:
@@ -150,11 +163,11 @@ def _parse(content: bytes, options: TableOptions, expected: Expected) -> RawTabl
         check_size(size=sum(member.file_size for member in archive.infolist()))
         names = [name for name in archive.namelist() if not (name.endswith("/") or name.startswith("__MACOSX/"))]
         if all(name.endswith(".npy") for name in names):
-            return _arrays(content)
+            return _arrays(content, expected)
         if {"[Content_Types].xml", "content.xml"}.intersection(names):
             return _workbook(content, options, expected)
         if len(names) > 1:
-            raise InputError(f"the archive holds {listed(names, 4)}; unpack it and give one file")
+            raise InputError(f"the archive holds {listed(names, 4)}; unpack it, and give its files or their folder")
         content = archive.read(names[0])
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         return _workbook(content, options, expected)
@@ -178,10 +191,3 @@ def read_table(path: StrPath, options: TableOptions | None = None, expected: Exp
     if not len(table):
         raise InputError(f"cannot read {path}: the file holds no rows")
     return table.with_options(options)
-
-
-def open_table(source: Any, options: TableOptions | None, expected: Expected | None = None) -> RawTable:
-    """The table in a file, or in anything that `as_table` takes."""
-    if isinstance(source, str | os.PathLike):
-        return read_table(source, options, expected)
-    return as_table(source).with_options(options)

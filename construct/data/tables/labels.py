@@ -19,6 +19,8 @@ from .options import MAX_CLASSES
 from .roles import MANY, are_amounts, only_names_rows
 from .table import Column, RawTable, Spellings, as_cells
 
+_LABEL_SAMPLE = 1000  # rows by which a column is seen to hold a model's classes
+
 
 def are_numbers(classes: Sequence[str]) -> bool:
     return all(re.fullmatch(NUMBER, word.replace(",", "."), re.IGNORECASE) for word in classes)
@@ -33,6 +35,17 @@ def read_labels(column: Column) -> tuple[list[str], Indices]:
         classes = sorted(figures, key=lambda word: float(word.replace(",", ".")))
     places = {word: place for place, word in enumerate(classes)}
     return classes, np.array([places.get(word, -1) for word in found.words], np.intp)[found.codes]
+
+
+def holds_classes(column: Column, classes: Sequence[str], least: int = 0) -> bool:
+    """Whether a column has at `least` so many values, which are a model's classes.
+
+    Numbers may be classes by chance, so nearly all must be. One word is enough, and the rest may be new classes.
+    """
+    found, targets = read_labels(Column(column.name, column.cells[:: 1 + len(column.cells) // _LABEL_SAMPLE]))
+    spellings = Spellings(classes)
+    known = np.array([spellings.find(word) is not None for word in found] + [True])
+    return len(found) >= least and bool(known[targets].mean() >= 0.9 or (known[:-1].any() and not are_numbers(classes)))
 
 
 def _fault(classes: Sequence[str], targets: Indices) -> str | None:
@@ -109,6 +122,8 @@ def choose_label(table: RawTable, columns: list[Column]) -> Column:
     named = named_like_labels(table, columns)
     if columns[-1] in named[:1]:
         return columns[-1]
+    if table.stack is not None and not named:  # the order of such columns says nothing
+        named = [column for column in columns if _classes(column) and not only_names_rows(column)]
     guess, *rivals = named or _likely_by_place(table, columns)
     if rivals:
         raise InputError(f"the label could be {guess.name!r} or {rivals[0].name!r}; say which with --label")

@@ -36,6 +36,8 @@ class Expected(NamedTuple):
     """Each row is to get an answer, so none is passed over as units, as totals, or as empty unless it is at the end."""
     channels: int = 0
     """Those of a signal's model."""
+    label: str = "label"
+    """The name for labels that come with none, as those of folders and of arrays do."""
 
     def of_width(self, width: int) -> "Expected":
         """In a table of nothing but a signal's channels, an empty row is a missing sample."""

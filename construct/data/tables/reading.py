@@ -1,23 +1,25 @@
 """The `Reader` of tables, each of whose rows is an example."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from ...model import Reading
 from ...support.arrays import Ports
 from ...support.errors import InputError
 from ...support.runtime import in_parallel
 from ...support.wording import listed, log
 from ..dataset import Dataset
 from ..gaps import fill_random_gaps
+from ..images.decoding import Wanted
+from ..images.flat import as_columns, fit_flat
+from ..images.pixels import with_cells_opened, with_columns_stacked
 from ..requests import Matched, Request, Trained
+from ..sources import open_source
 from . import roles
 from .cells import Numbers, Vocabulary, numbers, words
 from .fields import CATEGORY, Fitted, declaration_of, fit_categories, fit_numbers, side_by_side
-from .formats import open_table
 from .groups import with_sources
-from .images import fit_pixels
 from .labels import kept_rows
 from .layout import Expected
 from .options import TableOptions
@@ -25,11 +27,8 @@ from .ports import encode
 from .table import Column, RawTable, Spellings
 
 
-def suits(request: Request) -> bool:
+def suits(table: RawTable, request: Request) -> bool:
     return True
-
-
-open_training = open_table
 
 
 def _fit_column(column: Column, request: Request, several: bool) -> Fitted | None:
@@ -50,38 +49,32 @@ def _fit_column(column: Column, request: Request, several: bool) -> Fitted | Non
     return fitted
 
 
-def _pixels(columns: list[Column], request: Request) -> list[Column]:
-    """An image's columns, if they fit its shape. Clocks and identifiers are looked for only if there are too many."""
-    if not request.shape:
-        return []
-    count = math.prod(request.shape)
-    if len(columns) > count:
-        columns = [c for c in columns if c.name in request.declared or not roles.only_names_rows(c, request.from_file)]
-    return columns if len(columns) == count else []
-
-
-def fit(columns: list[Column], data: Dataset, request: Request) -> Dataset:
+def fit(table: RawTable, columns: list[Column], data: Dataset, request: Request) -> Dataset:
+    if request.shape or table.stack is not None:
+        return fit_flat(table, columns, data, request)
     columns, data = kept_rows(columns, data)
     several = len(columns) > 1
-    if pixels := _pixels(columns, request):
-        fitted = dict(zip(pixels, fit_pixels(pixels, request.declared), strict=True))
-    else:
-        results = in_parallel(lambda column: _fit_column(column, request, several), columns)
-        fitted = {column: result for column, result in zip(columns, results, strict=True) if result}
+    results = in_parallel(lambda column: _fit_column(column, request, several), columns)
+    fitted = {column: result for column, result in zip(columns, results, strict=True) if result}
     left_out = [column for column in columns if column not in fitted]
     roles.report_left_out(left_out)
     if not fitted:
         raise InputError(f"every column but the label {data.label!r} only names its row; keep one by its --field")
     data = with_sources(data, left_out, request.from_file)
     for column, result in fitted.items():
-        if several and not pixels and column.name not in request.declared:
+        if several and column.name not in request.declared:
             roles.review(column, result.port, data, result.field.kind, request.from_file)
     fields, ports = side_by_side(fitted.values())
     return fill_random_gaps(replace(data, fields=fields, ports=ports))
 
 
 def open_new(model: Trained, source: Any, options: TableOptions | None, expected: Expected) -> RawTable:
-    return open_table(source, options, expected)
+    reading = model.reading or Reading()
+    table = open_source(source, options, expected, Wanted(reading.shape, reading.resizes))
+    table = with_cells_opened(table, reading.shape)
+    if reading.shape and table.stack is None and not any(table.find(field.name) for field in model.columns):
+        table = with_columns_stacked(table, model, reading.shape)
+    return table if table.stack is None else as_columns(table, model)
 
 
 def other_columns(model: Trained) -> list[str]:

@@ -45,19 +45,25 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class RawTable:
-    """Columns of equal length, with their cells as the source gave them."""
+    """Columns of equal length, with their cells as the source gave them, and perhaps an array for each row."""
 
     columns: tuple[Column, ...]
     named: bool = True
     """False if the names only number the columns."""
+    stack: Any = None
+    """Images or windows: numbers with three or more axes, the first of which is the rows. The columns describe them."""
+    files: tuple[str, ...] = ()
+    """Each row's image file, if the rows came from such."""
+    parts: int = 1
+    """The tables that were joined to make this one."""
 
     def __post_init__(self) -> None:
-        if not self.columns:
+        if not self.columns and self.stack is None:
             raise InputError("the table has no columns")
         check_size(len(self), len(self.columns))
 
     def __len__(self) -> int:
-        return len(self.columns[0].cells)
+        return len(self.columns[0].cells if self.stack is None else self.stack)
 
     @property
     def names(self) -> list[str]:
@@ -158,10 +164,34 @@ def as_cells(values: Any) -> Any:
         return pa.array([None if pd.isna(value) is True else str(value) for value in values], pa.string())
 
 
+def _as_stack(arrays: Any) -> RawTable:
+    if not isinstance(arrays, np.ndarray):
+        shapes = list(map(np.shape, arrays))
+        if odd := next((place for place, shape in enumerate(shapes) if shape != shapes[0]), None):
+            raise InputError(f"examples must have one shape, but X[0] has {shapes[0]} and X[{odd}] has {shapes[odd]}")
+    stack = np.ma.filled(arrays.astype(float), np.nan) if np.ma.is_masked(arrays) else np.asarray(arrays)
+    if stack.dtype.kind not in "iufb":
+        try:
+            stack = stack.astype(np.float64)
+        except (ValueError, TypeError):
+            raise InputError(f"the array of shape {stack.shape} must hold numbers, not {stack.dtype}") from None
+    kind = np.uint8 if stack.dtype == np.bool_ else stack.dtype.newbyteorder("=")
+    return RawTable((), stack=stack.astype(kind, copy=False))
+
+
+def is_stack(data: Any) -> bool:
+    """Whether an array or a list holds images or windows, and not rows."""
+    if isinstance(data, list | tuple):
+        return bool(data) and np.array(data[0], object).ndim >= 2
+    return getattr(data, "ndim", 0) >= 3
+
+
 def as_table(data: Any) -> RawTable:
-    """A table from a data frame, an Arrow table, a dictionary of columns, an array or a list of rows."""
+    """A table from a data frame, an Arrow table, a dictionary of columns, an array, or a list of rows or of arrays."""
     if isinstance(data, RawTable):
         return data
+    if is_stack(data):
+        return _as_stack(data)
     if hasattr(data, "items"):
         pairs = [(name, as_cells(values)) for name, values in data.items()]
         if len({len(cells) for _, cells in pairs}) > 1:

@@ -1,0 +1,200 @@
+"""An image's pixels, which all have one format, so that a camera's bytes can go straight to the port.
+
+They come as a table's `stack`, as a column for each, or as the numbers in one cell of each row.
+"""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+from msgspec import structs
+from numpy.typing import NDArray
+
+from ...model import Field, Reading
+from ...support.arrays import Ports
+from ...support.errors import InputError
+from ...support.runtime import in_parallel
+from ...support.wording import listed, log
+from ..dataset import Dataset
+from ..requests import Request, Trained
+from ..tables.cells import Numbers, as_text, numbers
+from ..tables.fields import NUMERIC, declaration_of, declared_field, natural_field
+from ..tables.groups import with_sources
+from ..tables.labels import holds_classes, kept_rows
+from ..tables.ports import Alterations, encode_numbers, narrowest_type, report
+from ..tables.roles import numbers_in_cell, only_names_rows
+from ..tables.table import Column, RawTable
+
+_DIM_WIDTHS = (6, 7)  # pixels that need so many bits are taken for bytes that happen never to be bright
+_CHUNK_CELLS = 1 << 20  # values converted at a time, which bounds the working memory
+_MOST_COLOURS = 4  # an array with more along its last axis, and 1 or 3 along its first, has its channels first
+
+Shape = tuple[int, ...]
+
+
+def shape_name(shape: Sequence[int]) -> str:
+    """As `--shape` takes it."""
+    return "x".join(map(str, shape[:2] if tuple(shape[2:]) == (1,) else shape))
+
+
+def _chunks(values: NDArray[Any]) -> list[slice]:
+    step = 1 + _CHUNK_CELLS // math.prod(values.shape[1:])
+    return [slice(first, first + step) for first in range(0, len(values), step)]
+
+
+def with_cells_opened(table: RawTable, shape: Sequence[int] | None) -> RawTable:
+    """If a column has all of an image's pixels in each cell, the table with those as its stack."""
+    column = next(filter(numbers_in_cell, table.columns), None) if shape and table.stack is None else None
+    if not (shape and column):
+        return table
+    lists = pc.ascii_split_whitespace(
+        pc.ascii_trim_whitespace(pc.replace_substring_regex(as_text(column), r"[][,]", " "))
+    )
+    counts, wanted = np.asarray(pc.list_value_length(lists)), math.prod(shape)
+    if len(odd := np.flatnonzero(counts != wanted)):
+        fault = f"data row {odd[0] + 1:,} of {column.name!r} has {counts[odd[0]]:,}"
+        raise InputError(f"an image of {shape_name(shape)} has {wanted:,} numbers, but {fault}")
+    rows = np.broadcast_to(np.arange(len(table))[:, None], (len(table), wanted)).flat
+    values = numbers(replace(column, cells=lists.flatten(), origin=rows)).values
+    others = tuple(other for other in table.columns if other is not column)
+    return replace(table, columns=others, stack=values.reshape(-1, *shape))
+
+
+def stack_shape(table: RawTable, wanted: Sequence[int] | None = None) -> Shape:
+    """The height, width and channels of the images in a stack, which must be those that are `wanted`."""
+    shape = (*table.stack.shape[1:], 1)[:3]
+    if table.stack.ndim > 4 or 0 in shape:
+        raise InputError(f"images are an array of (images, height, width, channels), not {table.stack.shape}")
+    if wanted and shape[: len(wanted)] == tuple(wanted):
+        return shape
+    if shape[0] in (1, 3) and shape[2] > _MOST_COLOURS:
+        raise InputError(f"the array of {table.stack.shape} has its channels first; move them last, or give --shape")
+    if wanted:
+        raise InputError(f"the array holds images of {shape_name(shape)}, not {shape_name(wanted)}")
+    return shape
+
+
+def pixel_columns(columns: Sequence[Column], shape: Sequence[int], request: Request) -> list[Column]:
+    """The columns that are numbered as an image's pixels are, or else all of them but any surplus that names rows."""
+    count, numbered = math.prod(shape), defaultdict[str, dict[int, Column]](dict)
+    for column in columns:
+        if match := re.fullmatch(r"(\D*)(\d{1,9})", column.name):
+            numbered[match[1]][int(match[2])] = column
+    for series in numbered.values():
+        if len(series) == count:
+            return [series[number] for number in sorted(series)]
+    if len(columns) > count:
+        columns = [c for c in columns if c.name in request.declared or not only_names_rows(c, request.from_file)]
+    if len(columns) != count:
+        raise InputError(f"an image of {shape_name(shape)} has {count:,} columns, but the table has {len(columns):,}")
+    return list(columns)
+
+
+def gathered(columns: Sequence[Column]) -> NDArray[Any]:
+    """(images, columns): their numbers."""
+
+    def narrowed(column: Column) -> NDArray[Any]:
+        values = numbers(column).values
+        if values.dtype.kind == "f" and np.isnan(values).any():
+            raise InputError(f"every pixel of an image must have a number in every row, and {column.name!r} does not")
+        are_bytes = values.dtype.kind == "i" and values.min(initial=0) >= 0 and values.max(initial=0) < 256
+        return values.astype(np.uint8) if are_bytes else values
+
+    return np.stack(in_parallel(narrowed, columns)).T
+
+
+def _label(table: RawTable, model: Trained, count: int) -> Column | None:
+    """With no names it is at one end of the `count` pixels, where a blank corner may look like a class too."""
+    if table.named:
+        return table.find(model.label)
+    ends = [end for end in (table.columns[0], table.columns[-1]) if holds_classes(end, model.classes, least=2)]
+    return None if len(table.columns) == count else table.find(model.label) or (ends[0] if len(ends) == 1 else None)
+
+
+def with_columns_stacked(table: RawTable, model: Trained, shape: Shape) -> RawTable:
+    """New images for a model that does not know their columns' names."""
+    label = _label(table, model, math.prod(shape))
+    pixels = pixel_columns([column for column in table.columns if column is not label], shape, Request())
+    chosen = set(pixels)
+    others = (replace(c, name=model.label) if c is label else c for c in table.columns if c not in chosen)
+    return RawTable(tuple(others), stack=gathered(pixels).reshape(-1, *shape))
+
+
+def stack_values(table: RawTable, field: Field | None) -> NDArray[Any]:
+    """(images, numbers in each). Those of files are brought to the depth that a pixel's `field` has room for."""
+    values = table.stack.reshape(len(table), math.prod(table.stack.shape[1:]))
+    if values.dtype.kind == "f" and len(gaps := np.flatnonzero(np.isnan(values).any(axis=1))):
+        raise InputError(f"every pixel of an image must have a number, and one in image {gaps[0] + 1:,} does not")
+    if not (table.files and field):
+        return values
+    if field.signed or field.fraction_bits > 0 or field.kind == "sign":
+        raise InputError("the model's pixels are signed or fractions, as no file's are; give an array, scaled alike")
+    wide = field.width - field.fraction_bits > 8
+    if wide and values.dtype == np.uint8:
+        raise InputError("the model's pixels have more than 8 bits, so every file must be a gray PNG of 16")
+    if values.dtype == np.uint16 and not wide:
+        log.warning("The files have 16 bits and the model's pixels no more than 8, so the top 8 are read.")
+        return values >> 8
+    return values
+
+
+def _natural_format(values: NDArray[Any]) -> Field:
+    """The narrowest field that holds every pixel."""
+    if values.dtype.kind == "u":
+        distinct = values.max(keepdims=True).ravel()
+    else:
+        distinct = np.concatenate(in_parallel(lambda rows: np.unique(values[rows]), _chunks(values)))
+    field = natural_field("pixels", Numbers(distinct, {}))
+    is_dim = field.kind == "integer" and not field.signed and field.width in _DIM_WIDTHS
+    return structs.replace(field, width=8) if is_dim else field
+
+
+def in_format(field: Field, values: NDArray[Any], training: bool) -> Ports:
+    """The port integers of (images, numbers in each), C-contiguous."""
+    kind = narrowest_type([field])
+    if values.dtype == kind and field.kind == "integer" and field.width == 8 * kind.itemsize:
+        return np.ascontiguousarray(values)
+    ports = np.empty(values.shape, kind)
+
+    def encode(rows: slice) -> Alterations:
+        return encode_numbers(field, Numbers(values[rows].ravel(), {}), ports[rows].ravel())
+
+    totals = np.sum([Alterations(), *in_parallel(encode, _chunks(values))], axis=0)
+    report([structs.replace(field, name="pixels")], [Alterations(*totals.tolist())], training)
+    return ports
+
+
+def remembering(data: Dataset, shape: Sequence[int], resizes: bool = False) -> Dataset:
+    """The same rows, which a model then knows to be images."""
+    return replace(data, reading=structs.replace(data.reading or Reading(), shape=(*shape, 1)[:3], resizes=resizes))
+
+
+def fit_pixels(table: RawTable, columns: list[Column], data: Dataset, request: Request) -> tuple[Dataset, list[Column]]:
+    """Training images whose one field is that of every pixel, and the columns that they came from, if any."""
+    if table.stack is not None:
+        shape, pixels = stack_shape(table, request.shape), []
+    elif request.shape:
+        shape = request.shape
+        pixels = pixel_columns(columns, shape, request)
+    else:
+        raise InputError("--convolve reads images; give the --shape that the table's columns have, such as 28x28")
+    formats = {declaration_of(column, request.declared) for column in pixels} or {request.declared.get("*", NUMERIC)}
+    if len(formats) > 1:
+        raise InputError("an image's pixels share one format; declare it for all of them, as in --field '*=u8'")
+    declaration = formats.pop()
+    if table.files and declaration == NUMERIC:
+        declaration = f"u{8 * table.stack.itemsize}"
+    field = None if declaration == NUMERIC else declared_field("pixels", declaration)
+    chosen = set(pixels)
+    if others := [column for column in columns if column not in chosen]:
+        log.warning("Left out, as they are not pixels: %s.", listed(column.name for column in others))
+    others, data = kept_rows(others, replace(data, ports=gathered(pixels) if pixels else stack_values(table, field)))
+    field = field or _natural_format(data.ports)
+    data = replace(data, fields=(field,), ports=in_format(field, data.ports, training=True))
+    data = remembering(data, shape, resizes=bool(table.files and request.shape))
+    return with_sources(data, others, request.from_file), pixels
