@@ -16,6 +16,7 @@ from .data.copies import distinct_rows
 from .data.dataset import Dataset
 from .evaluation.metrics import accuracy
 from .model import FrontKind, Model
+from .sliding.image import trainer as image_trainer
 from .sliding.signal import trainer as signal_trainer
 from .support.errors import InputError
 from .support.runtime import in_parallel
@@ -44,7 +45,7 @@ class FrontTrainer(Protocol):
     def grow(self, data: Dataset, options: TrainOptions) -> Grown: ...
 
 
-FRONTS: dict[FrontKind, FrontTrainer] = {"row": row_trainer, "scan": signal_trainer}
+FRONTS: dict[FrontKind, FrontTrainer] = {"row": row_trainer, "scan": signal_trainer, "image": image_trainer}
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,7 @@ def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCou
     front, head = FRONTS[data.front.kind], HEADS[options.head]
     data = front.prepare(_prepared(data, options.balance), options)
     data.review_validation()
-    grown = front.grow(data, options)
+    grown = front.grow(data, replace(options, shape=None))  # the rows know it now, whether or not it was given
     model = structs.replace(grown.model, lut_size=options.lut_inputs, reading=data.reading)
     held_out, folds, guided = _best_figure(grown, data, options.seed)
     head.give_notices(held_out or grown.held_out or Answers.of(model, data), model, data, options)

@@ -12,10 +12,12 @@ from ..support.arrays import Float64s, Indices, Ports, Words
 
 ALONE = -1
 
+_HASHED_ROWS = 4096  # of an array that is stored by rows, so that the next column is still in cache
 _COMMON = 3  # a row that chance alone would put in the table this often will come again in new data
 _POOLED = 0.1  # the say of all rows in a class's frequencies, so that a class made of one row's copies is seen as such
 
 _DIMENSIONS = 16  # a wider table is projected onto so many random directions, which keeps distances to about 20%
+_SAMPLE_ROWS, _SAMPLE_CELLS = 2000, 10_000_000  # the most from which each column's mean and spread are taken
 _PROBES = 100, 1000  # the fewest and the most rows whose neighbours are examined
 _PROBE_DISTANCES = 20_000_000  # probes times rows, which sets their number between those
 _LARGEST_FAMILY = 50  # a larger cluster, or one with a tenth of the rows, is a kind of row that new data will have too
@@ -37,10 +39,13 @@ class Families(NamedTuple):
 def row_hashes(ports: Ports) -> Words:
     """A multiplicative hash of each row of a (rows, fields) array. Rows with equal hashes are taken to be equal."""
     hashes = np.zeros(len(ports), np.uint64)
-    for column in ports.T:
-        hashes += column.astype(np.uint64)
-        hashes *= np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(29)
+    step = max(len(ports) if ports.flags.f_contiguous else _HASHED_ROWS, 1)
+    for first in range(0, len(ports), step):
+        own = hashes[first : first + step]
+        for column in ports[first : first + step].T:
+            own += column.astype(np.uint64)
+            own *= np.uint64(0x9E3779B97F4A7C15)
+            own ^= own >> np.uint64(29)
     return hashes
 
 
@@ -59,9 +64,10 @@ def exact_copies(ports: Ports, targets: Indices, distinct: Indices) -> Indices:
     sizes = np.bincount(targets)
     rows = np.flatnonzero(repeated)
     expected = sizes[targets[rows]].astype(np.float64)
-    for column in ports.T:
+    for index in np.flatnonzero(np.ptp(ports, axis=0)) if len(rows) else ():
         if not len(rows):
             break
+        column = ports[:, index]
         _, values, overall = np.unique(column, return_inverse=True, return_counts=True)
         _, cells, in_class = np.unique(values * len(sizes) + targets, return_inverse=True, return_counts=True)
         own, pooled = in_class[cells[rows]] / sizes[targets[rows]], overall[values[rows]] / len(targets)
@@ -78,7 +84,8 @@ def count_copies(ports: Ports, targets: Indices, known: int) -> int:
 
 def _points(ports: Ports, rows: Indices) -> Float64s:
     """(rows, at most `_DIMENSIONS`): some rows, with each column scaled to a standard deviation of 1."""
-    sample = ports[rows[:: 1 + len(rows) // 2000]].astype(np.float64)
+    sampled = min(_SAMPLE_ROWS, _SAMPLE_CELLS // ports.shape[1] + 1)
+    sample = ports[rows[:: 1 + len(rows) // sampled]].astype(np.float64)
     means, spreads = sample.mean(axis=0), sample.std(axis=0)
     if len(means) > _DIMENSIONS:
         axes = np.random.default_rng(0).normal(size=(len(means), _DIMENSIONS))

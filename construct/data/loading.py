@@ -9,7 +9,7 @@ from ..support.files import StrPath
 from ..support.wording import listed, log
 from .dataset import Dataset
 from .images.decoding import Wanted
-from .images.pixels import with_cells_opened
+from .images.pixels import require_no_images, with_cells_opened
 from .matching import in_terms_of, match_columns, open_for, remembered_group
 from .readers import reader_for, reader_of
 from .requests import Matched, Request
@@ -45,10 +45,10 @@ def _extra_columns(matched: Matched, available: list[Column]) -> list[Column]:
 
 def _require_like(old: Model, table: RawTable, request: Request, fields: Declarations | None) -> None:
     """Stop if an option asks for another port than the old model's."""
-    other_kind = (request.window or request.convolve) and reader_for(table, request) is not reader_of(old)
+    other_kind = (request.length or request.convolve) and reader_for(table, request) is not reader_of(old)
     shape = old.reading.shape if old.reading else ()
     other_shape = shape and request.shape != shape[: len(request.shape)]
-    if fields or other_kind or other_shape or request.window not in (None, old.front.length):
+    if fields or other_kind or other_shape or request.length not in (None, old.front.length):
         raise InputError(
             "--like keeps the old model's fields and window, so --field cannot change them, "
             "nor --window, --shape or --convolve"
@@ -100,6 +100,9 @@ def load_dataset(
     if table.stack is None and len(columns) < 2:
         names = listed(column.name for column in columns) or "none"
         raise InputError(f"training needs two columns, and has {names}; if the file has more, give its --delimiter")
+    declared = declared_by_name(table, fields)
+    if not like:
+        require_no_images(column for column in columns if column.name not in declared)
     carried, found = match_columns(table, like) if like else ([], chosen or choose_label(table, columns))
     if not (chosen := chosen or found):
         raise InputError("the table does not have the old model's label column; name it with --label")
@@ -111,7 +114,6 @@ def load_dataset(
         matched = Matched(like, table, carried, grouping)
         data = in_terms_of(matched, with_sources(data, _extra_columns(matched, columns)), training=True)
     else:
-        declared = declared_by_name(table, fields)
         check_classes(data, declared.get(chosen.name) == CATEGORY)
         data = reader_for(table, request).fit(table, columns, data, request._replace(declared=declared, group=grouping))
     return data.with_blocks(ordered=False) if shuffle else data

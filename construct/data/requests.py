@@ -14,7 +14,8 @@ Trained = Model | Dataset
 class Request(NamedTuple):
     """The keywords of `load_dataset` and `make_dataset` that say what an example is, and how to carry it."""
 
-    window: int | None = None
+    length: int | None = None
+    """The samples in a window, if one is asked for."""
     shape: tuple[int, ...] = ()
     convolve: bool = False
     from_file: bool = True

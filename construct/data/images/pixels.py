@@ -6,7 +6,7 @@ They come as a table's `stack`, as a column for each, or as the numbers in one c
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,15 +22,17 @@ from ...support.runtime import in_parallel
 from ...support.wording import listed, log
 from ..dataset import Dataset
 from ..requests import Request, Trained
-from ..tables.cells import Numbers, as_text, numbers
+from ..tables.cells import Numbers, as_text, looks_numeric, numbers
 from ..tables.fields import NUMERIC, declaration_of, declared_field, natural_field
 from ..tables.groups import with_sources
 from ..tables.labels import holds_classes, kept_rows
 from ..tables.ports import Alterations, encode_numbers, narrowest_type, report
-from ..tables.roles import numbers_in_cell, only_names_rows
+from ..tables.roles import only_names_rows
 from ..tables.table import Column, RawTable
 
 _DIM_WIDTHS = (6, 7)  # pixels that need so many bits are taken for bytes that happen never to be bright
+_FEWEST_IN_CELL = 6  # numbers that may be an image; fewer may be a code or a telephone number
+_LIST_MARKS = r"[][,]"  # which such a cell may have beside blanks
 _CHUNK_CELLS = 1 << 20  # values converted at a time, which bounds the working memory
 _MOST_COLOURS = 4  # an array with more along its last axis, and 1 or 3 along its first, has its channels first
 
@@ -47,14 +49,29 @@ def _chunks(values: NDArray[Any]) -> list[slice]:
     return [slice(first, first + step) for first in range(0, len(values), step)]
 
 
+def _numbers_in_cell(column: Column) -> int:
+    """How many numbers the first cell lists, if it may hold a whole image, and else 0."""
+    if isinstance(column.cells, np.ndarray) or not len(column.cells):
+        return 0
+    cells = re.sub(_LIST_MARKS, " ", str(column.cells[0])).split()
+    return len(cells) if len(cells) >= _FEWEST_IN_CELL and all(map(looks_numeric, cells)) else 0
+
+
+def require_no_images(columns: Iterable[Column]) -> None:
+    """Ask about a column that may hold an image in each cell, which would otherwise pass for an identifier."""
+    if column := next(filter(_numbers_in_cell, columns), None):
+        raise InputError(
+            f"column {column.name!r} has {_numbers_in_cell(column):,} numbers in a cell; if they are an image, "
+            f"give its --shape, and otherwise --field {column.name + '=category'!r} or --ignore {column.name!r}"
+        )
+
+
 def with_cells_opened(table: RawTable, shape: Sequence[int] | None) -> RawTable:
     """If a column has all of an image's pixels in each cell, the table with those as its stack."""
-    column = next(filter(numbers_in_cell, table.columns), None) if shape and table.stack is None else None
-    if not (shape and column):
+    if not (shape and table.stack is None and (column := next(filter(_numbers_in_cell, table.columns), None))):
         return table
-    lists = pc.ascii_split_whitespace(
-        pc.ascii_trim_whitespace(pc.replace_substring_regex(as_text(column), r"[][,]", " "))
-    )
+    text = pc.replace_substring_regex(as_text(column), _LIST_MARKS, " ")
+    lists = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(text))
     counts, wanted = np.asarray(pc.list_value_length(lists)), math.prod(shape)
     if len(odd := np.flatnonzero(counts != wanted)):
         fault = f"data row {odd[0] + 1:,} of {column.name!r} has {counts[odd[0]]:,}"

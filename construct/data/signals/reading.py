@@ -38,7 +38,7 @@ _TRAINING_PARTS = "recordings in a --group column"  # what the two sides of a ga
 def suits(table: RawTable, request: Request) -> bool:
     """An array in memory with three axes is a signal unless it has a shape. In a file, it needs a window."""
     ready_cut = np.ndim(table.stack) == _AXES and not (request.from_file or request.shape)
-    return request.window is not None or ready_cut
+    return request.length is not None or ready_cut
 
 
 def _require_one_file(table: RawTable) -> None:
@@ -111,7 +111,7 @@ def _require_no_edges(channels: Channels, clock: Clock | None) -> None:
 
 def fit(table: RawTable, columns: list[Column], data: Dataset, request: Request) -> Dataset:
     _require_one_file(table)
-    length = table.stack.shape[1] if request.window is None else request.window
+    length = table.stack.shape[1] if request.length is None else request.length
     if not (isinstance(length, Integral) and 2 <= int(length) <= MAX_WINDOW):
         raise InputError(f"a window has 2 to {MAX_WINDOW:,} samples, not {length!r}")
     length, recording = int(length), request.group

@@ -21,7 +21,6 @@ _SAMPLE = 20_000  # rows at the top, by which a column is seen to count
 _MOSTLY = 0.9  # a log may restart or skip now and then
 _FEWEST_SOURCES = 5  # values of a column, below which it is taken for a condition such as a gain or a load
 _FEWEST_VALUES = 5  # a column with fewer numbers shows nothing of its role
-_FEWEST_PIXELS = 6  # in one cell; fewer numbers may be a code or a telephone number
 _PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[012])[0-3]\d(\.0)?")
 _FIGURE = re.compile(r"(?<![\d.])[-+]?\d+([.,]\d+)?(?![\d.]*\d)")
 _SUFFIX = r"( (ms|us|ns|s|sec|seconds|utc|code|count|no|nr|num|number))*"
@@ -42,14 +41,6 @@ _IDENTIFIER_NAME = re.compile(
 _DOUBTFUL_NAME = re.compile(r"id( .*)?|index|idx|key|n[or]|serial|row|record")  # Id is a current too, and NO a gas
 
 
-def numbers_in_cell(column: Column) -> int:
-    """How many numbers the first cell lists, if it may hold a whole image, and else 0."""
-    if isinstance(column.cells, np.ndarray) or not len(column.cells):
-        return 0
-    cells = re.sub(r"[][,]", " ", str(column.cells[0])).split()
-    return len(cells) if len(cells) >= _FEWEST_PIXELS and all(map(looks_numeric, cells)) else 0
-
-
 def interpret(column: Column) -> Numbers | Vocabulary:
     """Numbers if every cell is one, categories if the cells are names, and an error that names a cell in between."""
     if isinstance(getattr(column.cells, "type", None), pa.DictionaryType):  # the source itself declares categories
@@ -64,11 +55,6 @@ def interpret(column: Column) -> Numbers | Vocabulary:
         figures, rows = sum(map(looks_numeric, present)), sum(worded.values())
         if _holds_times(column, found):
             return found
-        if count := numbers_in_cell(column):
-            raise InputError(
-                f"column {column.name!r} has {count:,} numbers in a cell; "
-                f"if they are an image give its --shape, and otherwise {ways_out}"
-            ) from None
         if figures and (rows < max(2, sum(present.values()) / 10) or figures > max(2, len(worded))):
             raise InputError(f"{error}; if the column is not numeric, give {ways_out}") from None
         if are_amounts(sample := list(worded)[:200]):
