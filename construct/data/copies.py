@@ -7,12 +7,13 @@ on the order of the rows.
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from ..support.arrays import Float64s, Indices, Ports, Words
 
 ALONE = -1
 
-_HASHED_ROWS = 4096  # of an array that is stored by rows, so that the next column is still in cache
+_HASHED_ROWS = 32  # taken together, so that they stay in cache whether an array is stored by rows or by columns
 _COMMON = 3  # a row that chance alone would put in the table this often will come again in new data
 _POOLED = 0.1  # the say of all rows in a class's frequencies, so that a class made of one row's copies is seen as such
 
@@ -36,16 +37,16 @@ class Families(NamedTuple):
     """False if the likeness may be a true feature of the data, which new rows would share."""
 
 
+@njit(cache=True, nogil=True)
 def row_hashes(ports: Ports) -> Words:
     """A multiplicative hash of each row of a (rows, fields) array. Rows with equal hashes are taken to be equal."""
     hashes = np.zeros(len(ports), np.uint64)
-    step = max(len(ports) if ports.flags.f_contiguous else _HASHED_ROWS, 1)
-    for first in range(0, len(ports), step):
-        own = hashes[first : first + step]
-        for column in ports[first : first + step].T:
-            own += column.astype(np.uint64)
-            own *= np.uint64(0x9E3779B97F4A7C15)
-            own ^= own >> np.uint64(29)
+    for first in range(0, len(ports), _HASHED_ROWS):
+        rows, own = ports[first : first + _HASHED_ROWS], hashes[first : first + _HASHED_ROWS]
+        for column in range(rows.shape[1]):
+            for row in range(len(rows)):
+                mixed = (own[row] + np.uint64(np.int64(rows[row, column]))) * np.uint64(0x9E3779B97F4A7C15)
+                own[row] = mixed ^ (mixed >> np.uint64(29))
     return hashes
 
 
