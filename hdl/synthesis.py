@@ -41,6 +41,8 @@ def synthesise_verilog(text: str, options: HardwareOptions, prepare: str = "") -
     """Synthesise the module ``options.name`` of any Verilog for the options' target, after the `prepare` commands."""
     command = f"{prepare}\n{SYNTHESIS[options.target]} -top {options.name}"
     if options.target == "generic":
+        if (ram := f"{options.name}__ram") in text:  # the line buffers, which would become registers
+            command = f"hierarchy -top {options.name}; blackbox *{ram}*\n{command}"
         command += f" -lut {options.lut_size}" + _GENERIC_ENDINGS.get(options.datapath, "").format(
             size=options.lut_size
         )
