@@ -7,7 +7,7 @@ import numpy as np
 import pypdfium2
 import pytest
 from msgspec.structs import replace
-from networks import random_model, random_ports, random_signal_model
+from networks import random_frame_model, random_model, random_ports, random_signal_model
 from playwright.sync_api import expect, sync_playwright
 
 from popgate.construct import Dataset, Field, classify
@@ -67,6 +67,7 @@ PAGES = {
     "layer": lambda: explained(LAYER),
     "tree": lambda: explained(TREE),
     "signal": lambda: explained(random_signal_model(length=128, units=4)),
+    "frame": lambda: explained(random_frame_model(shape=(14, 18), stride=2)),
     "sweep": swept,
     "triggers": lambda: swept(positive=TREE.classes[0], false_positive_rate=0.01),
 }
