@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, Literal
 
@@ -56,11 +56,6 @@ def _table(X: Any, estimator: BaseEstimator) -> RawTable:
         X = np.array(X, object) if isinstance(X, list) else X  # keeps words and large whole numbers as they are
         X = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
     return as_table(X)
-
-
-def _renamed(table: RawTable, names: Sequence[str]) -> RawTable:
-    pairs = zip(table.columns, names, strict=True)
-    return RawTable(tuple(dataclasses.replace(column, name=name) for column, name in pairs))
 
 
 def _labels(data: Dataset, y: NDArray[Any]) -> NDArray[Any]:
@@ -165,7 +160,7 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator, _TrainingParameters):
                 raise InputError(f"with like, X must be an array of whole {old.front.nouns.example}s")
             if not table.named and len(table.columns) == len(old.columns):
                 self._names = [field.name for field in old.columns]
-                table = _renamed(table, self._names)
+                table = table.renamed(self._names)
             data = make_like(old, table, y, sample_weight, groups)
             weighty = y if sample_weight is None else y[np.asarray(sample_weight) > 0]
             self.classes_, self._places = np.unique(_labels(data, weighty), return_inverse=True)
@@ -203,7 +198,7 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator, _TrainingParameters):
                     f"X has {len(table.columns)} features, but {type(self).__name__} "
                     f"is expecting {self.n_features_in_} features as input"
                 )
-            table = _renamed(table, self._names)
+            table = table.renamed(self._names)
         return used_ports(self.model_, table)
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -18,7 +18,6 @@ from .evaluation.metrics import accuracy
 from .model import FrontKind, Model
 from .sliding.image import trainer as image_trainer
 from .sliding.signal import trainer as signal_trainer
-from .support.errors import InputError
 from .support.runtime import in_parallel
 from .trainers.grown import Answers, Grown, SizeCurve
 from .trainers.options import TrainOptions
@@ -87,8 +86,9 @@ def _prepared(data: Dataset, balance: bool) -> Dataset:
     if data.weights is not None and not data.weights.all():
         data = data.take(np.flatnonzero(data.weights))
     validation = data.validation
-    if validation and (validation.fields, validation.classes) != (data.fields, data.classes):
-        raise InputError("the validation rows have other fields or classes than the data; read them with load_labelled")
+    if validation:  # each way, since they may have no further classes
+        validation.require_terms_of(data)
+        data.require_terms_of(validation)
     data = replace(data.in_standard_order(), validation=validation and validation.in_standard_order())
     return data.balanced() if balance else data
 

@@ -58,7 +58,7 @@ class Dataset:
         shapes = {each.reading.shape for each in (self, model) if each.reading and each.reading.shape}
         fits = (self.fields, self.ports.shape[1]) == (model.columns, len(model.columns) * model.front.length)
         if not fits or len(shapes) > 1 or self.classes[: len(model.classes)] != model.classes:
-            raise InputError(f"the rows have other fields or classes than the model; read them with {reader}")
+            raise InputError(f"the rows have other fields or classes than those of training; read them with {reader}")
 
     def take(self, rows: Indices) -> Dataset:
         return replace(

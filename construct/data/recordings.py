@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -14,13 +15,21 @@ from ..model.front import FrontKind, Nouns
 from ..support.arrays import Flags, Float64s, Indices, Ports
 
 FEWEST_LUTS = 40  # in a signal's budget: the control takes about 20
-_CHUNK_CELLS = 1 << 20  # bounds the working memory of `moments`
+_CHUNK_CELLS = 1 << 20  # bounds the working memory of `by_channel`
 _MOMENT_STEPS = 256  # to one step of a sample; a window's mean is finer than its samples
 
 
 def changes(values: NDArray[Any]) -> Flags:
     """Whether each value differs from the one before it. The first does."""
     return np.concatenate([[True], values[1:] != values[:-1]])
+
+
+def by_channel(windows: Ports, length: int) -> Iterator[Float64s]:
+    """Rows of samples as reals of (windows, channels, samples), some windows at a time."""
+    step = max(_CHUNK_CELLS // windows.shape[1], 1)
+    for first in range(0, max(len(windows), 1), step):
+        part = windows[first : first + step].reshape(-1, length, windows.shape[1] // length)
+        yield np.ascontiguousarray(part.transpose(0, 2, 1), np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,11 +82,6 @@ class Signal:
 
     def moments(self) -> tuple[Float64s, Float64s]:
         """The mean and the standard deviation of each channel in each window: (rows, channels) twice."""
-        channels, parts = self.samples.shape[1], []
-        step = max(_CHUNK_CELLS // (self.length * channels), 1)
-        for first in range(0, max(len(self.starts), 1), step):
-            windows = self.windows(self.starts[first : first + step]).reshape(-1, self.length, channels)
-            values = np.ascontiguousarray(windows.transpose(0, 2, 1), np.float64)
-            parts.append((values.mean(axis=2), values.std(axis=2)))
+        parts = [(values.mean(axis=2), values.std(axis=2)) for values in by_channel(self.windows(), self.length)]
         means, deviations = map(np.concatenate, zip(*parts, strict=True))
         return means, deviations

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ...construct.model import Frame
+from ...construct.model import Window
 from ...construct.model.sliding import slide
 from ...construct.support.arrays import Ports
 
@@ -26,7 +26,7 @@ class Patches(NamedTuple):
     taps: list[dict[tuple[int, int], list[int]]]
 
 
-def patches(frame: Frame) -> Patches:
+def patches(frame: Window) -> Patches:
     offsets = [divmod(tap.delay, frame.grid[1]) for tap in frame.taps]
     height, width = (1 + max((offset[axis] for offset in offsets), default=0) for axis in (0, 1))
     taps: list[dict[tuple[int, int], list[int]]] = [defaultdict(list) for _ in frame.units]
@@ -41,7 +41,7 @@ def _as_address(image: Image.Image) -> str:
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-def picture(frame: Frame, row: Ports) -> str:
+def picture(frame: Window, row: Ports) -> str:
     """Bytes are shown as they are, and other pixels from their least to their greatest. Three channels are colour."""
     pixels = row.reshape(*frame.shape, -1).astype(np.float64)
     if (frame.channels[0].low, frame.channels[0].high) != (0, 255):
@@ -50,7 +50,7 @@ def picture(frame: Frame, row: Ports) -> str:
     return _as_address(Image.fromarray(np.rint(shown).astype(np.uint8)))
 
 
-def firing_maps(frame: Frame, row: Ports) -> list[str]:
+def firing_maps(frame: Window, row: Ports) -> list[str]:
     """For each sliding unit, a picture of its region that is clear wherever it does not fire."""
     maps = []
     for index, fired in enumerate(slide(frame, row[None])):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...construct.data.dataset import Dataset
+from ...construct.logic.row import Plan
 from ...construct.model import Model, Row
 from ...construct.support.arrays import Float64s, Indices, Ports
 from ..sweeps.options import SweepOptions
@@ -28,7 +29,7 @@ class RowFront:
     words = Words()
     nouns = Row.nouns
     template = "explain.html"
-    parts: tuple[str, ...] = ("encoder", "units", "counting", "decision")  # of its plan
+    parts = Plan.parts
     fixed_luts = 0  # of a budget, whatever the classes
     fixed_clocks = 0  # of a latency, whatever the pipeline
 

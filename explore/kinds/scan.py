@@ -7,6 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...construct.data.dataset import Dataset
+from ...construct.data.recordings import FEWEST_LUTS, by_channel
+from ...construct.logic.scan import ScanPlan
 from ...construct.model import Model, Window
 from ...construct.model.rules import sliding_conditions
 from ...construct.support.arrays import Float64s, Indices, Ports
@@ -15,15 +17,14 @@ from ..sweeps.options import SweepOptions
 from .row import RowFront, Words
 from .traces import traces
 
-_CHUNK_CELLS = 1 << 20  # samples of all channels that are turned into reals at once
 _CHECKED_SAMPLES, _FEWEST_CHECKED_WINDOWS = 16_384, 8  # the core takes a clock for each sample
 
 
 class ScanFront(RowFront):
     nouns = Window.nouns
     template = "explain_scan.html"
-    parts = ("encoder", "steps", "sliding", "counters", "control", "units", "counting", "decision")
-    fixed_luts = 40  # the control, and a few sliding units with their counters
+    parts = ScanPlan.parts
+    fixed_luts = FEWEST_LUTS
     fixed_clocks = 1  # the counters
     words = Words(
         example_of="windows of {length:,} samples of ",
@@ -40,14 +41,12 @@ class ScanFront(RowFront):
 
         A discriminant on the samples themselves would depend on where a window starts.
         """
-        parts, step = [], max(_CHUNK_CELLS // ports.shape[1], 1)
-        for first in range(0, len(ports), step):
-            windows = ports[first : first + step].reshape(-1, length, ports.shape[1] // length)
-            values = np.ascontiguousarray(windows.transpose(0, 2, 1), np.float64)
-            parts.append(
+        return np.concatenate(
+            [
                 np.hstack([values.mean(2), values.std(2), values.min(2), values.max(2), abs(np.diff(values)).mean(2)])
-            )
-        return np.concatenate(parts)
+                for values in by_channel(ports, length)
+            ]
+        )
 
     def is_category(self, data: Dataset, column: int) -> bool:
         return False
@@ -63,7 +62,7 @@ class ScanFront(RowFront):
         return max(_CHECKED_SAMPLES // length, _FEWEST_CHECKED_WINDOWS)
 
     def regrouped(self, model: Model) -> Model:
-        return replace(model, window=replace(cast(Window, model.front), recording=None))
+        return model.with_front(replace(cast(Window, model.front), recording=None))
 
     def label(self, labelled: Dataset, example: Ports) -> int | None:
         """That of the equal windows. One that spans two labels has none."""
@@ -75,12 +74,14 @@ class ScanFront(RowFront):
 
     def interest(self, model: Model, features: Ports) -> Indices:
         """The sliding units that switch. In a signal at rest, each fires throughout or not at all."""
-        limits = [min(field.high, cast(Window, model.front).counted) for field in model.encoder.fields]
+        scan = cast(Window, model.front)
+        limits = [min(field.high, scan.region(unit).size) for unit, field in enumerate(model.encoder.fields)]
         return ((features > 0) & (features < limits)).sum(axis=1)
 
     def page_context(self, model: Model, example: Ports | None) -> dict[str, Any]:
-        window = cast(Window, model.front)
-        return {
-            "sliding_rules": [(unit, sliding_conditions(window, unit)) for unit in window.units],
-            "traces": None if example is None else traces(window, example),
-        }
+        scan = cast(Window, model.front)
+        rules = [(unit, sliding_conditions(scan, unit)) for unit in scan.units]
+        return {"sliding_rules": rules, **self.drawings(scan, example)}
+
+    def drawings(self, scan: Window, example: Ports | None) -> dict[str, Any]:
+        return {"traces": None if example is None else traces(scan, example)}

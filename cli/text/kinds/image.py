@@ -1,22 +1,14 @@
 """What commands print of the front that scans an image."""
 
-from typing import cast
-
-from ....construct.model import Frame, Model
-from ....construct.support.wording import plural
-from ..layout import line
-from .row import RowText
+from ....construct.data.images.pixels import shape_name
+from ....construct.model import Window
+from .scan import ScanText
 
 
-class ImageText(RowText):
+class ImageText(ScanText):
     def examples(self, length: int) -> str:
         return f" frames of {length:,} pixels"
 
-    def size_lines(self, model: Model, columns: str) -> list[str]:
-        frame = cast(Frame, model.front)
-        read = "every pixel read" if frame.stride == 1 else "read as {}x{}".format(*frame.grid)
-        sliding = f"{plural(len(frame.units), 'sliding unit')} on {plural(len(frame.bits), 'test')} of {columns}"
-        return [line("Frame", "{}x{}, ".format(*frame.shape) + f"{read}; {sliding}")]
-
-    def features(self, columns: str) -> str:
-        return "their counts"
+    def extent(self, scan: Window) -> str:
+        read = "every pixel read" if scan.stride == 1 else f"read as {shape_name(scan.grid)}"
+        return f"{shape_name(scan.shape)}, {read}"

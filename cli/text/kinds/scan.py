@@ -20,9 +20,12 @@ class ScanText(RowText):
 
     def size_lines(self, model: Model, columns: str) -> list[str]:
         window = cast(Window, model.front)
-        read = "every one read" if window.stride == 1 else f"one in {window.stride} read"
         sliding = f"{plural(len(window.units), 'sliding unit')} on {plural(len(window.bits), 'test')} of {columns}"
-        return [line("Window", f"{window.length:,} samples, {read}; {sliding}")]
+        return [line(window.nouns.example.capitalize(), f"{self.extent(window)}; {sliding}")]
+
+    def extent(self, scan: Window) -> str:
+        """Its size, and how much of that is read."""
+        return f"{scan.length:,} samples, " + ("every one read" if scan.stride == 1 else f"one in {scan.stride} read")
 
     def features(self, columns: str) -> str:
         return "their counts"

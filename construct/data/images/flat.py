@@ -41,9 +41,8 @@ def as_columns(table: RawTable, model: Trained) -> RawTable:
     if math.prod(shape) != len(model.columns):
         columns = plural(len(model.columns), "column")
         raise InputError(f"the model reads a table of {columns}, and not images of {shape_name(shape)}")
-    pixels = as_table(stack_values(table, model.columns[0])).columns
-    named = (replace(column, name=field.name) for column, field in zip(pixels, model.columns, strict=True))
-    return RawTable((*named, *table.columns), files=table.files)
+    pixels = as_table(stack_values(table, model.columns[0])).renamed(field.name for field in model.columns)
+    return RawTable((*pixels.columns, *table.columns), files=table.files)
 
 
 def _numbers(data: Dataset) -> list[Column]:

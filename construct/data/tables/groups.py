@@ -22,12 +22,6 @@ from .table import Column
 _FEWEST_GROUPS = 4  # fewer would choose the model's size badly, so popgate does not take them unasked
 
 
-def in_groups(data: Dataset, column: Column) -> Dataset:
-    """The same rows, in the groups of a column, whose name they remember."""
-    reading = structs.replace(data.reading or Reading(), group=column.name)
-    return replace(data, groups=read_groups(column), reading=reading)
-
-
 def with_sources(data: Dataset, left_out: Iterable[Column], from_file: bool = True) -> Dataset:
     """The rows in the widest groups that the columns which are not features name. Each has a cell for every row."""
     named = {
@@ -40,7 +34,8 @@ def with_sources(data: Dataset, left_out: Iterable[Column], from_file: bool = Tr
         gathers = is_constant_in(groups, values)
         if gathers and values.max() + 1 >= _FEWEST_GROUPS:
             log.warning("The groups of %r are held out whole, so the figure is for new ones.", column.name)
-            data = in_groups(data, column)
+            reading = structs.replace(data.reading or Reading(), group=column.name)
+            data = replace(data, groups=read_groups(column), reading=reading)
         elif names_people(column.name) or (gathers and names_things(column.name)):
             doubt = (
                 f"{column.name!r} says where the rows came from, and each source would be on both sides of the split; "

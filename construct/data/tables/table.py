@@ -94,6 +94,9 @@ class RawTable:
             name += "'"
         return name
 
+    def renamed(self, names: Iterable[str]) -> RawTable:
+        return RawTable(tuple(replace(column, name=name) for column, name in zip(self.columns, names, strict=True)))
+
     def with_options(self, options: TableOptions | None) -> RawTable:
         """The same cells, with the user's decimal mark and missing values."""
         if options is None:
