@@ -190,7 +190,8 @@ class PopgateClassifier(ClassifierMixin, BaseEstimator, _TrainingParameters):
         check_is_fitted(self)
         table, wanted = _table(X, self), self._example_shape
         if np.shape(table.stack)[1:] != wanted:
-            shape = ", ".join(map(str, ["examples", *wanted] if wanted else ["rows", "columns"]))
+            noun = self.model_.front.nouns.example
+            shape = ", ".join(map(str, [f"{noun}s", *wanted] if wanted else ["rows", "columns"]))
             raise InputError(f"{type(self).__name__} was fitted to an array of shape ({shape}), not {np.shape(X)}")
         if not (wanted or (table.named and self._named)):
             if len(table.columns) != self.n_features_in_:

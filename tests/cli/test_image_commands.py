@@ -90,7 +90,7 @@ def test_a_trigger_like_an_old_model_keeps_its_port(home, tmp_path):
 def test_the_estimator_makes_the_commands_model(home):
     fitted = PopgateClassifier(convolve=True, luts=70, effort=0.02).fit(bars(0), NAMES)
     assert fitted.model_ == load_model(home / "m.json") and fitted.score(list(bars(1)), NAMES) > 0.9
-    with pytest.raises(InputError, match=r"\(examples, 6, 7\), not \(60, 7, 6\)"):
+    with pytest.raises(InputError, match=r"\(frames, 6, 7\), not \(60, 7, 6\)"):
         fitted.predict(bars(1).transpose(0, 2, 1))
     again = PopgateClassifier(like=fitted.model_, luts=70, effort=0.02).fit(bars(1)[..., None], NAMES)
     assert again.model_.columns == fitted.model_.columns and again.score(bars(0)[..., None], NAMES) > 0.9
