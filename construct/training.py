@@ -16,8 +16,8 @@ from .data.copies import distinct_rows
 from .data.dataset import Dataset
 from .evaluation.metrics import accuracy
 from .model import FrontKind, Model
+from .sliding.image import trainer as image_trainer
 from .sliding.signal import trainer as signal_trainer
-from .support.errors import InputError
 from .support.runtime import in_parallel
 from .trainers.grown import Answers, Grown, SizeCurve
 from .trainers.options import TrainOptions
@@ -44,7 +44,7 @@ class FrontTrainer(Protocol):
     def grow(self, data: Dataset, options: TrainOptions) -> Grown: ...
 
 
-FRONTS: dict[FrontKind, FrontTrainer] = {"row": row_trainer, "scan": signal_trainer}
+FRONTS: dict[FrontKind, FrontTrainer] = {"row": row_trainer, "scan": signal_trainer, "image": image_trainer}
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,9 @@ def _prepared(data: Dataset, balance: bool) -> Dataset:
     if data.weights is not None and not data.weights.all():
         data = data.take(np.flatnonzero(data.weights))
     validation = data.validation
-    if validation and (validation.fields, validation.classes) != (data.fields, data.classes):
-        raise InputError("the validation rows have other fields or classes than the data; read them with load_labelled")
+    if validation:  # each way, since they may have no further classes
+        validation.require_terms_of(data)
+        data.require_terms_of(validation)
     data = replace(data.in_standard_order(), validation=validation and validation.in_standard_order())
     return data.balanced() if balance else data
 
@@ -139,7 +140,7 @@ def train(data: Dataset, options: TrainOptions | None = None, count_luts: LutCou
     front, head = FRONTS[data.front.kind], HEADS[options.head]
     data = front.prepare(_prepared(data, options.balance), options)
     data.review_validation()
-    grown = front.grow(data, options)
+    grown = front.grow(data, replace(options, shape=None))  # the rows know it now, whether or not it was given
     model = structs.replace(grown.model, lut_size=options.lut_inputs, reading=data.reading)
     held_out, folds, guided = _best_figure(grown, data, options.seed)
     head.give_notices(held_out or grown.held_out or Answers.of(model, data), model, data, options)
