@@ -9,7 +9,8 @@ class SearchSettings(NamedTuple):
     """Chosen on held-out subjects of one activity set and on generated signals, all from their training recordings."""
 
     climb_rows: int = 4_000
-    """The examples on which a sliding unit is searched for."""
+    rows_power: float = 0.0
+    """The examples on which a sliding unit is searched for, which grow as this power of the votes' minibatch."""
     revisits: int = 12
     """The sliding units in use that are searched again in each round."""
     proposals: int = 20
@@ -19,7 +20,6 @@ class SearchSettings(NamedTuple):
     """The same, as shares of the units in use, if those are more."""
     units_a_revisit: int = 24
     """One unit in so many is searched again at the same time, from one state of the network."""
-    rows_power: float = 0.0
     changes: int = 200
     """The random changes that one search tries."""
     change_shares: tuple[float, ...] = 0.08, 0.04, 0, 0, 0, 0.16, 0.08, 0.08, 0.31, 0.25
@@ -31,7 +31,8 @@ class SearchSettings(NamedTuple):
     variant_share: float = 0.2
     """The share of new units that start as a copy of one in use, and not from a single random tap."""
     input_share: float = 0.0
-    fresh_share: float = 0.0
+    fresh_share: float = 0.2
+    """The share that are meant to replace one input of a voting unit, and of those, that do not start as its copy."""
     trial_vote: float = 1.5
     holding_shares: Range = 0.2, 0.8
     """A new unit is judged as if it had a vote of so many points, and its cut held in such a share of the examples."""
@@ -47,4 +48,4 @@ class SearchSettings(NamedTuple):
     """What a register is charged at first, in LUTs, and the range within which that is steered."""
     register_margin: float = 1.03
     steering: float = 0.5
-    """After each round it is multiplied by this power of the ratio of registers to LUTs."""
+    """After each round it is multiplied by this power of the ratio of registers, with that margin, to LUTs."""

@@ -59,38 +59,34 @@ def jittered(data: Dataset, neighbours: Indices, strength: float, settings: Sett
 
 
 @kernel
-def resample(images: NDArray[Any], rows: Indices, maps: Float32s, out: NDArray[Any], blend: bool) -> None:
-    """Warp images by bilinear interpolation if they may `blend`, and else by the nearest pixel,
-    with the edge pixels continued outwards.
+def _resample(images: NDArray[Any], rows: Indices, maps: Float32s, out: NDArray[Any]) -> None:
+    """Warp images by bilinear interpolation, with the edge pixels continued outwards.
 
-    `images` is (all rows, height, width, channels), and `out` (rows, any height, any width, channels).
-    `maps` (rows, 2, 3) takes a pixel's (y, x, 1) to the place that it is read from.
+    `images` is (all rows, height, width, channels), and `out` (rows, height, width, channels). `maps` (rows, 2, 3)
+    takes a pixel's (y, x, 1) to the place that it is read from.
     """
     height, width, channels = images.shape[1:]
     lowest, bottom, right = np.float32(0), np.float32(height - 1.001), np.float32(width - 1.001)
-    lines, points = out.shape[1:3]
-    places, downs, acrosses = np.empty(points, np.uint32), np.empty(points, np.float32), np.empty(points, np.float32)
+    places, downs, acrosses = np.empty(width, np.uint32), np.empty(width, np.float32), np.empty(width, np.float32)
     next_x, next_y = np.uint32(channels if width > 1 else 0), np.uint32(channels * width if height > 1 else 0)
     for k in range(len(rows)):
         image, result = images[rows[k]].reshape(-1), out[k].reshape(-1)
-        for y in range(lines):
+        for y in range(height):
             y0, x0 = maps[k, 0, 0] * np.float32(y) + maps[k, 0, 2], maps[k, 1, 0] * np.float32(y) + maps[k, 1, 2]
             dy, dx = maps[k, 0, 1], maps[k, 1, 1]
-            for x in range(points):
+            for x in range(width):
                 from_y = max(min(y0 + dy * np.float32(x), bottom), lowest)
                 from_x = max(min(x0 + dx * np.float32(x), right), lowest)
                 top, left = np.int32(from_y), np.int32(from_x)
                 places[x] = (top * width + left) * channels
                 downs[x], acrosses[x] = from_y - np.float32(top), from_x - np.float32(left)
-                if not blend:
-                    downs[x], acrosses[x] = np.rint(downs[x]), np.rint(acrosses[x])
             for channel in range(channels):
-                for x in range(points):
+                for x in range(width):
                     at = places[x] + np.uint32(channel)
                     a, b = np.float32(image[at]), np.float32(image[at + next_x])
                     c, d = np.float32(image[at + next_y]), np.float32(image[at + next_y + next_x])
                     upper, lower = a + (b - a) * acrosses[x], c + (d - c) * acrosses[x]
-                    place = np.uint64((y * points + x) * channels + channel)
+                    place = np.uint64((y * width + x) * channels + channel)
                     result[place] = np.rint(upper + (lower - upper) * downs[x])
 
 
@@ -113,7 +109,7 @@ def warped(data: Dataset, shape: Sequence[int], strength: float, settings: Setti
         def fill(first: int) -> None:
             part = slice(first, first + 512)
             out = np.empty((len(rows[part]), *images.shape[1:]), images.dtype)
-            resample(images, rows[part], maps[part], out, True)
+            _resample(images, rows[part], maps[part], out)
             columns[:, part] = out.reshape(len(out), -1).T
 
         in_parallel(fill, range(0, len(rows), 512))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...construct.model import Frame, Window
-from ...construct.sliding.image.trainer import FEWEST_LUTS
+from ...construct.sliding.image.settings import FEWEST_LUTS
 from ...construct.support.arrays import Ports
 from .patches import firing_maps, patches, picture
 from .row import Words

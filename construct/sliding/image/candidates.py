@@ -14,7 +14,7 @@ from ...logic.delays import LONG_LINE
 from ...model import Bit, Frame, Region, Step
 from ...model.sliding import tested_values
 from ...support.arrays import Float64s, Integers
-from ...trainers.cuts import roundest
+from ...trainers.cuts import even_cuts, roundest
 from ...trainers.options import TrainOptions
 from ..candidates import Candidates
 from ..counting import BOTTOM, LEFT, LITERALS, MOST_TAPS, RIGHT, SIZE, TOP, literals_of
@@ -25,10 +25,14 @@ _LUTS_A_STEP_BIT = 1.0  # of its subtractor
 
 
 class View(NamedTuple):
-    """How frames are read: one pixel in `stride` each way, by units that reach so many of those up and back."""
+    """How frames are read."""
 
     stride: int
+    """One pixel in so many, each way."""
     reach: int
+    """How many of those a unit may look up and back."""
+    outlines: bool
+    """Whether the only test is one cut on brightness. That is enough for a drawing, and far cheaper."""
 
 
 def _level_cuts(values: NDArray[np.integer], origin: int, most: int) -> list[int]:
@@ -55,16 +59,18 @@ def _tested_frame(data: Dataset, view: View, options: TrainOptions, settings: Im
     colours = [Step(channel, shift, 0, main) for channel in range(len(data.fields)) if channel != main]
     frame = replace(frame, steps=(Step(main, shift), Step(main, shift, frame.grid[1]), *colours))
     values, fields, first = tested_values(frame, sample), frame.encoder.fields, len(data.fields)
-    cuts = {main: _level_cuts(values[main], fields[main].low, options.cuts or settings.levels)}
-    cuts |= {k: _step_cuts(values[k][:, frame.grid[1] :], settings.step_shares) for k in (first, first + 1)}
-    shares = (np.arange(settings.colour_cuts) + 0.5) / settings.colour_cuts
-    cuts |= {k: np.unique(np.quantile(values[k], shares).astype(int)).tolist() for k in range(first + 2, len(fields))}
+    levels = 1 if view.outlines else options.cuts or settings.levels
+    cuts = {main: _level_cuts(values[main], fields[main].low, levels)}
+    if not view.outlines:
+        cuts |= {k: _step_cuts(values[k][:, frame.grid[1] :], settings.step_shares) for k in (first, first + 1)}
+        cuts |= {k: even_cuts(values[k].ravel(), 0, settings.colour_cuts) for k in range(first + 2, len(fields))}
     bits = tuple(Bit(field, ">=", cut) for field, own in cuts.items() for cut in own if cut > fields[field].low)
     return replace(frame, bits=bits or (Bit(main, ">=", fields[main].high),))
 
 
-def _edges(first: int, size: int, spacing: int) -> list[int]:
-    return [*range(first, size, spacing), size]
+def _edges(reach: int, size: int, most: int) -> list[int]:
+    """Where regions may begin and end along one side. Steps of a power of two take the fewest LUTs to count."""
+    return [*range(min(reach, size // 2), size, 1 << ((size - 1) // most).bit_length()), size]
 
 
 class ImageCandidates(Candidates):
@@ -80,9 +86,8 @@ class ImageCandidates(Candidates):
         for index, step in enumerate(frame.steps, len(frame.channels)):
             registers = self._line if step.delay > 1 else step.delay
             self._step_areas[index] = (frame.channels[0].width - step.shift) * np.array([_LUTS_A_STEP_BIT, registers])
-        up, back = (min(view.reach, size - 1) for size in frame.grid)
-        tops, lefts = _edges(up, frame.grid[0], settings.edge_spacing), _edges(back, self._width, settings.edge_spacing)
-        super().__init__(frame, tops, lefts, (up + 1, back + 1), settings.search.cut_bits)
+        tops, lefts = (_edges(view.reach, size, settings.most_edges) for size in frame.grid)
+        super().__init__(frame, tops, lefts, (tops[0] + 1, lefts[0] + 1), settings.search.cut_bits)
         steps = [frame.step_of(bit) for bit in frame.bits]
         self._reaches = np.array([divmod(step.delay if step else 0, self._width) for step in steps])
 

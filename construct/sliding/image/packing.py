@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...data.dataset import Dataset
-from ...support.arrays import Float32s, Indices, Integers
+from ...model import Window
+from ...support.arrays import Float32s, Float64s, Indices, Integers
 from ...support.runtime import in_parallel
-from ...support.simd import LANES, kernel
-from ...vote.augmentation import resample
+from ...support.simd import LANES, kernel, subroutine
 from ...vote.pool import scaled_weights
 from ..candidates import Candidates, Packed
 from ..counting import WORD, Blocks, word_of
@@ -24,21 +24,39 @@ class _Tests(NamedTuple):
     """(steps, 4): the channel, the shift, the delay and the other channel."""
     fields: Integers
     cuts: Float32s
+    grid: tuple[int, int]
     span: int
+    """The points from one word of a line to the next."""
+
+
+@subroutine
+def _read(image: NDArray[Any], place: Float32s, grid: tuple[int, int], values: Float32s) -> None:
+    """Fill each channel's row of `values` with the pixels nearest to where `place` (2, 3) takes each (y, x, 1).
+
+    Blending pixels would weaken their steps. The edges are continued outwards.
+    """
+    (lines, width), (bottom, right, channels) = grid, image.shape
+    pixels, places = image.reshape(-1), np.empty(width, np.uint32)
+    for y in range(lines):
+        y0, x0 = place[0, 0] * np.float32(y) + place[0, 2], place[1, 0] * np.float32(y) + place[1, 2]
+        for x in range(width):
+            from_y = max(min(np.int32(np.rint(y0 + place[0, 1] * np.float32(x))), bottom - 1), 0)
+            from_x = max(min(np.int32(np.rint(x0 + place[1, 1] * np.float32(x))), right - 1), 0)
+            places[x] = (from_y * right + from_x) * channels
+        for channel in range(channels):
+            line = values[channel, y * width :]
+            for x in range(width):
+                line[x] = pixels[places[x] + np.uint32(channel)]
 
 
 @kernel
-def _pack(images: NDArray[Any], tests: _Tests, blocks: Blocks) -> None:
-    """Fill `blocks` from `images` (rows, lines, width, channels), of which every pixel is read."""
-    steps, fields, cuts, span = tests
-    lines, width, channels = images.shape[1:]
-    size = lines * width
+def _pack(images: NDArray[Any], rows: Indices, maps: Float32s, tests: _Tests, blocks: Blocks) -> None:
+    """Fill `blocks` from some `rows` of `images` (all rows, lines, width, channels)."""
+    steps, fields, cuts, (lines, width), span = tests
+    channels, size = images.shape[3], lines * width
     values = np.zeros((channels + len(steps), size + 2 * WORD), np.float32)
-    for row in range(len(images)):
-        pixels = images[row].reshape(size, channels)
-        for c in range(channels):
-            for k in range(size):
-                values[c, k] = pixels[k, c]
+    for row in range(len(rows)):
+        _read(images[rows[row]], maps[row], (lines, width), values)
         for s, (channel, shift, delay, other) in enumerate(steps):
             now, before, step = values[channel, delay:], values[other], values[channels + s, delay:]
             scale = np.float32(0.5**shift)
@@ -53,24 +71,23 @@ def _pack(images: NDArray[Any], tests: _Tests, blocks: Blocks) -> None:
                     )
 
 
-def pack(
-    data: Dataset, rows: Indices, candidates: Candidates, maps: Float32s | None = None, blend: bool = False
-) -> Packed:
-    """Some images, as they are unless there are `maps`, as for `resample`."""
+def affine_maps(frame: Window, linear: Float64s, shifts: Float64s) -> Float32s:
+    """(rows, 2, 3): from each point that is read to its pixel, by `linear` maps about the centre and then `shifts`."""
+    centre = (np.array(frame.shape) - 1) / 2
+    offsets = shifts + centre - linear @ centre
+    return np.concatenate([linear * frame.stride, offsets[..., None]], axis=2).astype(np.float32)
+
+
+def pack(data: Dataset, rows: Indices, candidates: Candidates, maps: Float32s) -> Packed:
+    """Some images, each through one of the `maps`."""
     frame, blocks = candidates.window, candidates.blank_blocks(len(rows))
-    images = data.ports.reshape(len(data), *frame.shape, len(frame.channels))
+    images = np.ascontiguousarray(data.ports).reshape(len(data), *frame.shape, len(frame.channels))
     steps = np.array([(step.channel, step.shift, step.delay, step.other) for step in frame.steps]).reshape(-1, 4)
     cuts = np.array([bit.value - 0.5 for bit in frame.bits], np.float32)
-    tests = _Tests(steps, candidates.fields, cuts, WORD + 1 - candidates.patch[1])
+    tests = _Tests(steps, candidates.fields, cuts, frame.grid, WORD + 1 - candidates.patch[1])
 
     def fill(first: int) -> None:
-        part = slice(first, first + _CHUNK)
-        if maps is None:
-            read = np.ascontiguousarray(images[rows[part], :: frame.stride, :: frame.stride])
-        else:
-            read = np.empty((len(rows[part]), *frame.grid, images.shape[3]), images.dtype)
-            resample(images, rows[part], maps[part], read, blend)
-        _pack(read, tests, blocks[first // LANES :])
+        _pack(images, rows[first : first + _CHUNK], maps[first:], tests, blocks[first // LANES :])
 
     in_parallel(fill, range(0, len(rows), _CHUNK))
     return Packed(blocks, data.targets[rows], scaled_weights(data, rows))

@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -16,41 +16,37 @@ from ...vote.source import Source
 from ..candidates import Packed
 from ..network import ScanNetwork
 from .candidates import ImageCandidates
-from .packing import pack
+from .packing import affine_maps, pack
 from .settings import ImageSettings
 
 _MOST_WORDS = 1 << 26  # in one shard, which bounds its time and memory whatever the frame's size
 
 
-class Warps(NamedTuple):
-    """How new images are made from the given ones."""
-
-    smooth: bool
-    """Small affine maps, which blur. Otherwise only shifts by whole pixels."""
-    flips: bool
-
-
 class ImageSource(Source[Packed]):
+    """Its noise is small affine maps and, with `flips`, mirroring from left to right."""
+
     def __init__(
         self,
         candidates: ImageCandidates,
-        warps: Warps,
+        flips: bool,
         own: ImageSettings,
         data: Dataset,
         options: TrainOptions,
         settings: Settings,
     ) -> None:
         super().__init__(data, options, settings)
-        self._candidates, self._warps, self._own = candidates, warps, own
+        self._candidates, self._flips, self._own = candidates, flips, own
 
     def network(self, fan_in: int) -> ScanNetwork:
         return ScanNetwork(self.data, self._candidates, fan_in, self._options, self._settings, self._own.search)
 
-    def rows(self, data: Dataset) -> Packed:
-        return pack(data, np.arange(len(data)), self._candidates)
+    def rows(self, data: Dataset, mirrored: bool = False) -> Packed:
+        linear = np.tile(np.diag([1.0, -1.0 if mirrored else 1.0]), (len(data), 1, 1))
+        maps = affine_maps(self._candidates.window, linear, np.zeros((len(data), 2)))
+        return pack(data, np.arange(len(data)), self._candidates, maps)
 
     def widened(self, data: Dataset, network: VoteNetwork[Packed]) -> Self:
-        return type(self)(self._candidates, self._warps, self._own, data, self._options, self._settings)
+        return type(self)(self._candidates, self._flips, self._own, data, self._options, self._settings)
 
     @property
     def _most_rows(self) -> int:
@@ -62,15 +58,10 @@ class ImageSource(Source[Packed]):
 
     def _maps(self, count: int, noise: float, rng: np.random.Generator) -> Float32s:
         own, frame = self._own, self._candidates.window
-        shape = np.array(frame.shape)
         strengths = np.where(rng.random((count, 1)) < self._settings.plain_share, 0, noise)
         linear = np.eye(2) + strengths[..., None] * rng.normal(0, own.warp_linear, (count, 2, 2))
-        shifts = strengths * rng.normal(0, own.warp_shift, (count, 2)) * shape / 28
-        if self._warps.flips:
-            linear[rng.random(count) < 0.5, :, 1] *= -1
-        centre = (shape - 1) / 2
-        offsets = shifts + centre - (linear * centre).sum(axis=2)
-        return np.concatenate([linear * frame.stride, offsets[..., None]], axis=2).astype(np.float32)
+        linear[rng.random(count) < self._flips / 2, :, 1] *= -1
+        return affine_maps(frame, linear, strengths * rng.normal(0, own.warp_shift, (count, 2)) * frame.shape)
 
     def pool(self, noise: float, luts: float, rounds: int | None = None) -> Pool[Packed]:
         data, own, share = self.data, self._own, 1 if rounds else self._settings.trial_rows
@@ -79,9 +70,7 @@ class ImageSource(Source[Packed]):
 
         def make(_: Indices, rng: np.random.Generator) -> Packed:
             rows = np.resize(rng.permutation(len(data)), size)  # one shard is kept at a time, so each is drawn afresh
-            return pack(
-                data, rows, self._candidates, self._maps(size, noise, rng) if noise else None, self._warps.smooth
-            )
+            return pack(data, rows, self._candidates, self._maps(size, noise, rng))
 
-        uses = own.rounds_a_shard if noise or size < len(data) else math.inf
+        uses = own.rounds_a_shard if noise or self._flips or size < len(data) else math.inf
         return Pool(make, len(data), PoolSizes(int(share * own.batch_rows), size, 1, uses), self._options.seed, noise)

@@ -1,17 +1,30 @@
 """Vote growth on scanned images: short trials choose how to read them, and the rest is as for a table."""
 
 from functools import partial
+from operator import attrgetter
+from typing import NamedTuple, cast
 
 from ...data.dataset import Dataset
+from ...data.front import Frames
 from ...support.errors import InputError
+from ...support.runtime import in_parallel
 from ...trainers.grown import Grown
 from ...trainers.options import TrainOptions
+from ...vote.source import SourceMaker
 from ...vote.trainer import HEADS
+from ...vote.trials import Fold
+from ..candidates import Packed
+from ..trials import held_loss, trial_network, tuning_rows
 from .candidates import ImageCandidates, View
-from .settings import VOTE_SETTINGS, ImageSettings
-from .source import ImageSource, Warps
+from .settings import FEWEST_LUTS, VOTE_SETTINGS, ImageSettings
+from .source import ImageSource
 
-FEWEST_LUTS = 60  # the control and the line buffers take about 30
+
+class _Trial(NamedTuple):
+    loss: float
+    mirrored_loss: float
+    view: View
+    candidates: ImageCandidates
 
 
 def require_suitable(data: Dataset, options: TrainOptions) -> None:
@@ -25,7 +38,37 @@ def prepare(data: Dataset, options: TrainOptions) -> Dataset:
     return data
 
 
+def _strides(frames: Frames, own: ImageSettings) -> list[int]:
+    """The shortest that leaves few enough pixels, and longer ones while they leave enough."""
+    fewest, most = own.read_pixels
+    usable = [1 << power for power in range((min(frames.height, frames.width) - 1).bit_length())]
+    short = next((stride for stride in usable if frames.length <= most * stride**2), usable[-1])
+    return [stride for stride in usable if stride == short or short < stride <= (frames.length / fewest) ** 0.5]
+
+
+def _best_sources(data: Dataset, options: TrainOptions, own: ImageSettings) -> SourceMaker[Packed]:
+    """Those of the view that does best on held-out images: first its stride and tests, and then its reach.
+
+    Mirrored images are learned too if a network that has seen none answers them as well as the others. They then
+    belong to the same classes, and so are new examples for nothing.
+    """
+    kept, held = tuning_rows(data, options, own.held_share, own.most_held)
+
+    def trial(view: View) -> _Trial:
+        candidates = ImageCandidates(data, view, options, own)
+        source = ImageSource(candidates, False, own, kept, options, VOTE_SETTINGS)
+        network, fold = trial_network(source, options, own.trial_sizes, own.trial_rounds), Fold(source, held)
+        loss, fold.held_bits = held_loss(fold, network), source.rows(held, mirrored=True)
+        return _Trial(loss, held_loss(fold, network), view, candidates)
+
+    strides, (reach, *others) = _strides(cast(Frames, data.front), own), own.reaches
+    trials = in_parallel(trial, [View(stride, reach, outlines) for stride in strides for outlines in (False, True)])
+    view = min(trials, key=attrgetter("loss")).view
+    trials += in_parallel(trial, [view._replace(reach=other) for other in others])
+    best = min(trials, key=attrgetter("loss"))
+    flips = options.holds_out and best.mirrored_loss <= (1 + own.flip_loss) * best.loss
+    return partial(ImageSource, best.candidates, flips, own)
+
+
 def grow(data: Dataset, options: TrainOptions) -> Grown:
-    own = ImageSettings()
-    sources = partial(ImageSource, ImageCandidates(data, View(1, 4), options, own), Warps(True, False), own)
-    return HEADS[options.head].grow(data, options, VOTE_SETTINGS, sources)
+    return HEADS[options.head].grow(data, options, VOTE_SETTINGS, _best_sources(data, options, ImageSettings()))
