@@ -4,8 +4,11 @@ from functools import partial
 from operator import attrgetter
 from typing import NamedTuple, cast
 
+import numpy as np
+
 from ...data.dataset import Dataset
 from ...data.front import Frames
+from ...support.arrays import Float64s, Indices
 from ...support.errors import InputError
 from ...support.runtime import in_parallel
 from ...trainers.grown import Grown
@@ -22,7 +25,7 @@ from .source import ImageSource
 
 class _Trial(NamedTuple):
     loss: float
-    mirrored_loss: float
+    symmetric: bool
     view: View
     candidates: ImageCandidates
 
@@ -46,6 +49,14 @@ def _strides(frames: Frames, own: ImageSettings) -> list[int]:
     return [stride for stride in usable if stride == short or short < stride <= (frames.length / fewest) ** 0.5]
 
 
+def _as_good(mirrored: Float64s, plain: Float64s, targets: Indices, own: ImageSettings) -> bool:
+    """Whether the losses of mirrored images are not notably higher in all, nor surely so in any one class."""
+    excess = mirrored - (1 + own.flip_loss) * plain
+    totals, errors = np.bincount(targets, excess), np.sqrt(np.bincount(targets, excess**2))
+    in_all = excess.sum() <= VOTE_SETTINGS.notable_lead * np.linalg.norm(excess)
+    return bool(in_all and (totals <= VOTE_SETTINGS.sure_lead * errors).all())
+
+
 def _best_sources(data: Dataset, options: TrainOptions, own: ImageSettings) -> SourceMaker[Packed]:
     """Those of the view that does best on held-out images: first its stride and tests, and then its reach.
 
@@ -58,16 +69,16 @@ def _best_sources(data: Dataset, options: TrainOptions, own: ImageSettings) -> S
         candidates = ImageCandidates(data, view, options, own)
         source = ImageSource(candidates, False, own, kept, options, VOTE_SETTINGS)
         network, fold = trial_network(source, options, own.trial_sizes, own.trial_rounds), Fold(source, held)
-        loss, fold.held_bits = held_loss(fold, network), source.rows(held, mirrored=True)
-        return _Trial(loss, held_loss(fold, network), view, candidates)
+        loss, plain = held_loss(fold, network), fold.brier_scores(network)[0]
+        fold.held_bits = source.rows(held, mirrored=True)
+        return _Trial(loss, _as_good(fold.brier_scores(network)[0], plain, held.targets, own), view, candidates)
 
     strides, (reach, *others) = _strides(cast(Frames, data.front), own), own.reaches
     trials = in_parallel(trial, [View(stride, reach, outlines) for stride in strides for outlines in (False, True)])
     view = min(trials, key=attrgetter("loss")).view
     trials += in_parallel(trial, [view._replace(reach=other) for other in others])
     best = min(trials, key=attrgetter("loss"))
-    flips = options.holds_out and best.mirrored_loss <= (1 + own.flip_loss) * best.loss
-    return partial(ImageSource, best.candidates, flips, own)
+    return partial(ImageSource, best.candidates, options.holds_out and best.symmetric, own)
 
 
 def grow(data: Dataset, options: TrainOptions) -> Grown:
